@@ -1,10 +1,11 @@
 """Pieces of spellings that are the same in every framework."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from harness.backends.site import Operand, Options, Site
+from harness.backends.site import Operand, Options, Site, listed
 from oracles.ops import glue
-from oracles.ops.keys import Key
+from oracles.ops.addressing import Addressed, AlongAxis, Indexed, IndexTuples, WholeSlices
+from oracles.ops.base import Op
 from oracles.ops.matmul import Contraction, Einsum, Labels, Matmul, Tensordot
 from oracles.ops.transform import Derivative, Vmap
 from oracles.ops.update import Write
@@ -17,6 +18,63 @@ MATMUL_IDIOMS = "einsum tensordot reshape transpose_twice tile new_axis multiply
 def subscript(axis: int, item: object) -> str:
     """The key that applies `item` to one axis."""
     return ", ".join([*[":"] * axis, str(item)])
+
+
+def grid(arange: str, trailing: int) -> str:
+    """The coordinates `arange`, shaped to broadcast over `trailing` later axes."""
+    return arange + (f"[:{', None' * trailing}]" if trailing else "")
+
+
+def coordinate_items(
+    op: Addressed, x: Operand, index: Operand, arange: Callable[[int], str], written: Callable[[Operand, int], str]
+) -> list[str] | None:
+    """The items of a NumPy-style key for the region that one integer `index` names, if there is such a key.
+
+    `arange` writes the coordinates of an axis of some length, and `written` an index into an axis of some length.
+    """
+
+    def grids(sizes: Shape, rank: int) -> list[str]:
+        return [grid(arange(size), rank - 1 - axis) for axis, size in enumerate(sizes)]
+
+    if isinstance(op, AlongAxis):
+        items = grids(index.shape, index.rank)
+        items[op.axis] = written(index, x.shape[op.axis])
+        return items
+    if isinstance(op, IndexTuples):
+        items = grids(index.shape[: op.batch_dims], index.rank - 1)
+        for place in range(index.shape[-1]):
+            column = index.derived(f"{index}[..., {place}]", index.shape[:-1])
+            items.append(written(column, x.shape[op.batch_dims + place]))
+        return items if index.shape[-1] else None
+    assert isinstance(op, WholeSlices)
+    if op.axis is None:
+        return None
+    axis, batch = op.axis % x.rank, op.batch_dims
+    text = written(index, x.shape[axis])
+    if not batch:
+        return [*[":"] * axis, text]
+    # Every leading axis gets a grid, and the index a new axis for each that is not a batch axis.
+    lined_up = f"{text}[{listed([':'] * batch + ['None'] * (axis - batch))}]"
+    return [*grids(x.shape[:axis], axis + index.rank - batch), lined_up]
+
+
+def with_tuple_axes(x: Operand, index: Operand, batch_dims: int) -> str:
+    """`x` with a new axis for each axis of tuples. Empty tuples all read the same, so only a broadcast remains."""
+    return f"{x}[{listed([':'] * batch_dims + ['None'] * (index.rank - 1 - batch_dims) + ['...'])}]"
+
+
+def added_axis(before: Shape, after: Shape) -> int | None:
+    """Where a reshape inserts an axis of size 1, if that is all it does."""
+    return next((axis for axis, size in enumerate(after) if size == 1 and without_axis(after, axis) == before), None)
+
+
+def infix(site: Site, fn: str) -> str:
+    """A function in OPERATORS, written with its operator."""
+    return f"({f' {OPERATORS[fn]} '.join(inline_scalars(site.args))})"
+
+
+def drops(op: Op) -> bool:
+    return isinstance(op, Indexed) and op.bounds == "drop"
 
 
 def inline_scalars(args: Sequence[Operand]) -> list[str]:
@@ -63,8 +121,10 @@ def flat_write(site: Site, op: Write, grid: str) -> tuple[Operand, Operand]:
     return reshaped(site, positions, flat), reshaped(site, spread(site, values, positions.shape), flat)
 
 
-def whole(key: Key) -> bool:
-    return all(item in (":", "...") for item in key)
+def fills_other_axes(site: Site, op: AlongAxis) -> bool:
+    """Whether the index is as long as the tensor on every other axis, as the `*_along_axis` functions need."""
+    x, index = site.args[:2]
+    return without_axis(x.shape, op.axis) == without_axis(index.shape, op.axis)
 
 
 def labels_of(site: Site, op: Contraction) -> Labels:

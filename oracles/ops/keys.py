@@ -14,6 +14,7 @@ from oracles.tensor_type import Shape, broadcast_shape
 
 _BOUND = "(0|-?[1-9][0-9]{0,8})?"
 KeyText = Annotated[str, StringConstraints(pattern=rf"^(@|\.\.\.|{_BOUND}:{_BOUND}(:(-?[1-9][0-9]{{0,8}})?)?)$")]
+_KEEP_ALL = (":", "...")
 KeyItem = StrictBool | Int | KeyText | None
 _ITEM_FORMS = 'needs an integer, a slice such as "1:-1" or "::2", "...", "@", null, true or false'
 Key = Annotated[tuple[Annotated[KeyItem, refused_with(_ITEM_FORMS)], ...], Field(max_length=MAX_KEY_ITEMS)]
@@ -29,6 +30,10 @@ class Part(NamedTuple):
     width: int  # how many axes it consumes
     arg: int  # for an array or a mask, which index argument it is
 
+    def positions(self, shape: Shape) -> range:
+        """What a slice takes from its axis of a tensor of this shape."""
+        return range(shape[self.axis])[parse_slice(str(self.item))]
+
 
 @cache
 def parse_slice(text: str) -> slice:
@@ -43,6 +48,14 @@ def _kind(item: KeyItem) -> PartKind:
 
 def is_basic(key: Key) -> bool:
     return not any(item == "@" or isinstance(item, bool) for item in key)
+
+
+def is_whole(key: Key) -> bool:
+    return all(item in _KEEP_ALL for item in key)
+
+
+def has_step(key: Key) -> bool:
+    return any(_kind(item) == "slice" and parse_slice(str(item)).step not in (None, 1) for item in key)
 
 
 def runs_backwards(item: KeyItem) -> bool:
@@ -63,6 +76,12 @@ def place_key(key: Key, rank: int, indices: Types) -> list[Part]:
         parts.append(Part(kind, item, axis, width, arg))
         axis, arg = axis + width, arg + (item == "@")
     return parts
+
+
+def sole_part(key: Key, rank: int, indices: Types) -> Part | None:
+    """The only part that is not ":" or "...", if there is just one. Many functions do the work of such a key."""
+    acting = [part for part in place_key(key, rank, indices) if part.item not in _KEEP_ALL]
+    return acting[0] if len(acting) == 1 else None
 
 
 def advanced_parts_adjacent(parts: Sequence[Part]) -> bool:

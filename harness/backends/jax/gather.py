@@ -1,12 +1,11 @@
 """JAX spellings of reads."""
 
-from harness.backends.idioms import inline_scalars
+from harness.backends.idioms import fills_other_axes, inline_scalars, with_tuple_axes
 from harness.backends.jax.indexing import AT_MODES, as_subscript, lax_addressing, modes
 from harness.backends.jax.table import SPELLINGS
 from harness.backends.site import Options, Site, keywords, listed
 from oracles.ops import gather
-from oracles.ops.keys import parse_slice, place_key
-from oracles.tensor_type import without_axis
+from oracles.ops.keys import sole_part
 
 
 def _zero(site: Site) -> str:
@@ -35,7 +34,7 @@ def _primitive(site: Site, op: gather.Take | gather.GatherNd) -> Options:
 @SPELLINGS.of(gather.Gather, f"take_along_axis {AT_MODES}")
 def along_axis(site: Site, op: gather.Gather) -> Options:
     x, index = site.args
-    if without_axis(x.shape, op.axis) == without_axis(index.shape, op.axis):
+    if fills_other_axes(site, op):
         mode = {"clip": ', mode="clip"', "drop": f', mode="fill", fill_value={_zero(site)}'}.get(op.bounds, "")
         yield "take_along_axis", f"jnp.take_along_axis({x}, {index}, {op.axis}{mode})"
     yield from _subscripted(site, op)
@@ -63,18 +62,16 @@ def gather_nd(site: Site, op: gather.GatherNd) -> Options:
     yield from _subscripted(site, op)
     yield from _primitive(site, op)
     if not index.shape[-1]:
-        key = listed([":"] * op.batch_dims + ["None"] * (index.rank - 1 - op.batch_dims) + ["..."])
-        yield "broadcast", f"jnp.broadcast_to({x}[{key}], {site.result.shape})"
+        yield "broadcast", f"jnp.broadcast_to({with_tuple_axes(x, index, op.batch_dims)}, {site.result.shape})"
 
 
 @SPELLINGS.of(gather.Index, f"slice_in_dim dynamic_slice {AT_MODES}")
 def index(site: Site, op: gather.Index) -> Options:
     x, *indices = site.args
     yield from _subscripted(site, op)
-    parts = [p for p in place_key(op.key, x.rank, [i.type for i in indices]) if p.item not in (":", "...")]
-    if len(parts) == 1 and parts[0].kind == "slice":
-        axis = parts[0].axis
-        taken = range(x.shape[axis])[parse_slice(str(parts[0].item))]
+    part = sole_part(op.key, x.rank, [index.type for index in indices])
+    if part and part.kind == "slice":
+        axis, taken = part.axis, part.positions(x.shape)
         if taken.step > 0 and taken:
             yield "slice_in_dim", f"lax.slice_in_dim({x}, {taken.start}, {taken.stop}, {taken.step}, {axis})"
         if taken.step == 1:

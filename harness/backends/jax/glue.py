@@ -1,6 +1,6 @@
 """JAX spellings of constants, shapes, casts and arithmetic."""
 
-from harness.backends.idioms import OPERATORS, inline_scalars
+from harness.backends.idioms import OPERATORS, infix
 from harness.backends.jax.table import SPELLINGS
 from harness.backends.site import Code, Options, Site, keywords, listed, python_literal
 from oracles.dtypes import INTEGERS
@@ -72,7 +72,7 @@ def unary(site: Site, op: glue.Unary) -> Options:
 @SPELLINGS.of(glue.Binary, "operator function")
 def binary(site: Site, op: glue.Binary) -> Options:
     if op.fn in OPERATORS:
-        yield "operator", f"({f' {OPERATORS[op.fn]} '.join(inline_scalars(site.args))})"
+        yield "operator", infix(site, op.fn)
     name = {"sub": "subtract", "mul": "multiply", "max": "maximum", "min": "minimum"}.get(op.fn, op.fn)
     yield "function", f"jnp.{name}({listed(site.args)})"
 

@@ -1,9 +1,9 @@
 """Indices, keys and out-of-range modes as JAX takes them."""
 
-from harness.backends.idioms import subscript
+from harness.backends.idioms import coordinate_items, subscript
 from harness.backends.site import Operand, Site, listed
 from oracles.listing import key_text
-from oracles.ops.addressing import Addressed, AlongAxis, Indexed, IndexTuples, Keyed, WholeSlices, Windowed
+from oracles.ops.addressing import Addressed, Indexed, IndexTuples, Keyed, WholeSlices, Windowed
 
 AT_MODES = "at promise_in_bounds clip fill"
 
@@ -14,10 +14,6 @@ def modes(op: Addressed) -> dict[str, str | None]:
     if bounds in ("clip", "drop"):
         return {"clip": '"clip"'} if bounds == "clip" else {"fill": '"fill"'}
     return {"at": None} | {name: f'"{name}"' for name in AT_MODES.split()[1:]}
-
-
-def _grid(size: int, trailing: int) -> str:
-    return f"jnp.arange({size})" + (f"[:{', None' * trailing}]" if trailing else "")
 
 
 def _mask_text(site: Site, mask: Operand) -> str:
@@ -42,25 +38,9 @@ def as_subscript(site: Site, op: Addressed, indices: list[Operand]) -> str | Non
         return key_text(op.key, [_mask_text(site, i) if i.dtype == "bool" else i.text for i in indices])
     if isinstance(op, Windowed):
         return subscript(op.axis % x.rank, f"{window_start(site, op)} + jnp.arange({op.size})")
-    (index,) = indices
-    if isinstance(op, AlongAxis):
-        items = [_grid(size, index.rank - 1 - axis) for axis, size in enumerate(index.shape)]
-        items[op.axis] = index.text
-        return listed(items)
-    if isinstance(op, IndexTuples):
-        items = [_grid(size, index.rank - 2 - axis) for axis, size in enumerate(index.shape[: op.batch_dims])]
-        return (
-            listed(items + [f"{index}[..., {place}]" for place in range(index.shape[-1])]) if index.shape[-1] else None
-        )
-    assert isinstance(op, WholeSlices)
-    if op.axis is None:
-        return None
-    axis, batch = op.axis % x.rank, op.batch_dims
-    if not batch:
-        return subscript(axis, index)
-    # Every leading axis gets a grid, and the index a new axis for each that is not a batch axis.
-    items = [_grid(size, axis - 1 - place + index.rank - batch) for place, size in enumerate(x.shape[:axis])]
-    return listed([*items, f"{index}[{listed([':'] * batch + ['None'] * (axis - batch))}]"])
+    # `.at[]` has a mode for every kind of bounds, so an index is written as it is.
+    items = coordinate_items(op, x, indices[0], "jnp.arange({})".format, lambda index, _: index.text)
+    return listed(items) if items else None
 
 
 def lax_addressing(site: Site, op: WholeSlices | IndexTuples) -> tuple[str, tuple[int, ...], tuple[int, ...]] | None:

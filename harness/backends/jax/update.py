@@ -1,11 +1,10 @@
 """JAX spellings of writes."""
 
-from harness.backends.idioms import flat_write, region_of, spread
+from harness.backends.idioms import fills_other_axes, flat_write, region_of, spread
 from harness.backends.jax.indexing import AT_MODES, as_subscript, lax_addressing, modes
 from harness.backends.jax.table import SPELLINGS
 from harness.backends.site import Options, Site, keywords
 from oracles.ops import update
-from oracles.tensor_type import without_axis
 
 _METHODS = {"set": "set", "add": "add", "mul": "multiply", "min": "min", "max": "max"}
 
@@ -46,7 +45,7 @@ def _primitive(site: Site, op: update.Put | update.ScatterNd) -> Options:
 def scatter(site: Site, op: update.Scatter) -> Options:
     x, index, values = site.args
     yield from _subscripted(site, op)
-    if op.combine == "set" and without_axis(x.shape, op.axis) == without_axis(index.shape, op.axis):
+    if op.combine == "set" and fills_other_axes(site, op):
         mode = {"clip": ', mode="clip"', "drop": ', mode="drop"'}.get(op.bounds, "")
         yield "put_along_axis", f"jnp.put_along_axis({x}, {index}, {values}, {op.axis}, inplace=False{mode})"
 

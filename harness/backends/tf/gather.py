@@ -1,23 +1,24 @@
 """TensorFlow spellings of reads."""
 
-from harness.backends.idioms import moved_axis, permuted
+from harness.backends.idioms import fills_other_axes, moved_axis, permuted, subscript
 from harness.backends.site import Operand, Options, Site, keywords, listed
 from harness.backends.tf.indexing import IGNORE_BAD, along_axis_tuples, resolved, resolved_tuples, stacked, window_start
 from harness.backends.tf.table import SPELLINGS
 from oracles.listing import key_text
 from oracles.ops import gather
-from oracles.ops.keys import is_basic, key_layout, parse_slice, place_key
-from oracles.tensor_type import with_size, without_axis
+from oracles.ops.addressing import Indexed
+from oracles.ops.keys import is_basic, key_layout, place_key, sole_part
+from oracles.tensor_type import with_size
 
 
-def _policy(op: gather.Gather | gather.Take | gather.GatherNd | gather.Index) -> str:
+def _policy(op: Indexed) -> str:
     return IGNORE_BAD if op.bounds == "drop" else ""
 
 
 @SPELLINGS.of(gather.Gather, "gather_nd gather")
 def along_axis(site: Site, op: gather.Gather) -> Options:
     x, index = site.args
-    if without_axis(x.shape, op.axis) == without_axis(index.shape, op.axis) and op.bounds != "drop":
+    if fills_other_axes(site, op) and op.bounds != "drop":
         last = [moved_axis(site, arg, op.axis, -1) for arg in (x, resolved(index, x.shape[op.axis], op.bounds))]
         picked = x.derived(f"tf.gather({listed(last)}{keywords(batch_dims=x.rank - 1 or None)})", last[1].shape)
         yield "gather", moved_axis(site, picked, -1, op.axis).text
@@ -36,7 +37,7 @@ def take(site: Site, op: gather.Take) -> Options:
         if axis == 0:
             yield "embedding_lookup", f"tf.nn.embedding_lookup({x}, {index})"
         if not index.rank:
-            yield "getitem", f"{x}[{listed([*[':'] * axis, index])}]"
+            yield "getitem", f"{x}[{subscript(axis, index)}]"
     if axis == op.batch_dims:
         yield "gather_nd", f"tf.gather_nd({x}, {index}[..., None]{keywords(batch_dims=axis or None)}{_policy(op)})"
 
@@ -81,18 +82,17 @@ def _advanced(site: Site, op: gather.Index) -> str:
 @SPELLINGS.of(gather.Index, "getitem slice boolean_mask gather_nd")
 def index(site: Site, op: gather.Index) -> Options:
     x, *indices = site.args
-    acting = [p for p in place_key(op.key, x.rank, [i.type for i in indices]) if p.item not in (":", "...")]
+    part = sole_part(op.key, x.rank, [index.type for index in indices])
     if is_basic(op.key):
         yield "getitem", f"{x}[{key_text(op.key, ()) if op.key else '...'}]"
-        if len(acting) == 1 and acting[0].kind == "slice":
-            axis = acting[0].axis
-            if (taken := range(x.shape[axis])[parse_slice(str(acting[0].item))]).step == 1:
-                begin, size = with_size((0,) * x.rank, axis, taken.start), with_size((-1,) * x.rank, axis, len(taken))
-                yield "slice", f"tf.slice({x}, {list(begin)}, {list(size)})"
+        if part and part.kind == "slice" and (taken := part.positions(x.shape)).step == 1:
+            begin = with_size((0,) * x.rank, part.axis, taken.start)
+            size = with_size((-1,) * x.rank, part.axis, len(taken))
+            yield "slice", f"tf.slice({x}, {list(begin)}, {list(size)})"
         return
-    if len(acting) == 1 and acting[0].kind == "mask":
-        yield "boolean_mask", f"tf.boolean_mask({x}, {indices[0]}{keywords(axis=acting[0].axis or None)})"
-        if acting[0].axis == 0:
+    if part and part.kind == "mask":
+        yield "boolean_mask", f"tf.boolean_mask({x}, {indices[0]}{keywords(axis=part.axis or None)})"
+        if part.axis == 0:
             yield "getitem", f"{x}[{indices[0]}]"
     yield "gather_nd", _advanced(site, op)
 

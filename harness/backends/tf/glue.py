@@ -1,6 +1,6 @@
 """TensorFlow spellings of constants, shapes, casts and arithmetic."""
 
-from harness.backends.idioms import OPERATORS, inline_scalars
+from harness.backends.idioms import OPERATORS, added_axis, infix
 from harness.backends.site import Code, Options, Site, keywords, listed, python_literal
 from harness.backends.tf.table import SPELLINGS, through_variable
 from oracles.ops import glue
@@ -21,9 +21,8 @@ def constant(site: Site, op: glue.Constant) -> Options:
 def reshape(site: Site, op: glue.Reshape) -> Options:
     (x,), shape = site.args, site.result.shape
     yield "reshape", f"tf.reshape({x}, {list(op.shape)})"
-    added = [axis for axis, size in enumerate(shape) if size == 1 and shape[:axis] + shape[axis + 1 :] == x.shape]
-    if added:
-        yield "expand_dims", f"tf.expand_dims({x}, {added[0]})"
+    if (added := added_axis(x.shape, shape)) is not None:
+        yield "expand_dims", f"tf.expand_dims({x}, {added})"
     if shape == tuple(size for size in x.shape if size != 1) != x.shape:
         yield "squeeze", f"tf.squeeze({x}, {[axis for axis, size in enumerate(x.shape) if size == 1]})"
 
@@ -76,7 +75,7 @@ def unary(site: Site, op: glue.Unary) -> Options:
 @SPELLINGS.of(glue.Binary, "operator function")
 def binary(site: Site, op: glue.Binary) -> Options:
     if op.fn in OPERATORS:
-        yield "operator", f"({f' {OPERATORS[op.fn]} '.join(inline_scalars(site.args))})"
+        yield "operator", infix(site, op.fn)
     name = {"sub": "subtract", "mul": "multiply", "max": "maximum", "min": "minimum"}.get(op.fn, op.fn)
     yield "function", f"tf.math.{name}({listed(site.args)})"
 

@@ -1,6 +1,6 @@
 """Indices as TensorFlow takes them: int32 or int64, and never negative."""
 
-from harness.backends.idioms import spread
+from harness.backends.idioms import grid, spread
 from harness.backends.site import Operand, Site, listed
 from oracles.ops.addressing import Bounds, IndexTuples, Windowed
 from oracles.tensor_type import Shape
@@ -32,10 +32,10 @@ def window_start(site: Site, op: Windowed) -> str:
     return f"tf.minimum(tf.cast({resolved(start, length, 'clip')}, tf.int32), {length - op.size})"
 
 
-def grid(shape: Shape, axis: int, dtype: str) -> Operand:
+def _coordinate(shape: Shape, axis: int, dtype: str) -> Operand:
     """Each element's coordinate on `axis`, in a shape that broadcasts to `shape`."""
     trailing = len(shape) - 1 - axis
-    text = f"tf.range({shape[axis]}, dtype=tf.{dtype})" + (f"[:{', None' * trailing}]" if trailing else "")
+    text = grid(f"tf.range({shape[axis]}, dtype=tf.{dtype})", trailing)
     return Operand(text, "int64", (shape[axis], *[1] * trailing))
 
 
@@ -49,6 +49,6 @@ def stacked(site: Site, coordinates: list[Operand], shape: Shape) -> str:
 def along_axis_tuples(site: Site, axis: int, bounds: Bounds) -> str:
     x, index = site.args[:2]
     index = resolved(index, x.shape[axis], bounds)
-    coordinates = [grid(index.shape, other, index.dtype) for other in range(index.rank)]
+    coordinates = [_coordinate(index.shape, other, index.dtype) for other in range(index.rank)]
     coordinates[axis] = index
     return stacked(site, coordinates, index.shape)

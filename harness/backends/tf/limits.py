@@ -1,11 +1,12 @@
 """What TensorFlow does not support, or defines differently from the reference."""
 
 from harness.backends.backend import Limit
+from harness.backends.idioms import drops
 from harness.backends.site import Site
 from oracles.dtypes import FLOATS
-from oracles.ops.addressing import Addressed
+from oracles.ops.addressing import Addressed, Keyed
 from oracles.ops.gather import Take
-from oracles.ops.keys import parse_slice
+from oracles.ops.keys import has_step
 from oracles.ops.misuse import Misuse
 from oracles.ops.transform import Jacobian, Vmap
 from oracles.ops.update import Put, Segment, Write
@@ -17,14 +18,14 @@ def _takes_extremum(site: Site, kind: type[Write | Segment]) -> bool:
 
 def _drops_without_gather_nd(site: Site) -> bool:
     op = site.op
-    if getattr(op, "bounds", None) != "drop":
+    if not drops(op):
         return False
     return isinstance(op, Take | Put) and op.axis is not None and op.axis % site.args[0].rank != op.batch_dims
 
 
 def _strides_over_a_selection(site: Site) -> bool:
-    slices = [parse_slice(item) for item in getattr(site.op, "key", ()) if ":" in str(item)]
-    return site.target.mode == "xla" and any(each.step not in (None, 1) for each in slices) and site.args[0].selected
+    stepped = isinstance(site.op, Keyed) and has_step(site.op.key)
+    return site.target.mode == "xla" and stepped and site.args[0].selected
 
 
 def _differentiates_indexing_of_a_selection(site: Site) -> bool:

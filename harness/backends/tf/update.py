@@ -1,12 +1,12 @@
 """TensorFlow spellings of writes: functional scatters, and `tf.Variable` methods."""
 
-from harness.backends.idioms import flat_write, region_of, spread
+from harness.backends.idioms import drops, flat_write, region_of, spread
 from harness.backends.site import Options, Site
 from harness.backends.tf.indexing import IGNORE_BAD, along_axis_tuples, resolved, resolved_tuples
 from harness.backends.tf.table import SPELLINGS, through_variable
 from oracles.listing import key_text
 from oracles.ops import update
-from oracles.ops.keys import is_basic, parse_slice
+from oracles.ops.keys import has_step, is_basic
 
 _SCATTERS = {"set": "update", "add": "add", "min": "min", "max": "max"}
 _SEGMENTS = {"add": "sum", "mul": "prod", "min": "min", "max": "max"}
@@ -19,7 +19,7 @@ def _may_use_variable(site: Site) -> bool:
 
 
 def _scatter(op: update.Write, x: object, tuples: object, values: object) -> str:
-    if getattr(op, "bounds", None) != "drop":
+    if not drops(op):
         return f"tf.tensor_scatter_nd_{_SCATTERS[op.combine]}({x}, {tuples}, {values})"
     if op.combine == "set":  # only the raw operation takes a policy
         return f"tf.raw_ops.TensorScatterUpdate(tensor={x}, indices={tuples}, updates={values}{IGNORE_BAD})"
@@ -33,7 +33,7 @@ def _by_tuples(site: Site, op: update.Write, tuples: object, rank: int) -> Optio
         return
     tuples, updates = (tuples, values.text) if rank > 1 else (f"{tuples}[None]", f"{values}[None]")
     yield "tensor_scatter_nd", _scatter(op, x, tuples, updates)
-    if getattr(op, "bounds", None) == "drop":
+    if drops(op):
         return
     args = f"{tuples}, {updates}"
     if op.combine == "add":
@@ -46,12 +46,11 @@ def _by_tuples(site: Site, op: update.Write, tuples: object, rank: int) -> Optio
 def _flat(site: Site, op: update.Write) -> Options:
     x = site.args[0]
     # Positions count from 1, so a dropped index, which reads 0, ends up at -1.
-    drops = getattr(op, "bounds", None) == "drop"
     wide = ", dtype=tf.int64" * (site.target.device == "gpu")  # int32 tensors stay on the host
-    grid = f"tf.range({f'1, {x.size + 1}' if drops else x.size}{wide})"
+    grid = f"tf.range({f'1, {x.size + 1}' if drops(op) else x.size}{wide})"
     grid = grid if x.rank == 1 else f"tf.reshape({grid}, {list(x.shape)})"
     positions, values = flat_write(site, op, grid)
-    where, old = f"({positions} - 1)" if drops else positions.text, f"tf.reshape({x}, [-1])"
+    where, old = f"({positions} - 1)" if drops(op) else positions.text, f"tf.reshape({x}, [-1])"
     if op.combine != "mul" and op.include_self:
         new = _scatter(op, old, f"{where}[:, None]", values)
     else:
@@ -92,8 +91,7 @@ def assign(site: Site, op: update.Assign) -> Options:
     _, *indices, values = site.args
     yield from _flat(site, op)
     # XLA has no assignment to a slice with a step.
-    stepped = any(parse_slice(item).step not in (None, 1) for item in map(str, op.key) if ":" in item)
-    plain = is_basic(op.key) and op.key and not (stepped and site.target.mode == "xla")
+    plain = is_basic(op.key) and op.key and not (has_step(op.key) and site.target.mode == "xla")
     if plain and op.combine == "set" and _may_use_variable(site):
         source = spread(site, values, region_of(site, op))
         yield "variable", through_variable(site, f"[{key_text(op.key, ())}].assign({source})")

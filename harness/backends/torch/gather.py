@@ -1,13 +1,13 @@
 """PyTorch spellings of reads."""
 
-from harness.backends.idioms import inline_scalars, reshaped
+from harness.backends.idioms import fills_other_axes, inline_scalars, reshaped, with_tuple_axes
 from harness.backends.site import Options, Site, listed
 from harness.backends.torch.indexing import as_subscript, axis_index, window_index
 from harness.backends.torch.table import SPELLINGS, allows_out, into_out
 from oracles.dtypes import FLOATS
 from oracles.ops import gather
-from oracles.ops.keys import parse_slice, place_key
-from oracles.tensor_type import with_size, without_axis
+from oracles.ops.keys import sole_part
+from oracles.tensor_type import with_size
 
 
 def _getitem(site: Site, op: gather.Read) -> Options:
@@ -19,10 +19,10 @@ def _getitem(site: Site, op: gather.Read) -> Options:
 
 @SPELLINGS.of(gather.Gather, "gather take_along_dim getitem out")
 def along_axis(site: Site, op: gather.Gather) -> Options:
-    x, index = site.args
+    x = site.args[0]
     call = f"torch.gather({x}, {op.axis}, {axis_index(site, op, op.axis)})"
     yield "gather", call
-    if without_axis(x.shape, op.axis) == without_axis(index.shape, op.axis):
+    if fills_other_axes(site, op):
         yield "take_along_dim", f"torch.take_along_dim({x}, {axis_index(site, op, op.axis)}, {op.axis})"
     yield from _getitem(site, op)
     if allows_out(site):
@@ -59,22 +59,20 @@ def gather_nd(site: Site, op: gather.GatherNd) -> Options:
     x, index = site.args
     yield from _getitem(site, op)
     if not index.shape[-1]:
-        key = listed([":"] * op.batch_dims + ["None"] * (index.rank - 1 - op.batch_dims) + ["..."])
-        yield "expand", f"{x}[{key}].expand({site.result.shape})"
+        yield "expand", f"{with_tuple_axes(x, index, op.batch_dims)}.expand({site.result.shape})"
 
 
 @SPELLINGS.of(gather.Index, "getitem select narrow masked_select")
 def index(site: Site, op: gather.Index) -> Options:
     x, *indices = site.args
     yield from _getitem(site, op)
-    parts = place_key(op.key, x.rank, [index.type for index in indices])
-    acting = [part for part in parts if part.item not in (":", "...")]
-    if len(acting) != 1:
+    part = sole_part(op.key, x.rank, [index.type for index in indices])
+    if part is None:
         return
-    kind, item, axis, width, _ = acting[0]
+    kind, item, axis, width, _ = part
     if kind == "int":
         yield "select", f"{x}.select({axis}, {item})"
-    elif kind == "slice" and (taken := range(x.shape[axis])[parse_slice(str(item))]).step == 1:
+    elif kind == "slice" and (taken := part.positions(x.shape)).step == 1:
         yield "narrow", f"{x}.narrow({axis}, {taken.start}, {len(taken)})"
     elif kind == "mask" and width == x.rank and not site.batching and not site.target.compiled:
         yield "masked_select", f"torch.masked_select({x}, {indices[0]})"

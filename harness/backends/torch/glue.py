@@ -1,6 +1,6 @@
 """PyTorch spellings of constants, shapes, casts and arithmetic."""
 
-from harness.backends.idioms import OPERATORS, inline_scalars
+from harness.backends.idioms import OPERATORS, added_axis, infix
 from harness.backends.site import Code, Options, Site, keywords, listed, python_literal
 from harness.backends.torch.table import SPELLINGS, allows_out, into_out, on_device
 from oracles.dtypes import INTEGERS
@@ -26,9 +26,8 @@ def reshape(site: Site, op: glue.Reshape) -> Options:
     yield "view", f"{x}{'.contiguous()' * (x.rank > 1)}.view({listed(op.shape) or '()'})"
     if len(shape) == 1:
         yield "flatten", f"{x}.flatten()"
-    added = [axis for axis, size in enumerate(shape) if size == 1 and shape[:axis] + shape[axis + 1 :] == x.shape]
-    if added:
-        yield "unsqueeze", f"{x}.unsqueeze({added[0]})"
+    if (added := added_axis(x.shape, shape)) is not None:
+        yield "unsqueeze", f"{x}.unsqueeze({added})"
     if shape == tuple(size for size in x.shape if size != 1):
         yield "squeeze", f"{x}.squeeze()"
 
@@ -90,7 +89,7 @@ def unary(site: Site, op: glue.Unary) -> Options:
 def binary(site: Site, op: glue.Binary) -> Options:
     a, b = site.args
     if op.fn in OPERATORS:
-        yield "operator", f"({f' {OPERATORS[op.fn]} '.join(inline_scalars(site.args))})"
+        yield "operator", infix(site, op.fn)
     name = {"max": "maximum", "min": "minimum", "mod": "remainder"}.get(op.fn, op.fn)
     yield "function", f"torch.{name}({a}, {b})"
     if op.fn in ("max", "min"):

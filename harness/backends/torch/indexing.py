@@ -1,12 +1,13 @@
 """Indices and keys as PyTorch takes them."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
-from harness.backends.idioms import subscript
+from harness.backends.idioms import coordinate_items, subscript
 from harness.backends.site import Operand, Site, listed
 from harness.backends.torch.table import arange, on_device
-from oracles.ops.addressing import Addressed, AlongAxis, Bounds, Indexed, IndexTuples, Keyed, WholeSlices, Windowed
+from oracles.ops.addressing import Addressed, Bounds, Indexed, IndexTuples, Keyed, Windowed
 from oracles.ops.keys import advanced_parts_adjacent, parse_slice, place_key, runs_backwards
 
 
@@ -30,10 +31,6 @@ def window_index(site: Site, op: Windowed) -> str:
     x, start = site.args[:2]
     length = x.shape[op.axis]
     return f"({index_text(start, length, 'clip')}.clamp(max={length - op.size}) + {arange(site, op.size)})"
-
-
-def _grid(site: Site, size: int, trailing: int) -> str:
-    return arange(site, size) + (f"[:{', None' * trailing}]" if trailing else "")
 
 
 class Subscript(NamedTuple):
@@ -100,24 +97,7 @@ def _subscript(site: Site, op: Addressed, indices: list[Operand]) -> Subscript |
         return _keyed(site, op, indices)
     if isinstance(op, Windowed):
         return Subscript([subscript(op.axis % x.rank, window_index(site, op))], tensors_only=op.axis % x.rank == 0)
-    (index,) = indices
-    if isinstance(op, AlongAxis):
-        items = [_grid(site, size, index.rank - 1 - axis) for axis, size in enumerate(index.shape)]
-        items[op.axis] = axis_index(site, op, op.axis, wraps=True, int32=True)
-        return Subscript(items, tensors_only=True)
-    if isinstance(op, IndexTuples):
-        items = [_grid(site, size, index.rank - 2 - axis) for axis, size in enumerate(index.shape[: op.batch_dims])]
-        for place in range(index.shape[-1]):
-            column = index.derived(f"{index}[..., {place}]", index.shape[:-1])
-            items.append(index_text(column, x.shape[op.batch_dims + place], op.bounds, wraps=True, int32=True))
-        return Subscript(items, tensors_only=True) if index.shape[-1] else None
-    assert isinstance(op, WholeSlices)
-    if op.axis is None:
-        return None
-    axis, text = op.axis % x.rank, axis_index(site, op, op.axis, wraps=True, int32=True)
-    if not op.batch_dims:
-        return Subscript([subscript(axis, text)], tensors_only=axis == 0)
-    # Every leading axis gets a grid, and the index a new axis for each that is not a batch axis.
-    picked = index.rank - op.batch_dims
-    items = [_grid(site, size, axis - 1 - place + picked) for place, size in enumerate(x.shape[:axis])]
-    return Subscript([*items, f"{text}[{listed([':'] * op.batch_dims + ['None'] * (axis - op.batch_dims))}]"], (), True)
+    assert isinstance(op, Indexed)
+    written = partial(index_text, bounds=op.bounds, wraps=True, int32=True)
+    items = coordinate_items(op, x, indices[0], partial(arange, site), written)
+    return Subscript(items, tensors_only=":" not in items) if items else None

@@ -1,6 +1,7 @@
 """What PyTorch does not support, or defines differently from the reference."""
 
 from harness.backends.backend import Limit
+from harness.backends.idioms import drops
 from harness.backends.site import Site
 from oracles.dtypes import INTEGERS
 from oracles.ops.addressing import Keyed
@@ -27,7 +28,7 @@ LIMITS = (
         "drop",
         "no indexing function drops an index that is out of range",
         "torch.gather and Tensor.index_put_ have no such mode",
-        lambda site: getattr(site.op, "bounds", None) == "drop",
+        lambda site: drops(site.op),
     ),
     Limit(
         "empty-ellipsis",

@@ -3,13 +3,13 @@
 vmap runs a few of them as a loop, which refuses to run no times, so those are not offered where there are no lanes.
 """
 
-from harness.backends.idioms import flat_write, region_of, reshaped, spread, whole
+from harness.backends.idioms import flat_write, region_of, reshaped, spread
 from harness.backends.site import Code, Operand, Options, Site, keywords, listed
 from harness.backends.torch.indexing import as_subscript, axis_index, window_index
 from harness.backends.torch.table import SPELLINGS, allows_out, arange, into_out, on_device
 from oracles.dtypes import COMPLEXES
 from oracles.ops import update
-from oracles.ops.keys import is_basic, parse_slice, place_key
+from oracles.ops.keys import is_basic, is_whole, parse_slice, sole_part
 from oracles.tensor_type import with_size
 
 _REDUCTIONS = {"add": "sum", "mul": "prod", "min": "amin", "max": "amax"}
@@ -131,11 +131,10 @@ def scatter_nd(site: Site, op: update.ScatterNd) -> Options:
 
 def _on_one_axis(site: Site, op: update.Assign, source: Operand) -> Options:
     x, *indices, _ = site.args
-    parts = place_key(op.key, x.rank, [index.type for index in indices])
-    acting = [part for part in parts if part.item not in (":", "...")]
-    if len(acting) != 1:
+    part = sole_part(op.key, x.rank, [index.type for index in indices])
+    if part is None:
         return
-    kind, item, axis, width, _ = acting[0]
+    kind, item, axis, width, _ = part
     if kind == "int":
         yield "select_scatter", _stored(site, f"torch.select_scatter({x}, {source}, {axis}, {item})")
     elif kind == "slice" and ((taken := parse_slice(str(item))).step or 1) > 0:
@@ -153,7 +152,7 @@ def assign(site: Site, op: update.Assign) -> Options:
     if key and op.include_self and _can_assign(site):
         scalar = values.scalar
         call = {"set": "fill_(" if scalar else "copy_(", "min": "clamp_(max=", "max": "clamp_(min="}
-        tail = f"{'' if whole(op.key) else f'[{key}]'}.{call.get(op.combine, f'{op.combine}_(')}{scalar or values})"
+        tail = f"{'' if is_whole(op.key) else f'[{key}]'}.{call.get(op.combine, f'{op.combine}_(')}{scalar or values})"
         if op.combine not in ("min", "max") or not site.around:  # vmap and autograd lack rules for `clamp_`
             yield "method", _statement(site, tail, key.flipped)
     if op.combine == "set":
