@@ -20,13 +20,13 @@ LIMITS = (
     Limit(
         "product-derivative",
         "a scatter-multiply has a derivative only with unique_indices=True",
-        "jax.lax.scatter_mul raises NotImplementedError",
+        "jax/_src/lax/slicing.py: otherwise the rules for scatter_mul's updates raise NotImplementedError",
         _differentiates_product_with_duplicates,
     ),
     Limit(
         "extremum-without-self",
         "a scatter-min or scatter-max that leaves the old element out has no differentiable spelling",
-        "jax.numpy.ndarray.at has no such option",
+        "jax.numpy.ndarray.at: min and max always include the old element",
         lambda site: (
             site.differentiating
             and isinstance(site.op, Write)
@@ -37,7 +37,7 @@ LIMITS = (
     Limit(
         "unchecked-index",
         "an index out of range never raises",
-        "JAX, The Sharp Bits: out-of-bounds indexing",
+        "jax.numpy.ndarray.at: by default such a read is clipped and such a write is dropped",
         lambda site: isinstance(site.op, Misuse) and site.op.mistake in ("read", "write"),
     ),
 )

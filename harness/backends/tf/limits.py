@@ -44,49 +44,49 @@ LIMITS = (
     Limit(
         "xla-nested-fallback",
         "a scatter under nested vectorized_map can become a list of lists, for which XLA has no kernel",
-        "measured in 2.22.0: TensorListReserve of variants",
+        "tf2xla/kernels/tensor_list_ops.cc: TensorListReserve takes no nested list; measured in 2.22.0",
         _loops_inside_a_loop,
     ),
     Limit(
         "xla-dynamic-stride",
         "XLA has no slice with a step on a size that depends on a mask",
-        "tf2xla/kernels/strided_slice_op.cc reports it as not implemented",
+        "tf2xla/kernels/strided_slice_op.cc: a dynamic axis needs a stride of 1; measured in 2.22.0",
         _strides_over_a_selection,
     ),
     Limit(
         "xla-dynamic-gradient",
-        "the gradient of an indexing operation needs its operand's shape, which XLA wants as a constant",
-        "tf2xla kernels mark such inputs CompileTimeConstantInput",
+        "the gradient of an indexing operation may need its operand's shape, which XLA wants as a constant",
+        "tf2xla/kernels/scatter_nd_op.cc: the shape must be a constant; measured in 2.22.0 for gather_nd",
         _differentiates_indexing_of_a_selection,
     ),
     Limit(
         "drop",
         "tf.gather cannot ignore a bad index; only gather_nd can, on leading axes",
-        "tf.gather; tf.gather_nd, bad_indices_policy",
+        "tf.gather_nd takes bad_indices_policy, and tf.gather does not",
         _drops_without_gather_nd,
     ),
     Limit(
         "no-lanes",
         "vectorized_map needs at least one lane",
-        "tf.vectorized_map",
+        "tf.vectorized_map, elems: the batch size is at least 1",
         lambda site: isinstance(site.op, Vmap) and not site.result.shape[site.op.out_axis],
     ),
     Limit(
         "scatter-nan",
         "scatter-min and scatter-max ignore a NaN update, in every mode",
-        "measured in 2.22.0",
+        "measured in 2.22.0; scatter_nd_op_cpu_impl.h uses Eigen's cwiseMin and cwiseMax, which leave NaN open",
         lambda site: site.data.has_nan and _takes_extremum(site, Write),
     ),
     Limit(
         "segment-infinity",
         "a segment's min or max starts from the largest finite number, not from infinity",
-        "tf.math.unsorted_segment_max",
+        "tf.math.unsorted_segment_max says so of an empty segment; measured in 2.22.0 for one that holds only -inf",
         lambda site: site.data.has_infinity and (_takes_extremum(site, Segment) or _takes_extremum(site, Write)),
     ),
     Limit(
         "unchecked-index",
         "only CPU kernels outside XLA raise for an index out of range",
-        "tf.gather; tf.tensor_scatter_nd_update",
+        "tf.gather: a GPU stores 0 and XLA does not check; tf.tensor_scatter_nd_update: a GPU ignores the index",
         lambda site: (
             isinstance(site.op, Misuse)
             and site.op.mistake in ("read", "write")
@@ -96,14 +96,14 @@ LIMITS = (
     Limit(
         "gpu-dtype",
         "outside XLA only real floating-point results are tried, since GPU kernels for other types are patchy",
-        "TF_CALL_GPU_NUMBER_TYPES in core/framework/register_types.h",
+        "core/framework/register_types.h: TF_CALL_GPU_NUMBER_TYPES holds the four real floating-point types",
         lambda site: site.op.family and site.result.dtype not in FLOATS and site.target.mode != "xla",
         devices=("gpu",),
     ),
     Limit(
         "gpu-kernel",
         "there is no GPU kernel for an operation at this dtype",
-        "EagerContext::SelectDevice in common_runtime/eager/context.cc; tf.config.set_soft_device_placement",
+        "common_runtime/eager/context.cc: SelectDevice raises this when soft placement is off",
         raised_as=("tensorflow.python.framework.errors_impl.InvalidArgumentError",),
         saying=r"Could not satisfy (explicit )?device specification",
         devices=("gpu",),

@@ -33,20 +33,25 @@ LIMITS = (
     Limit(
         "empty-ellipsis",
         "an ellipsis that covers no axis does not separate index arrays, as it does in NumPy",
-        "measured in 2.13.0",
+        "ATen/TensorIndexing.h: such an ellipsis leaves no gap between the indices; measured in 2.13.0",
         _split_only_by_empty_ellipsis,
     ),
-    Limit("mutable", "tensors accept item assignment", "torch.Tensor", lambda site: _mistake(site) == "assign"),
+    Limit(
+        "mutable",
+        "tensors accept item assignment",
+        "torch.Tensor: indexing and slicing can modify the contents",
+        lambda site: _mistake(site) == "assign",
+    ),
     Limit(
         "unchecked-index",
-        "only eager CPU kernels promise an exception for an index out of range; others may assert and abort",
-        "Tensor.scatter_; measured for inductor in 2.13.0",
+        "only eager CPU kernels are relied on to raise for an index out of range; others may assert and abort",
+        "CUDA's index kernel checks with CUDA_KERNEL_ASSERT; measured for inductor in 2.13.0",
         lambda site: _mistake(site) in ("read", "write") and site.target[1:] != ("cpu", "eager"),
     ),
     Limit(
         "graph-break",
         "Dynamo cannot capture the program as one graph, so part of it would run eagerly",
-        "torch.compile, fullgraph",
+        "torch.compile: with fullgraph=True, a graph break raises an error",
         raised_as=(
             "torch._dynamo.exc.Unsupported",
             "torch._dynamo.exc.UserError",
@@ -56,14 +61,14 @@ LIMITS = (
     Limit(
         "cuda-integer-matmul",
         "CUDA has no integer matmul",
-        "aten/src/ATen/native/cuda/Blas.cpp dispatches floating and complex types only",
+        "ATen/native/cuda/Blas.cpp: addmm_cuda dispatches floating and complex types only",
         lambda site: site.op.family == "matmul" and site.result.dtype in INTEGERS,
         devices=("gpu",),
     ),
     Limit(
         "cuda-kernel",
         "CUDA has no kernel for this operation or dtype",
-        "the dispatch macros in torch/headeronly/core/Dispatch.h",
+        "torch/headeronly/core/Dispatch.h for a missing dtype; OperatorEntry::reportError for a missing kernel",
         raised_as=("builtins.RuntimeError",),
         saying=r"\" not implemented for '|with arguments from the 'CUDA' backend",
         devices=("gpu",),
