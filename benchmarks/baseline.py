@@ -16,13 +16,12 @@ from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
 from harness.backends import backends
 from harness.backends.backend import UnsupportedError
 from harness.backends.emit import Source, emit
-from harness.backends.site import Option, Options, Target
+from harness.backends.site import Option, Options, Site, Target
 from harness.campaign import coverage
-from harness.check import check_source, installed_release, missing_from_release
+from harness.check import check_source, missing_from_release
 from harness.targets import probe
 from harness.worker.pool import OutOfTimeError, UnavailableError, WorkerPool
 from oracles.case import Case
-from oracles.ops.base import Op
 from oracles.reference import Expectation, expectations
 from reports.run import TargetRun
 from strategies.programs import cases
@@ -58,14 +57,12 @@ class Baseline:
             if (report := probe(pool, target).report).status != "ran":
                 raise UnavailableError(f"{target}: {report.reason}")
 
-    def _any_spelling(self, step: Op, default: Option, others: Options) -> Option:
+    def _any_spelling(self, site: Site, default: Option, others: Options) -> Option:
         return self.rng.choice([default, *others])
 
     def _mismatching(self, case: Case, expected: Sequence[Expectation], target: Target) -> Source | None:
         backend, counts, before = backends()[target.framework], self.counts[target], self.pool.framework_seconds
-        case = case.with_settings(
-            backend.explored_settings(target, case.settings, False, installed_release(self.pool, target))
-        )
+        case = case.with_settings(backend.explored_settings(target, case.settings))
         try:
             source = emit(case, backend, target, self._any_spelling)
         except UnsupportedError:
@@ -81,33 +78,35 @@ class Baseline:
             counts.executions += len(verdict.observations)
         return source if verdict.mismatches else None
 
-    def run(self, seconds: float, is_wanted: Callable[[Case, Target], bool] = lambda *_: False) -> float | None:
-        """Seconds until a mismatch that `is_wanted`, or None if time runs out. The clock stops while that decides."""
-        own, framework, left = time.thread_time(), self.pool.framework_seconds, None
+    def run(self, seconds: float, is_planted: Callable[[Case, Target, float], bool] = lambda *_: False) -> None:
+        """`is_planted` sees each mismatch, with the seconds so far. The clock stops while it decides.
+
+        What a planted fault costs, a hang or a new worker, is given back, so that it delays the finding of no other.
+        """
+        own, framework = time.thread_time(), self.pool.framework_seconds
         self.pool.deadline = time.monotonic() + seconds
 
         @seed(self.run_seed)
         @settings(_ENDLESS)
         @given(cases(data_sets=1))
         def agrees_everywhere(case: Case) -> None:
-            nonlocal left
             expected = expectations(case)
             for target in self.counts:
+                began = time.monotonic()
                 try:
                     source = self._mismatching(case, expected, target)
                 except OutOfTimeError:
                     raise _Stop from None
                 paused = time.monotonic()
-                if source and is_wanted(source.case, target):
-                    left = self.pool.deadline - paused
-                    raise _Stop
+                if source and is_planted(source.case, target, seconds - (self.pool.deadline - paused)):
+                    self.pool.facts(target)
+                    paused = began
                 self.pool.deadline += time.monotonic() - paused
 
         with contextlib.suppress(_Stop):
             agrees_everywhere()
         self.pool.deadline = math.inf
         self.cpu_seconds += time.thread_time() - own + self.pool.framework_seconds - framework
-        return None if left is None else seconds - left
 
     def records(self) -> dict[str, TargetRun]:
         """Each target's counts. It is charged its own framework's time, and an equal part of the rest."""

@@ -3,6 +3,7 @@
 import argparse
 import json
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from pathlib import Path
 from random import Random
@@ -11,7 +12,7 @@ from typing import NamedTuple
 from benchmarks.baseline import Baseline
 from benchmarks.campaigns import fuzzing, target_options
 from benchmarks.faults import all_faults
-from benchmarks.time_to_find import Race, median_seconds, race
+from benchmarks.time_to_find import by_baseline, by_campaign, median_seconds
 from harness.backends.site import Target
 from harness.targets import select_targets, this_machine
 from harness.worker.pool import WorkerPool
@@ -98,21 +99,24 @@ def second_job(targets: Sequence[Target], out: Path, seed: int, seconds: float) 
     return {"ratio": overall, "targets": gains}
 
 
-def time_to_find(targets: Sequence[Target], out: Path, seed: int, count: int, cap: float) -> dict[str, object]:
-    names = set(map(str, targets))
-    eligible = [fault for fault in all_faults().values() if fault.targets in names]
-    print(f"\nSeconds to find a planted fault, one job, capped at {cap:g}\n{'':44}campaign  baseline")
-    races: list[Race] = []
-    for fault in Random(seed).sample(eligible, min(count, len(eligible))):
+def time_to_find(
+    targets: Sequence[Target], out: Path, seed: int, count: int, cap: float, baseline_cap: float
+) -> dict[str, object]:
+    eligible = [fault for fault in all_faults().values() if fault.targets in set(map(str, targets))]
+    faults = Random(seed).sample(eligible, min(count, len(eligible)))
+    with WorkerPool() as stock, WorkerPool() as other_stock, ThreadPoolExecutor(1) as other_core:
+        baseline_run = other_core.submit(by_baseline, faults, other_stock, targets, seed, baseline_cap)
         # A seed of its own for each, or all would share the luck of one stream's first programs.
-        races.append(race(fault, targets, out / fault.name, seed + len(races), cap))
-        shown = ("missed" if seconds is None else f"{seconds:.1f}" for seconds in races[-1][1:])
-        print("{:44}{:>8}{:>10}".format(fault.name, *shown), flush=True)
-    if not races:
-        return {}
-    ours, plain = median_seconds([r.campaign for r in races], cap), median_seconds([r.baseline for r in races], cap)
-    print(f"{'median, a miss counting as the cap':44}{ours:8.1f}{plain:10.1f}   ratio {_ratio(plain, ours):.1f}")
-    return {"races": [each._asdict() for each in races], "campaign_median": ours, "baseline_median": plain}
+        ours = [by_campaign(f, stock, targets, out / f.name, seed + place, cap) for place, f in enumerate(faults)]
+        plain = [baseline_run.result().get(fault.name) for fault in faults]
+    print(f"\nSeconds to find a planted fault with one job; caps {cap:g} and {baseline_cap:g}")
+    print(f"{'':44}campaign  baseline")
+    for fault, *times in zip(faults, ours, plain, strict=True):
+        print("{:44}{:>8}{:>10}".format(fault.name, *("missed" if each is None else f"{each:.1f}" for each in times)))
+    medians = median_seconds(ours, cap), median_seconds(plain, baseline_cap)
+    print("{:44}{:8.1f}{:10.1f}".format("median, a miss counting as the cap", *medians))
+    print(f"ratio {_ratio(medians[1], medians[0]):.1f}")
+    return {"faults": [fault.name for fault in faults], "campaign": ours, "baseline": plain, "medians": medians}
 
 
 def main() -> None:
@@ -123,7 +127,8 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=60, help="for each target alone, and for the baseline")
     parser.add_argument("--jobs-seconds", type=float, default=240, help="for one job, and again for two")
     parser.add_argument("--faults", type=int, default=10, help="how many to draw at random")
-    parser.add_argument("--cap", type=float, default=120, help="the most seconds for one fault, on each side")
+    parser.add_argument("--cap", type=float, default=120, help="the most seconds for a campaign to find its fault")
+    parser.add_argument("--baseline-cap", type=float, default=600, help="the same for the baseline")
     parser.add_argument("--out", type=Path, default=Path(f"runs/speed-{datetime.now():%Y%m%d-%H%M%S}"))
     options = parser.parse_args()
     try:
@@ -134,7 +139,7 @@ def main() -> None:
         "throughput": lambda: throughput(targets, out, seed, options.seconds),
         "baseline": lambda: baseline(targets, seed, options.seconds),
         "jobs": lambda: second_job(targets, out, seed, options.jobs_seconds),
-        "faults": lambda: time_to_find(targets, out, seed, options.faults, options.cap),
+        "faults": lambda: time_to_find(targets, out, seed, options.faults, options.cap, options.baseline_cap),
     }
     print(_CPU_NOTE)
     out.mkdir(parents=True, exist_ok=True)

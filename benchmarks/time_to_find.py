@@ -4,7 +4,6 @@ import statistics
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from benchmarks.attribution import StockFilter, passes
 from benchmarks.baseline import Baseline
@@ -18,21 +17,13 @@ from oracles.case import Case
 _POLL_SECONDS = 1.0
 
 
-class Race(NamedTuple):
-    """Seconds to the first mismatch that goes away without the fault. None: not within the cap."""
-
-    fault: str
-    campaign: float | None
-    baseline: float | None
-
-
 class PlantedPool(WorkerPool):
-    def __init__(self, fault: Fault) -> None:
+    def __init__(self, *faults: Fault) -> None:
         super().__init__()
-        self.fault = fault
+        self.faults = faults
 
     def environment(self, target: Target) -> dict[str, str]:
-        return super().environment(target) | planting_variables(self.fault)
+        return super().environment(target) | planting_variables(*self.faults)
 
 
 def _could_show(fault: Fault, target: str) -> bool:
@@ -40,9 +31,10 @@ def _could_show(fault: Fault, target: str) -> bool:
     return target.partition(":")[0] == fault.targets.partition(":")[0]
 
 
-def _by_campaign(
+def by_campaign(
     fault: Fault, stock: WorkerPool, targets: Sequence[Target], out: Path, seed: int, cap: float
 ) -> float | None:
+    """Seconds to the first mismatch that goes away without the fault. None: not within the cap."""
     stock_filter = StockFilter(stock, out)
 
     def sightings() -> list[float]:
@@ -58,15 +50,26 @@ def _by_campaign(
     return min((seconds for seconds in seen + sightings() if seconds <= cap), default=None)
 
 
-def race(fault: Fault, targets: Sequence[Target], out: Path, seed: int, cap: float) -> Race:
-    with WorkerPool() as stock:
+def by_baseline(
+    faults: Sequence[Fault], stock: WorkerPool, targets: Sequence[Target], seed: int, cap: float
+) -> dict[str, float]:
+    """The same for the faults that the baseline finds. Its programs do not depend on what it has found, so one run
+    with all of them planted serves for all, and can be long enough to measure more than a cap."""
+    found: dict[str, float] = {}
 
-        def needs_fault(case: Case, target: Target) -> bool:
-            return _could_show(fault, str(target)) and passes(stock, case, target)
+    def is_planted(case: Case, target: Target, seconds: float) -> bool:
+        near = [fault for fault in faults if _could_show(fault, str(target))]
+        if not near or not passes(stock, case, target):
+            return False
+        for fault in (fault for fault in near if fault.name not in found):
+            with PlantedPool(fault) as alone:
+                if not passes(alone, case, target):
+                    found[fault.name] = seconds
+        return True
 
-        by_campaign = _by_campaign(fault, stock, targets, out, seed, cap)
-        with PlantedPool(fault) as planted:
-            return Race(fault.name, by_campaign, Baseline(planted, targets, seed).run(cap, needs_fault))
+    with PlantedPool(*faults) as planted:
+        Baseline(planted, targets, seed).run(cap, is_planted)
+    return found
 
 
 def median_seconds(times: Sequence[float | None], cap: float) -> float:

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Self
 
-from packaging.version import Version
+from packaging.specifiers import SpecifierSet
 
 from harness.backends import backends
 from harness.backends.backend import SELF_CHECK, Limit, UnsupportedError
@@ -23,44 +24,46 @@ class Verdict:
     limit: Limit | None = None
     observations: list[Observation] = field(default_factory=list)
 
-
-def installed_release(pool: WorkerPool, target: Target) -> tuple[int, ...]:
-    return Version(pool.facts(target)["version"]).release
+    @classmethod
+    def of_failure(cls, case: Case, target: Target, observations: list[Observation]) -> Self:
+        """For the last observation, which raised, crashed or hung."""
+        failure = observations[-1].failure
+        assert failure
+        limit = next((limit for limit in backends()[target.framework].limits if limit.explains(failure, target)), None)
+        # A lost worker cannot say which call it was in, so all of them are kept.
+        call = len(observations if failure.kind == "exception" else case.calls) - 1
+        found = [] if limit else [Mismatch(failure.kind, call, failure.summary, failure=failure)]
+        return cls(found, limit, observations)
 
 
 def missing_from_release(pool: WorkerPool, source: Source, target: Target) -> Limit | None:
-    """Whether the source uses something that the installed release does not have yet."""
-    for fragment, first in backends()[target.framework].introduced.items():
-        if fragment in source.program and installed_release(pool, target) < Version(first).release:
-            return Limit("older-release", f"{fragment} came with release {first}", "")
+    """Whether the source uses something that the installed release does not have."""
+    for fragment, releases in backends()[target.framework].releases_with.items():
+        if fragment in source.program and pool.release(target) not in SpecifierSet(releases):
+            return Limit("other-release", f"{fragment} is only in releases {releases}", "")
     return None
 
 
-def failed_call(case: Case, observations: Sequence[Observation]) -> Mismatch:
-    """A lost worker cannot say which call it was in, so all of them are kept."""
-    failure = observations[-1].failure
-    assert failure
-    call = len(observations if failure.kind == "exception" else case.calls) - 1
-    return Mismatch(failure.kind, call, failure.summary, failure=failure)
-
-
-def check_source(pool: WorkerPool, source: Source, target: Target, expected: Sequence[Expectation]) -> Verdict:
+def observe(pool: WorkerPool, source: Source, target: Target) -> list[Observation]:
     observations = pool.run(source, target)
     failure = observations[-1].failure
     if failure and SELF_CHECK in failure.summary:
         raise UnavailableError(f"it did not run as asked: {failure.summary.partition(SELF_CHECK)[2].strip()[:80]}")
+    return observations
+
+
+def judge(case: Case, target: Target, expected: Sequence[Expectation], observations: list[Observation]) -> Verdict:
     pairs = enumerate(zip(expected, observations, strict=False))
     found = [mismatch for call, pair in pairs for mismatch in mismatches(*pair, call)]
-    if not failure or not found or not found[-1].failure:
+    if not found or not found[-1].failure:
         return Verdict(found, None, observations)
-    found[-1] = failed_call(source.case, observations)
-    limit = next((limit for limit in backends()[target.framework].limits if limit.explains(failure, target)), None)
+    earlier, last = found[:-1], Verdict.of_failure(case, target, observations)
     # A limit that a later call meets does not excuse what an earlier one got wrong.
-    return (
-        Verdict(found[:-1], None if found[:-1] else limit, observations)
-        if limit
-        else Verdict(found, None, observations)
-    )
+    return Verdict(earlier + last.mismatches, None if earlier else last.limit, observations)
+
+
+def check_source(pool: WorkerPool, source: Source, target: Target, expected: Sequence[Expectation]) -> Verdict:
+    return judge(source.case, target, expected, observe(pool, source, target))
 
 
 def check_case(pool: WorkerPool, case: Case, target: Target, expected: Sequence[Expectation] | None = None) -> Verdict:

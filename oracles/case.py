@@ -24,6 +24,7 @@ class Settings(Frozen):
     onednn: StrictBool | None = None  # None: on in torch, off in TensorFlow
     dynamic: StrictBool = False  # compile for unknown sizes from the first call
     cpp_wrapper: StrictBool = False  # inductor builds one C++ file for the whole graph
+    quick_codegen: StrictBool = False  # XLA uses its older emitters, and does not optimise the machine code
 
 
 class View(NamedTuple):

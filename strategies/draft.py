@@ -1,6 +1,7 @@
 """A drawn program, and the expansion of its seed into calls."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from random import Random
 
 import numpy as np
@@ -16,6 +17,8 @@ from strategies.features import Features
 from strategies.layouts import choose_views, laid_out
 
 _STYLES: tuple[Style, ...] = ("distinct", "small", "real", "small")
+_WITH_SPECIAL: tuple[Style, ...] = ("distinct", "small", "real", "nan", "infinite", "nan", "small", "nan", "real")
+_ONE_SPECIAL_INPUT = 0.7  # the share of the data sets with special values that have them in one input only
 # The reference loops over lanes. Where that would take longer than the framework does, lanes repeat.
 _MANY_EVALUATIONS = 100
 _SHORT_PERIOD = 13
@@ -28,6 +31,11 @@ class Draft:
     roles: dict[str, Role] = field(repr=False)
     features: Features = field(repr=False)
     seed: int
+
+    @cached_property
+    def blank(self) -> Case:
+        """The case before it has any calls."""
+        return Case(self.program, (), self.features.settings)
 
     def _resized(self, rng: Random) -> list[Program]:
         """The program at other batch sizes, or nothing if its steps fix every size."""
@@ -63,16 +71,17 @@ class Draft:
             )
         elif features.later_calls == "size":
             stages += [(variant, {}) for variant in self._resized(rng)]
-        styles = _STYLES
-        if features.special_values:
-            special: Style = "nan" if rng.random() < 0.65 else "infinite"
-            styles = ("distinct", special, "real", special, "small")
+        styles = _WITH_SPECIAL if features.special_values else _STYLES
         calls = []
         for number in range(count):
             program, views = stages[number * len(stages) // count]
             sampler = Sampler(bulk, styles[number % len(styles)], *period)
+            samplers = dict.fromkeys(program.inputs, sampler)
+            # NaN in every input would make most results NaN, and hide where one leaks or is lost.
+            if sampler.style in ("nan", "infinite") and free and rng.random() < _ONE_SPECIAL_INPUT:
+                samplers = dict.fromkeys(program.inputs, sampler._replace(style="small")) | {rng.choice(free): sampler}
             arrays = {
-                name: np.asarray(self.roles[name].sample(sampler, type_.dtype, (), type_.shape))
+                name: np.asarray(self.roles[name].sample(samplers[name], type_.dtype, (), type_.shape))
                 for name, type_ in program.inputs.items()
             }
             calls.append(laid_out(arrays, views))
@@ -83,7 +92,7 @@ class Draft:
 
         Without `layouts`, which a framework with no views would not see, every input is contiguous.
         """
-        blank = Case(self.program, (), self.features.settings)
+        blank = self.blank
         if blank.typing.elements > _MANY_ELEMENTS:
             data_sets = min(data_sets, 2)
         calls, expected = [], []

@@ -6,7 +6,7 @@ every program draws from all of them, and one noisy bug cannot spoil every progr
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 from oracles.case import Settings
 from oracles.dtypes import DType
@@ -47,6 +47,29 @@ _RECIPES: dict[Family | None, dict[str, int]] = {
 }  # fmt: skip
 
 
+class Theme(NamedTuple):
+    """A kind of program that a wide mix of steps seldom gives. A few other steps join those that it names."""
+
+    percent: int  # of the batches
+    family: Family
+    opening: dict[str, int]
+    others: dict[str, int]
+    sizes: dict[str, int] = _SIZE_WEIGHTS
+
+
+# Several writes and views of the same few tensors.
+_MEMORY = Theme(17, "update", {"assign_slice": 10}, {"slice": 3})
+_THEMES = (
+    _MEMORY,
+    # A product with the arithmetic that compilers fuse into it, at the sizes where they change kernels.
+    Theme(
+        9, "matmul", _RECIPES["matmul"], {"binary": 14, "reduce": 8}, {"small": 3, "vector": 3, "byte": 1, "huge": 3}
+    ),
+    # Work on a tensor whose size depends on data.
+    Theme(4, "gather", {"mask": 8}, {"slice": 5, "binary": 3}),
+)
+
+
 @dataclass(frozen=True)
 class Features:
     recipes: dict[str, int]
@@ -73,21 +96,31 @@ def _some_of(choose: Choices, recipes: dict[str, int], percent: int) -> dict[str
     return kept or {choose.weighted(recipes): 4}
 
 
+def _choose_theme(choose: Choices, wanted: list[Family]) -> Theme | None:
+    luck = choose.below(100)
+    for theme in _THEMES:
+        luck -= theme.percent
+        if luck < 0:
+            return theme if theme.family in wanted else None
+    return None
+
+
 def choose_features(choose: Choices, families: Collection[Family] = FAMILIES) -> Features:
     wanted = [family for family in FAMILIES if family in families]
+    theme = _choose_theme(choose, wanted)
+    about_memory = theme is _MEMORY
     opening: dict[str, int] = {}
-    for family in [family for family in wanted if choose.chance(55)] or [choose.pick(wanted)]:
-        opening |= _some_of(choose, _RECIPES[family], 50)
-    recipes = opening | _some_of(choose, _RECIPES[None], 40)
-    size_class = choose.weighted(_SIZE_WEIGHTS)
+    if theme:
+        opening = (_some_of(choose, _RECIPES["update"], 12) if about_memory else {}) | theme.opening
+        recipes = opening | _some_of(choose, _RECIPES[None], 20) | theme.others
+    else:
+        for family in [family for family in wanted if choose.chance(55)] or [choose.pick(wanted)]:
+            opening |= _some_of(choose, _RECIPES[family], 50)
+        recipes = opening | _some_of(choose, _RECIPES[None], 40)
+    size_class = choose.weighted(theme.sizes if theme else _SIZE_WEIGHTS)
     dtypes = [choose.weighted(_DTYPE_WEIGHTS) for _ in range(2)]
-    # Bugs of memory need several writes and views of the same few tensors, which a wide mix of steps seldom gives.
-    about_memory = "update" in wanted and choose.chance(20)
-    if about_memory:
-        opening = {"assign_slice": 10} | _some_of(choose, _RECIPES["update"], 12)
-        recipes = opening | {"slice": 3} | _some_of(choose, _RECIPES[None], 20)
-    elif size_class != "huge" and choose.chance(30):
-        recipes |= {"derivative": 10, "detach": choose.chance(30)}
+    if not about_memory and size_class != "huge" and choose.chance(33):
+        recipes |= {"derivative": sum(recipes.values()), "detach": choose.chance(30)}
         dtypes[0] = choose.pick(("float32", "float32", "float32", "float64", "float16", "bfloat16"))
     later_calls: LaterCalls = choose.weighted({"data": 80, "layout": 30 if about_memory else 6, "size": 9})
     return Features(
@@ -99,12 +132,12 @@ def choose_features(choose: Choices, families: Collection[Family] = FAMILIES) ->
         long_sizes=SIZE_CLASSES[size_class],
         empty=choose.chance(14),
         in_place=choose.pick((50, 75, 95) if about_memory else (0, 30, 60, 90)),
-        special_values="derivative" not in recipes and choose.chance(35),
+        special_values="derivative" not in recipes,
         layouts=later_calls == "layout" or choose.chance(25),
         later_calls=later_calls,
         settings=Settings(
             threads=choose.pick((1, 1, 2)),
-            onednn=choose.pick((None, None, True, False)),
+            onednn=choose.pick((None, True, True, False)),
             dynamic=later_calls == "size" and choose.chance(60),
         ),
         misuse=len(wanted) == len(FAMILIES) and choose.chance(1),

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from oracles.case import Case
 from oracles.ops.base import Family
-from oracles.program import Program
+from oracles.program import Program, walk
 from oracles.rewrite import pruned
 from oracles.tensor_type import TensorType
 from strategies import gather, glue, matmul, transform, update
@@ -19,6 +19,8 @@ from strategies.features import FAMILIES, Features, choose_features
 from strategies.misuse import mistaken
 
 _RANK_WEIGHTS = {2: 38, 1: 22, 3: 26, 4: 8, 0: 3, 5: 3}
+# Operations at which a program stops growing, those in bodies and those that make operands included.
+_SIZES = (1, 3, 4, 4, 5, 5, 5, 6, 6, 7, 8, 12)
 _ATTEMPTS = 4  # recipes tried for one step
 _SEEDS = st.binary(min_size=4, max_size=4)
 
@@ -60,16 +62,16 @@ def _fresh_subject(build: Builder) -> Value:
 def _grow(build: Builder) -> list[Value]:
     """Add steps, mostly as a chain, and return their results."""
     choose, features = build.choose, build.features
-    count = choose.pick((1, 2, 3, 3, 4, 4, 5, 5, 6, 7))
+    size = choose.pick(_SIZES)
     results: list[Value] = []
-    opening = choose.below(min(count, 3))
-    for number in range(count + _ATTEMPTS):
+    opening = choose.pick((0, 0, 1, 1, 2)) if size > 3 else 0
+    for number in range(size + _ATTEMPTS):
         source = choose.weighted({"latest": 70, "earlier": 30}) if results else "fresh"
         usable = source == "latest" and results[-1].name not in build.memory.stale
         subject = results[-1] if usable else choose.pick(build.pool[::-1]) if results else _fresh_subject(build)
         if result := _step(build, subject, features.opening if number == opening else features.recipes):
             results.append(result._replace(trues=None))
-        if len(results) == count:
+        if number >= opening and sum(step.op != "constant" for step, _ in walk(build.steps)) >= size:
             break
     return results
 

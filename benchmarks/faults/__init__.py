@@ -1,4 +1,4 @@
-"""Faults planted in the real frameworks, and one in the reference. A variable in the environment chooses one."""
+"""Faults planted in the real frameworks, and one in the reference. A variable in the environment chooses them."""
 
 import os
 from importlib import import_module
@@ -19,8 +19,8 @@ def all_faults() -> dict[str, Fault]:
     return {name: fault for host in HOSTS for name, fault in table(host).items()}
 
 
-def planting_variables(fault: Fault) -> dict[str, str]:
-    """What to add to a process's environment so that it, and every Python process that it starts, has the fault."""
+def planting_variables(*faults: Fault) -> dict[str, str]:
+    """What to add to a process's environment so that it, and every Python process that it starts, has the faults."""
     here = Path(__file__).resolve().parent
     path = [str(here / "hook"), os.environ.get("PYTHONPATH"), str(here.parents[1])]
-    return {VARIABLE: fault.name, "PYTHONPATH": os.pathsep.join(filter(None, path))}
+    return {VARIABLE: " ".join(fault.name for fault in faults), "PYTHONPATH": os.pathsep.join(filter(None, path))}

@@ -5,8 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from packaging.version import Version
+
 from harness.backends.site import Site, Spellings, Target
-from oracles.case import Settings
+from oracles.case import Case, Settings
 from oracles.tensor_type import TensorType
 from oracles.verdict import Failure
 
@@ -50,8 +52,10 @@ class Pace(NamedTuple):
     """How a campaign spends time on one mode."""
 
     share: float = 1.0  # of the time, against other targets
-    programs: int = 20  # taken from each batch, the most novel first
+    head_start: float = 0.0  # seconds before the shares apply; a cheap mode meets its first bugs in a few
+    keep: float = 1.0  # the share of the drawn programs that it runs, the most novel first
     pack: int = 1  # programs compiled together
+    quick: float = 0.0  # the share of the packs that get `quick_settings`
     spellings: int = 1  # runs of each program, spelled differently
     reduce_seconds: float = 10.0
     transforms: float = 1.0  # the share kept of the programs with a vmap or a derivative
@@ -71,8 +75,8 @@ class Backend:
     # Forking is safe only before anything has been computed.
     preload: str = ""
     has_views: bool = False  # otherwise writes in place are lowered to functional ones
-    # Fragments of emitted source, with the first release that has each. An older one counts them as unsupported.
-    introduced: Mapping[str, str] = {}
+    # Fragments of emitted source, with the releases that have each. Any other counts them as unsupported.
+    releases_with: Mapping[str, str] = {}
     # Modes that share a compiler with another framework count as one witness.
     witnesses: Mapping[str, str] = {}
 
@@ -88,8 +92,9 @@ class Backend:
         """Variables that must be set before the import, and that can change a result."""
         return {}
 
-    def worker_environment(self, cache: str) -> dict[str, str]:
-        """Variables that only keep a long-lived worker quiet and lean, and its compiled files in `cache`."""
+    def worker_environment(self, cache: str, scratch: str) -> dict[str, str]:
+        """Variables that only keep a long-lived worker quiet and lean, its compiled files in `cache`, and its temporary
+        ones in `scratch`."""
         return {}
 
     def facts(self, target: Target) -> str:
@@ -104,6 +109,14 @@ class Backend:
         """Source that a worker runs after each case, to forget it. If it raises, the worker is replaced."""
         return ""
 
-    def explored_settings(self, target: Target, settings: Settings, packed: bool, release: tuple[int, ...]) -> Settings:
+    def explored_settings(self, target: Target, settings: Settings) -> Settings:
         """The settings that a campaign uses when a batch asks for `settings`."""
         return Settings()
+
+    def quick_settings(self, target: Target, case: Case, release: Version) -> Settings:
+        """The case's settings, with those under which a pack compiles faster."""
+        return case.settings
+
+    def spoils_packs(self, target: Target, case: Case) -> bool:
+        """Whether the compiler refuses such cases so often that each had better run alone."""
+        return False

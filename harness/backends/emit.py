@@ -6,6 +6,7 @@ import keyword
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from oracles.ops.update import Assign
 from oracles.validate import Typing
 
 # Picks a step's spelling, given its default and the others that apply, which are only written out on demand.
-Chooser = Callable[[Op, Option, Options], Option]
+Chooser = Callable[[Site, Option, Options], Option]
 
 SHARED_WRITES = Limit(
     "shared-writes",
@@ -61,11 +62,18 @@ def _unbracketed(expression: str) -> str:
     return expression[1:-1] if all(depths) else expression
 
 
+class _Request(NamedTuple):
+    backend: Backend
+    target: Target
+    data: DataFacts
+    choose: Chooser | None
+    limits: Sequence[Limit]
+
+
 class _Emitter:
-    def __init__(
-        self, backend: Backend, target: Target, typing: Typing, data: DataFacts, choose: Chooser | None
-    ) -> None:
-        self.backend, self.target, self.types, self.data, self.choose = backend, target, typing.types, data, choose
+    def __init__(self, request: _Request, typing: Typing) -> None:
+        self.backend, self.target, self.data, self.choose, self.limits = request
+        self.types = typing.types
         self.written = typing.memory.written
         self.values: dict[str, Operand] = {}
         self.views: dict[str, Op] = {}  # without native views: the step that made each one
@@ -104,7 +112,7 @@ class _Emitter:
 
     def step(self, step: Op, lines: list[str], around: tuple[Transform, ...], lanes: tuple[int, ...]) -> Op:
         site = self.site(step, around, lanes)
-        for limit in self.backend.limits:
+        for limit in self.limits:
             if self.target.device in limit.devices and limit.applies(site):
                 raise UnsupportedError(limit, step.op)
         if isinstance(step, Transform):
@@ -131,7 +139,7 @@ class _Emitter:
         if (default := next(options, None)) is None:
             raise UnsupportedError(NO_SPELLING, step.op)
         if choose:
-            name, code = choose(step, default, options)
+            name, code = choose(site, default, options)
         else:
             # A stored spelling that does not apply here, perhaps after a reduction, gives way to the default.
             wanted = step.spelling.get(framework, default[0])
@@ -186,7 +194,7 @@ class _Emitter:
         return [line for line in lines if self.constant_lines.get(line.strip(), "") in used | {""}]
 
 
-def _data_facts(case: Case) -> DataFacts:
+def data_facts(case: Case) -> DataFacts:
     arrays = [
         a for call in case.calls for a in (*call.inputs.values(), *call.buffers.values()) if not isinstance(a, View)
     ]
@@ -201,12 +209,10 @@ def _writes_shared_memory(case: Case, call: Call) -> bool:
     return any(buffers.count(view.buffer) > 1 for name, view in views.items() if name in case.typing.memory.written)
 
 
-def _emit_sized(
-    case: Case, call: Call, backend: Backend, target: Target, data: DataFacts, choose: Chooser | None
-) -> Source:
-    program = case.program
+def _emit_sized(case: Case, call: Call, request: _Request) -> Source:
+    program, (backend, target, data, *_) = case.program, request
     typing = case.typing if case.program_for(call) is program else case.typing_for(call.contiguous())
-    emitter = _Emitter(backend, target, typing, data, choose)
+    emitter = _Emitter(request, typing)
     params = [emitter.define(name) for name in program.inputs]
     lines, steps = emitter.block(program.steps, (), ())
     written = () if backend.has_views else tuple(name for name in program.inputs if name in emitter.written)
@@ -225,14 +231,17 @@ def _emit_sized(
     )
 
 
-def emit(case: Case, backend: Backend, target: Target, choose: Chooser | None = None) -> Source:
+def emit(
+    case: Case, backend: Backend, target: Target, choose: Chooser | None = None, *, check_limits: bool = True
+) -> Source:
     """The source for `case`, in its stored spellings or those that `choose` picks. Raises UnsupportedError."""
     if not backend.has_views and any(_writes_shared_memory(case, call) for call in case.calls):
         raise UnsupportedError(SHARED_WRITES)
-    data = _data_facts(case)
-    source = _emit_sized(case, case.calls[0], backend, target, data, choose)
+    data = data_facts(case)
+    request = _Request(backend, target, data, choose, backend.limits if check_limits else ())
+    source = _emit_sized(case, case.calls[0], request)
     sized = {tuple(given.shape for given in call.inputs.values()): call for call in case.calls} if data.resized else {}
     for call in sized.values():
-        if _emit_sized(source.case, call, backend, target, data, None).program != source.program:
+        if _emit_sized(source.case, call, request._replace(choose=None)).program != source.program:
             raise UnsupportedError(FIXED_SIZES)
     return source

@@ -36,7 +36,7 @@ class Coordinator:
         self.witnesses = tuple(
             t for t in all_targets() if t in plan.selection.targets or (plan.cross_check and t.device == "cpu")
         )
-        self.schedule, self.counters = Schedule(self.targets, plan.shard), Counters(self.run)
+        self.schedule, self.counters = Schedule(self.targets, plan.shard, plan.seconds), Counters(self.run)
         self.replays = list(stored.tasks(self.targets))
         self.started: float | None = None  # when exploration began
         self._spent: Counter[str] = Counter()

@@ -1,8 +1,7 @@
-"""What a program exercises: its identity, its coverage keys, and how new it is to a target."""
+"""What a program exercises: its identity and its coverage keys."""
 
 import hashlib
 import math
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from harness.backends.backend import Backend
@@ -11,10 +10,8 @@ from oracles.case import Call, Case
 from oracles.dtypes import DTYPES
 from oracles.ops import OPERATIONS
 from oracles.ops.base import Op
-from oracles.ops.glue import Constant
 from oracles.ops.transform import Transform
 from oracles.program import Program, walk
-from oracles.traits import attribute_traits
 from strategies.features import FAMILIES
 
 LAYOUTS = ("contiguous", "transposed", "stepped", "offset", "stride-0", "overlapping")
@@ -77,42 +74,3 @@ def case_keys(case: Case, has_views: bool) -> set[str]:
 
 def spelling_keys(source: Source) -> set[str]:
     return {f"spelling:{step.op}/{source.spelling_of[id(step)]}" for step, _ in walk(source.case.program.steps)}
-
-
-class Novelty:
-    """Counts which operations have fed which, so that a slow target gets the programs least like its earlier ones."""
-
-    def __init__(self) -> None:
-        self.counts: Counter[object] = Counter()
-
-    @staticmethod
-    def features(program: Program) -> set[object]:
-        made_by: dict[str, object] = {name: (t.dtype, min(t.rank, 3)) for name, t in program.inputs.items()}
-        found: set[object] = set()
-        sources: dict[str, set[str]] = defaultdict(set)
-        for step, around in walk(program.steps):
-            kind = (step.op, vars(step).get("combine"), vars(step).get("fn"), step.out is None)
-            if isinstance(step, Transform):
-                made_by.update(zip(step.body.params, (made_by[arg] for arg in step.args), strict=False))
-            if not isinstance(step, Constant):
-                found.add((kind, tuple(outer.op for outer in around)))
-                found.update((kind, trait) for trait in attribute_traits(step))
-                found.update((made_by[arg], place, kind) for place, arg in enumerate(step.args))
-                found.update(
-                    (kind, place, "of its target")
-                    for place, arg in enumerate(step.args[1:])
-                    if step.args[0] in sources[arg]
-                )
-            if step.out:
-                sources[step.out] = set(step.args).union(*(sources[arg] for arg in step.args))
-            made_by[step.out or step.args[0]] = kind
-        return found
-
-    def score(self, program: Program) -> float:
-        """New features for the compile time that they cost, which grows with the program."""
-        return sum((1 + self.counts[feature]) ** -0.5 for feature in self.features(program)) / (
-            2 + len(program.operations())
-        )
-
-    def note(self, program: Program) -> None:
-        self.counts.update(self.features(program))

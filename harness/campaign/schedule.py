@@ -11,6 +11,7 @@ from reports.run import Shard
 _BATCHES_A_STRETCH = 32
 # A target that keeps finding new causes gets up to this many times its usual share; none gets less than the usual.
 _MOST_REWARD = 2.0
+_FULL_HEAD_START_SECONDS = 120.0  # a shorter run gives shorter head starts
 _REWARD_HALF_LIFE = 120.0  # seconds of that target's time
 
 
@@ -24,9 +25,12 @@ class _Account:
 
 
 class Schedule:
-    def __init__(self, targets: Collection[Target], shard: Shard | None) -> None:
+    def __init__(self, targets: Collection[Target], shard: Shard | None, seconds: float | None = None) -> None:
         first, step = (shard.index - 1, shard.count) if shard else (0, 1)
         self._accounts = {target: _Account(itertools.count(first, step)) for target in targets}
+        part = min(1.0, (seconds or 0) / _FULL_HEAD_START_SECONDS)
+        for target, account in self._accounts.items():
+            account.charged = -part * backends()[target.framework].paces[target.mode].head_start / self._weight(target)
 
     def _weight(self, target: Target) -> float:
         reward = min(1 + self._accounts[target].recent_finds / 4, _MOST_REWARD)

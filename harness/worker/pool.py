@@ -8,7 +8,9 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
+
+from packaging.version import Version
 
 from harness.backends import backends
 from harness.backends.backend import Backend
@@ -24,6 +26,7 @@ _START_SECONDS = 300.0
 _TRIM_SECONDS = 300.0
 # A worker that has grown by this much since its import is replaced. JAX keeps about 2.5 MB for each new shape.
 _GROWTH_BYTES = 450 * 2**20
+_MOST_WORKERS = 2  # for one framework and device; a reducer may try more start-up environments than that
 
 
 class UnavailableError(Exception):
@@ -51,6 +54,12 @@ class WorkerOptions:
 
     def timeout(self, target: Target) -> float:
         return self.timeouts[target.compiled]
+
+
+class _Key(NamedTuple):
+    framework: str
+    device: str
+    environment: tuple[tuple[str, str], ...]
 
 
 @dataclass
@@ -98,9 +107,9 @@ class WorkerPool:
             prefix="tensorparity-", dir=self.options.scratch, ignore_cleanup_errors=True
         )
         self.scratch = Path(self._scratch.name)
-        self._unavailable: dict[object, UnavailableError] = {}
+        self._unavailable: dict[_Key, UnavailableError] = {}
         self._trimmed = -math.inf
-        self._running: dict[object, _Running] = {}
+        self._running: dict[_Key, _Running] = {}  # the one last used comes last
 
     def __enter__(self) -> Self:
         return self
@@ -115,7 +124,7 @@ class WorkerPool:
 
     def environment(self, target: Target) -> dict[str, str]:
         """What the user has not set themselves, of the variables that keep a process quiet and lean."""
-        defaults = backends()[target.framework].worker_environment(str(compiler_cache()))
+        defaults = backends()[target.framework].worker_environment(str(compiler_cache()), str(self.scratch))
         gpu = {"CUDA_VISIBLE_DEVICES": self.options.gpu} if self.options.gpu and target.device == "gpu" else {}
         return {name: value for name, value in defaults.items() if name not in os.environ} | gpu
 
@@ -126,14 +135,18 @@ class WorkerPool:
             raise OutOfTimeError
         return min(left, self.options.timeout(target))
 
-    def _retire(self, key: object) -> None:
+    def _retire(self, key: _Key) -> None:
         self._running.pop(key).worker.stop()
 
-    def _worker(self, target: Target, environment: dict[str, str]) -> tuple[object, _Running]:
-        key = (target.framework, target.device, *environment.items())
+    def _worker(self, target: Target, environment: dict[str, str]) -> tuple[_Key, _Running]:
+        key = _Key(target.framework, target.device, tuple(environment.items()))
         if key in self._unavailable:
             raise self._unavailable[key]
-        if key not in self._running:
+        if key in self._running:
+            self._running[key] = self._running.pop(key)
+        else:
+            for idle in [other for other in self._running if other[:2] == key[:2]][: 1 - _MOST_WORKERS]:
+                self._retire(idle)
             try:
                 self._running[key] = self._start(target, environment)
             except UnavailableError as error:
@@ -166,6 +179,10 @@ class WorkerPool:
     def facts(self, target: Target) -> dict[str, str]:
         """The framework's version and the device's name, with the worker's Python and NumPy versions."""
         return self._worker(target, backends()[target.framework].environment(target, Settings()))[1].facts
+
+    def release(self, target: Target) -> Version:
+        """A nightly or local build counts as the release that it leads to."""
+        return Version(Version(self.facts(target)["version"]).base_version)
 
     def run(self, source: Source, target: Target) -> list[Observation]:
         """An observation for each call, up to the first that fails."""

@@ -34,5 +34,5 @@ class PlantAfterImport:
         return spec
 
 
-if chosen := os.environ.get(VARIABLE):
+for chosen in os.environ.get(VARIABLE, "").split():
     sys.meta_path.insert(0, PlantAfterImport(chosen))

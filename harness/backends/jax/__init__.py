@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
 from harness.backends.backend import SELF_CHECK, Backend, Frame, Pace
 from harness.backends.jax import gather, glue, matmul, transform, update  # noqa: F401  (they fill the table)
 from harness.backends.jax.limits import LIMITS
 from harness.backends.jax.table import SPELLINGS
 from harness.backends.site import Target
-from oracles.case import Settings
+from oracles.case import Case, Settings
 from oracles.tensor_type import TensorType
 
 _PRELUDE = """\
@@ -33,19 +36,24 @@ def dtype_of(tensor):
 
 _FULL_PRECISION = 'jax.config.update("jax_default_matmul_precision", "highest")  # no TF32\n'
 
+# Every pass over the graph still runs, and only the machine code is made another way, in a third of the time.
+# XLA's options come and go, so these are used only in the releases where they were tried.
+_QUICK_CODEGEN = '{"xla_cpu_use_fusion_emitters": False, "xla_backend_optimization_level": 0}'
+_QUICK_RELEASES = "==0.10.*"
+
 
 class Jax(Backend):
     name = module = extra = "jax"
     title = "JAX"
     paces = {
         # Eager JAX compiles each operation, so it is slow and shows little that jit does not.
-        "eager": Pace(share=0.4, programs=2, reduce_seconds=15.0, operations=7),
-        "jit": Pace(share=3.0, programs=12, pack=6, reduce_seconds=15.0, operations=9),
+        "eager": Pace(share=0.4, keep=0.1, reduce_seconds=15.0, operations=7),
+        "jit": Pace(share=3.0, head_start=10.0, keep=0.5, pack=10, quick=0.75, reduce_seconds=15.0, operations=9),
     }
     spellings = SPELLINGS
     limits = LIMITS
     reserved = frozenset(("jax", "jnp", "lax"))
-    introduced = {"jnp.put_along_axis": "0.4.36"}
+    releases_with = {"jnp.put_along_axis": ">=0.4.36", "xla_cpu_use_fusion_emitters": _QUICK_RELEASES}
     witnesses = {"eager": "xla", "jit": "xla"}
 
     def frame(self, target: Target, settings: Settings, signature: Sequence[Sequence[TensorType]]) -> Frame:
@@ -54,14 +62,18 @@ class Jax(Backend):
         if not target.compiled:
             return Frame(prelude, "run = program")
         proof = f'assert not jax.config.jax_disable_jit, "{SELF_CHECK} not compiled"'
-        return Frame(prelude, "run = jax.jit(program)", proof)
+        options = f", compiler_options={_QUICK_CODEGEN}" * (settings.quick_codegen and target.device == "cpu")
+        return Frame(prelude, f"run = jax.jit(program{options})", proof)
 
     def environment(self, target: Target, settings: Settings) -> dict[str, str]:
         return {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"} if target.device == "gpu" else {"JAX_PLATFORMS": "cpu"}
 
-    def worker_environment(self, cache: str) -> dict[str, str]:
+    def worker_environment(self, cache: str, scratch: str) -> dict[str, str]:
         return {"JAX_TRACEBACK_FILTERING": "off"}
 
     def facts(self, target: Target) -> str:
         device = "jax.devices('gpu')[0].device_kind" if target.device == "gpu" else "''"
         return f"import jax\nversion, device = jax.__version__, {device}"
+
+    def quick_settings(self, target: Target, case: Case, release: Version) -> Settings:
+        return case.settings.replace(quick_codegen=target.device == "cpu" and release in SpecifierSet(_QUICK_RELEASES))

@@ -8,7 +8,7 @@ from harness.backends.site import Target, listed
 from harness.backends.tf import gather, glue, matmul, transform, update  # noqa: F401  (they fill the table)
 from harness.backends.tf.limits import LIMITS
 from harness.backends.tf.table import SPELLINGS
-from oracles.case import Settings
+from oracles.case import Case, Settings
 from oracles.tensor_type import TensorType
 
 _PRELUDE = """\
@@ -70,14 +70,14 @@ class TensorFlow(Backend):
     title = "TensorFlow"
     paces = {
         # vectorized_map traces a graph even here, at a hundred times the cost, and graph mode covers that.
-        "eager": Pace(share=0.8, spellings=2, transforms=0.1, operations=9),
-        "graph": Pace(share=1.0, programs=12, pack=3, operations=9),
-        "xla": Pace(share=2.0, programs=12, pack=3, reduce_seconds=15.0, operations=9),
+        "eager": Pace(share=0.8, head_start=8.0, spellings=2, transforms=0.1, operations=9),
+        "graph": Pace(share=1.0, keep=0.6, pack=4, operations=9),
+        "xla": Pace(share=2.0, keep=0.4, pack=8, reduce_seconds=15.0, operations=9),
     }
     spellings = SPELLINGS
     limits = LIMITS
     reserved = frozenset(("tf", "DEVICE", "on_device"))
-    introduced = {"bad_indices_policy": "2.18"}
+    releases_with = {"bad_indices_policy": ">=2.18"}
     witnesses = {"xla": "xla"}
 
     def frame(self, target: Target, settings: Settings, signature: Sequence[Sequence[TensorType]]) -> Frame:
@@ -97,8 +97,9 @@ class TensorFlow(Backend):
         onednn = str(int(bool(settings.onednn)))
         return device | {"TF_ENABLE_ONEDNN_OPTS": onednn, "TF_NUM_INTRAOP_THREADS": str(settings.threads)}
 
-    def worker_environment(self, cache: str) -> dict[str, str]:
-        return {"TF_CPP_MIN_LOG_LEVEL": "2"}
+    def worker_environment(self, cache: str, scratch: str) -> dict[str, str]:
+        # AutoGraph writes a file for each function, and removes them only on a clean exit.
+        return {"TF_CPP_MIN_LOG_LEVEL": "2", "TMPDIR": scratch}
 
     def facts(self, target: Target) -> str:
         if target.device == "cpu":
@@ -117,7 +118,11 @@ class TensorFlow(Backend):
         kept = [line for line in message.splitlines() if not _CONTEXT_LINE.match(line)]
         return _NODE_NAME.sub("", "\n".join(kept))
 
-    def explored_settings(self, target: Target, settings: Settings, packed: bool, release: tuple[int, ...]) -> Settings:
+    def explored_settings(self, target: Target, settings: Settings) -> Settings:
         # Both are fixed when the process starts, so they move together and two workers serve every batch.
         tuned = bool(settings.onednn) and target.device == "cpu"
         return Settings(threads=1 + tuned, onednn=tuned or None, dynamic=settings.dynamic and target.compiled)
+
+    def spoils_packs(self, target: Target, case: Case) -> bool:
+        # Many XLA kernels take the bound of a size that depends on a mask for the size itself.
+        return target.mode == "xla" and any(type_.trues is not None for type_ in case.program.inputs.values())

@@ -3,12 +3,15 @@
 import re
 from collections.abc import Sequence
 
+from packaging.version import Version
+
 from harness.backends.backend import SELF_CHECK, Backend, Frame, Pace
 from harness.backends.site import Target, keywords
 from harness.backends.torch import gather, glue, matmul, transform, update  # noqa: F401  (they fill the table)
 from harness.backends.torch.limits import LIMITS
 from harness.backends.torch.table import SPELLINGS
-from oracles.case import Settings
+from oracles.case import Case, Settings
+from oracles.dtypes import COMPLEXES
 from oracles.tensor_type import TensorType
 
 _PRELUDE = """\
@@ -63,14 +66,14 @@ class Torch(Backend):
     name = module = extra = "torch"
     title = "PyTorch"
     paces = {
-        "eager": Pace(share=1.2, spellings=3, reduce_seconds=20.0),
-        "aot": Pace(share=2.0, programs=10, pack=5, reduce_seconds=30.0, operations=9),
-        "inductor": Pace(share=6.0, programs=8, pack=8, reduce_seconds=90.0, operations=7),
+        "eager": Pace(share=1.0, head_start=6.0, spellings=3, reduce_seconds=20.0),
+        "aot": Pace(share=2.0, keep=0.25, pack=4, reduce_seconds=30.0, operations=9),
+        "inductor": Pace(share=6.0, keep=0.2, pack=14, quick=1.0, reduce_seconds=90.0, operations=8),
     }
     spellings = SPELLINGS
     limits = LIMITS
     reserved = frozenset(("torch",))
-    introduced = {"cpp_wrapper_build_separate": "2.8"}
+    releases_with = {"cpp_wrapper_build_separate": ">=2.8"}
     preload = "import torch._dynamo"
     has_views = True
 
@@ -93,13 +96,14 @@ class Torch(Backend):
             f'assert torch.compiler.is_compiling(), "{SELF_CHECK} not compiled"',
         )
 
-    def worker_environment(self, cache: str) -> dict[str, str]:
+    def worker_environment(self, cache: str, scratch: str) -> dict[str, str]:
         return {
             "TORCHINDUCTOR_CACHE_DIR": cache,
             "TORCHINDUCTOR_COMPILE_THREADS": "1",
             # No program comes twice, and a cached graph could hide a change in the framework.
             "TORCHINDUCTOR_FX_GRAPH_CACHE": "0",
             "TORCHINDUCTOR_AUTOGRAD_CACHE": "0",
+            "AOT_INDUCTOR_ENABLE_LINE_TABLES": "0",  # no debugging information
             "OMP_WAIT_POLICY": "PASSIVE",
         }
 
@@ -119,10 +123,13 @@ class Torch(Backend):
         # A failed compilation can leave a forward-mode level or a transform open, which would fail later programs.
         return _CLEANUP if target.compiled else ""
 
-    def explored_settings(self, target: Target, settings: Settings, packed: bool, release: tuple[int, ...]) -> Settings:
+    def explored_settings(self, target: Target, settings: Settings) -> Settings:
         return settings.replace(
-            onednn=False if settings.onednn is False else None,
-            dynamic=settings.dynamic and target.compiled,
-            # One C++ file for a whole pack compiles faster than one file a kernel.
-            cpp_wrapper=packed and target[1:] == ("cpu", "inductor") and release >= (2, 8),
+            onednn=False if settings.onednn is False else None, dynamic=settings.dynamic and target.compiled
         )
+
+    def quick_settings(self, target: Target, case: Case, release: Version) -> Settings:
+        # One C++ file for a whole pack compiles faster than one file a kernel. Complex values get no kernels, and
+        # calling ATen for them from C++ takes headers that cost five seconds.
+        real = not any(type_.dtype in COMPLEXES for type_ in case.typing.types.values())
+        return case.settings.replace(cpp_wrapper=real and target.device == "cpu" and release >= Version("2.8"))

@@ -1,0 +1,115 @@
+"""Which programs and spellings a target spends its time on: those least like its earlier ones, for what they cost."""
+
+from collections import Counter, defaultdict, deque
+from itertools import combinations_with_replacement
+from random import Random
+
+from harness.backends.backend import Pace
+from harness.backends.site import Option, Options, Site
+from oracles.case import Case
+from oracles.ops.transform import Derivative, Transform
+from oracles.program import Program, walk
+from oracles.traits import attribute_traits, step_traits
+from strategies.draft import Draft
+
+_RECENT_SCORES = 100
+_DEFAULT_SPELLING_SHARE = 0.3
+# Traits that change what code a step becomes, and so what it can be fused with.
+_KIND_TRAITS = ("fn=", "combine=", "in-", "mask", "array", "int", "self-source")
+_PROGRAM_COST = 2  # in plain steps: passing arguments and checking results
+_CONTEXT_COST = {"vmap": 1.5, "derivative": 2.0}
+# What later calls change, and how many compilations that takes.
+_RECOMPILATIONS = {"data": 1.0, "layout": 1.2, "size": 1.5}
+
+Group = set[object]
+
+
+def feature_groups(case: Case) -> list[Group]:
+    """For each step, what is special about it, and how it is wired to earlier steps."""
+    groups: list[Group] = []
+    made_by: dict[str, object] = defaultdict(lambda: "input")
+    read_by: dict[str, set[object]] = defaultdict(set)
+    for step, traits in step_traits(case, with_data=False):
+        kind = (step.op, *sorted(trait for trait in traits if trait.startswith(_KIND_TRAITS)))
+        if isinstance(step, Transform):
+            made_by.update(zip(step.body.params, (made_by[arg] for arg in step.args), strict=False))
+        if step.family:
+            groups.append({(step.op, *pair) for pair in combinations_with_replacement(sorted(traits), 2)})
+        wiring: Group = {(made_by[arg], place, kind) for place, arg in enumerate(step.args)}
+        if step.out is None:  # a write in place must wait for whatever has read its target
+            wiring.update((reader, "before", kind) for reader in read_by[step.args[0]])
+        groups.append(wiring)
+        for arg in step.args:
+            read_by[arg].add(kind)
+        made_by[step.out or step.args[0]] = kind
+    return groups
+
+
+def compile_cost(program: Program) -> float:
+    cost = float(_PROGRAM_COST)
+    for step, around in walk(program.steps):
+        own = 1.0 if step.family else 0.6 * (step.op != "constant")
+        for outer in around:
+            own *= _CONTEXT_COST["derivative" if isinstance(outer, Derivative) else "vmap"]
+        cost += own
+    return cost
+
+
+def _class_of(program: Program) -> str:
+    kinds = {"derivative" if isinstance(step, Derivative) else step.family for step in program.operations()}
+    return next((kind for kind in ("derivative", "vmap", "matmul") if kind in kinds), "indexing")
+
+
+class ProgramPicker:
+    """Keeps a draft if it scores among the best of the recent ones, so that batches compete with each other too.
+
+    It competes only with those of its class, or cheap indexing would crowd out derivatives, vmap and products.
+    """
+
+    def __init__(self, pace: Pace) -> None:
+        self.pace = pace
+        self._counts: Counter[object] = Counter()
+        self._recent: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=_RECENT_SCORES))
+
+    def _novelty(self, group: Group) -> float:
+        return sum(float((1 + self._counts[feature]) ** -0.5) for feature in group) / len(group)
+
+    def keeps(self, draft: Draft, rng: Random) -> bool:
+        program, pace = draft.program, self.pace
+        transforms = any(isinstance(step, Transform) for step in program.steps)
+        if len(program.operations()) > pace.operations or (transforms and rng.random() >= pace.transforms):
+            return False
+        if pace.keep == 1:
+            return True
+        groups = feature_groups(draft.blank)
+        cost = compile_cost(program) * _RECOMPILATIONS[draft.features.later_calls]
+        score = sum(map(self._novelty, groups)) / cost
+        rivals = self._recent[_class_of(program)]
+        rivals.append(score)
+        if sum(other > score for other in rivals) >= pace.keep * len(rivals):
+            return False
+        self._counts.update(feature for group in groups for feature in group)
+        return True
+
+
+class SpellingPicker:
+    """The default is what most users write, so it keeps a share. Otherwise the spelling that has least often met
+    a step like this one wins."""
+
+    def __init__(self) -> None:
+        self.rng = Random()
+        self._counts: Counter[object] = Counter()
+
+    def __call__(self, site: Site, default: Option, others: Options) -> Option:
+        if self.rng.random() < _DEFAULT_SPELLING_SHARE:
+            return default
+        traits = [*attribute_traits(site.op), *(outer.op for outer in site.around), site.result.dtype]
+
+        def features(option: Option) -> list[object]:
+            return [(site.op.op, option[0], trait) for trait in traits]
+
+        # Three are drawn, so that a spelling does not keep to the same place in a run of like steps.
+        drawn = self.rng.choices([default, *others], k=3)
+        option = max(drawn, key=lambda each: sum(1 / (1 + self._counts[feature]) for feature in features(each)))
+        self._counts.update(features(option))
+        return option
