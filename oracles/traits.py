@@ -43,6 +43,7 @@ STEP_TRAITS = {
     "int": "an integer in the key",
     "backwards": "a slice with a negative step",
     "transposed": "a matmul with a transpose flag",
+    "conjugated": "a matmul that conjugates what it transposes",
     "diagonal": "an einsum that repeats a label in one term",
     "unscaled": "`alpha` or `beta` is 0",
     "out-axis": "a vmap whose `out_axis` is not 0",
@@ -56,6 +57,8 @@ STEP_TRAITS = {
     "duplicates": "the data names an element twice",
     "negative-index": "the data has a negative index",
     "non-finite": "the data has NaN or infinity",
+    "nan": "the data has NaN",
+    "infinite": "the data has infinity, and no NaN",
 }
 CASE_TRAITS = {
     "threads": "more than one thread",
@@ -109,6 +112,7 @@ def attribute_traits(step: Op) -> Iterator[str]:
         "batch-dims": fields.get("batch_dims"),
         "out-axis": fields.get("out_axis"),
         "transposed": isinstance(step, Matmul) and (step.transpose_a or step.transpose_b),
+        "conjugated": fields.get("conjugate"),
         "unscaled": isinstance(step, Addmm) and 0 in (step.alpha, step.beta),
         "diagonal": isinstance(step, Einsum) and re.search(r"([a-z])[a-z.]*\1", step.equation),
     }
@@ -176,7 +180,8 @@ def _data_traits(case: Case) -> dict[int, set[str]]:
     def observe(step: Op, args: Sequence[Estimate], result: Estimate) -> None:
         traits, indices = found[id(step)], args[_index_places(step)]
         if any(x.dtype in INEXACT and not np.isfinite(x.value).all() for x in args):
-            traits.add("non-finite")
+            nan = any(x.dtype in INEXACT and np.isnan(x.value).any() for x in args)
+            traits.update(("non-finite", "nan" if nan else "infinite"))
         if any(index.dtype != "bool" and (index.value < 0).any() for index in indices):
             traits.add("negative-index")
         if indices and isinstance(step, Write | Segment):

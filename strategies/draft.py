@@ -19,6 +19,7 @@ from strategies.layouts import choose_views, laid_out
 _STYLES: tuple[Style, ...] = ("distinct", "small", "real", "small")
 _WITH_SPECIAL: tuple[Style, ...] = ("distinct", "small", "real", "nan", "infinite", "nan", "small", "nan", "real")
 _ONE_SPECIAL_INPUT = 0.7  # the share of the data sets with special values that have them in one input only
+_HELD_CALLS = 5
 # The reference loops over lanes. Where that would take longer than the framework does, lanes repeat.
 _MANY_EVALUATIONS = 100
 _SHORT_PERIOD = 13
@@ -36,6 +37,15 @@ class Draft:
     def blank(self) -> Case:
         """The case before it has any calls."""
         return Case(self.program, (), self.features.settings)
+
+    @cached_property
+    def steering(self) -> list[str]:
+        """The inputs that decide a size or a slice's start: masks that select, and scalar indices."""
+        return [
+            name
+            for name, type_ in self.program.inputs.items()
+            if self.roles[name] is not VALUES and (type_.trues is not None or not type_.shape)
+        ]
 
     def _resized(self, rng: Random) -> list[Program]:
         """The program at other batch sizes, or nothing if its steps fix every size."""
@@ -58,7 +68,7 @@ class Draft:
             return variants
         return []
 
-    def _calls(self, count: int, typing: Typing, layouts: bool) -> list[Call]:
+    def _calls(self, count: int, typing: Typing, layouts: bool, held: list[str]) -> list[Call]:
         written = typing.memory.written & self.program.inputs.keys()
         period = [_SHORT_PERIOD] * (typing.evaluations > _MANY_EVALUATIONS)
         features, rng, bulk = self.features, Random(self.seed), np.random.default_rng(self.seed)
@@ -72,7 +82,7 @@ class Draft:
         elif features.later_calls == "size":
             stages += [(variant, {}) for variant in self._resized(rng)]
         styles = _WITH_SPECIAL if features.special_values else _STYLES
-        calls = []
+        calls: list[Call] = []
         for number in range(count):
             program, views = stages[number * len(stages) // count]
             sampler = Sampler(bulk, styles[number % len(styles)], *period)
@@ -84,19 +94,25 @@ class Draft:
                 name: np.asarray(self.roles[name].sample(samplers[name], type_.dtype, (), type_.shape))
                 for name, type_ in program.inputs.items()
             }
+            if number % _HELD_CALLS:
+                before = {name: calls[-1].array(name) for name in held}
+                arrays |= {name: array for name, array in before.items() if array.shape == arrays[name].shape}
             calls.append(laid_out(arrays, views))
         return calls
 
-    def expand(self, data_sets: int, *, layouts: bool = True) -> tuple[Case, list[Expectation]] | None:
+    def expand(
+        self, data_sets: int, *, layouts: bool = True, hold_steering: bool = False
+    ) -> tuple[Case, list[Expectation]] | None:
         """The case, with what each call must give. Data that the reference gives no meaning to is left out.
 
         Without `layouts`, which a framework with no views would not see, every input is contiguous.
+        With `hold_steering`, those inputs keep their values for several calls.
         """
         blank = self.blank
         if blank.typing.elements > _MANY_ELEMENTS:
             data_sets = min(data_sets, 2)
         calls, expected = [], []
-        for call in self._calls(data_sets, blank.typing, layouts):
+        for call in self._calls(data_sets, blank.typing, layouts, self.steering if hold_steering else []):
             try:
                 expected.append(expectation(blank, call))
             except InvalidCaseError:

@@ -56,6 +56,7 @@ class Pace(NamedTuple):
     keep: float = 1.0  # the share of the drawn programs that it runs, the most novel first
     pack: int = 1  # programs compiled together
     quick: float = 0.0  # the share of the packs that get `quick_settings`
+    specialises: bool = False  # it compiles again for each value of a mask or a scalar index, so those seldom change
     spellings: int = 1  # runs of each program, spelled differently
     reduce_seconds: float = 10.0
     transforms: float = 1.0  # the share kept of the programs with a vmap or a derivative

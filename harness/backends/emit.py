@@ -6,7 +6,7 @@ import keyword
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -82,10 +82,8 @@ class _Emitter:
         self.last_spelling = ""
         self.constant_lines: dict[str, str] = {}
 
-    def define(
-        self, name: str, constant: Constant | None = None, mapped: frozenset[int] = frozenset(), selected: bool = False
-    ) -> str:
-        self.values[name] = Operand(python_name(name, self.backend), *self.types[name], constant, mapped, selected)
+    def define(self, name: str, **facts: Any) -> str:
+        self.values[name] = Operand(python_name(name, self.backend), *self.types[name], **facts)
         return self.values[name].text
 
     def block(
@@ -123,8 +121,13 @@ class _Emitter:
             constant = step if isinstance(step, Constant) and step.out not in self.written else None
             selects = isinstance(step, Index) and any(arg.dtype == "bool" for arg in site.args[1:])
             inner = [self.values[step.body.result]] if isinstance(step, Transform) else []
-            selected = selects or any(arg.selected for arg in (*site.args, *inner))
-            self.define(step.out, constant, frozenset().union(*(arg.mapped for arg in site.args)), selected)
+            self.define(
+                step.out,
+                constant=constant,
+                mapped=frozenset().union(*(arg.mapped for arg in site.args)),
+                selected=selects or any(arg.selected for arg in (*site.args, *inner)),
+                transformed=bool(inner and around) or any(arg.transformed for arg in site.args),
+            )
             if constant:
                 self.constant_lines[lines[-1]] = site.out
             if not around and step.aliasing([arg.type for arg in site.args]) == "view":
@@ -161,7 +164,8 @@ class _Emitter:
             lanes = (*lanes, step.lanes([arg.type for arg in site.args]))
         for place, (name, arg) in enumerate(zip(body.params, site.args, strict=False)):
             mapped = isinstance(step, Vmap) and step.in_axes[place] is not None
-            params.append(self.define(name, None, arg.mapped | {len(lanes)} if mapped else arg.mapped, arg.selected))
+            depths = arg.mapped | {len(lanes)} if mapped else arg.mapped
+            params.append(self.define(name, mapped=depths, selected=arg.selected, transformed=arg.transformed))
         inner, steps = self.block(body.steps, (*site.around, step), lanes)
         site.body, site.returned = site.temporary("body"), self.types[body.result]
         lines.append(f"def {site.body}({listed(params)}):")
@@ -198,9 +202,8 @@ def data_facts(case: Case) -> DataFacts:
     arrays = [
         a for call in case.calls for a in (*call.inputs.values(), *call.buffers.values()) if not isinstance(a, View)
     ]
-    odd = [array for array in arrays if array.dtype.kind in "fc" and not np.isfinite(array).all()]
     resized = any(case.program_for(call) is not case.program for call in case.calls)
-    return DataFacts(any(np.isnan(a).any() for a in odd), any(np.isinf(a).any() for a in odd), resized)
+    return DataFacts(any(array.dtype.kind in "fc" and np.isnan(array).any() for array in arrays), resized)
 
 
 def _writes_shared_memory(case: Case, call: Call) -> bool:

@@ -44,6 +44,7 @@ class Operand:
     constant: Constant | None = None
     mapped: frozenset[int] = frozenset()  # the depths of the vmaps whose lanes it varies with
     selected: bool = False  # it comes from a selection by mask, so a compiler may not know its size
+    transformed: bool = False  # it comes from a vmap or a derivative, so it may vary with fewer lanes than `mapped`
 
     def __str__(self) -> str:
         return self.text
@@ -109,7 +110,6 @@ class Spellings:
 
 class DataFacts(NamedTuple):
     has_nan: bool
-    has_infinity: bool
     resized: bool  # the calls differ in their sizes
 
 

@@ -22,8 +22,9 @@ from harness.triage.verify import Verification
 _STRETCH_SECONDS = 2.0
 # Triage gets at most this share of the time, until the closing part of a run, when it comes first.
 _TRIAGE_SHARE = 0.45
-_SPARE_SHARE = 0.2  # below this, known findings are triaged too, and recognised mismatches are audited
+_SPARE_SHARE = 0.1  # below this, known findings are triaged too, and recognised mismatches are audited
 _CLOSING = 0.75
+_LAST_CALL = 0.95  # from here on, known findings come before exploration too
 _OVERTIME = 1.07  # triage may go on to this multiple of --time
 _MAX_ERRORS = 20  # of our own, on one target
 _MAX_BARREN_STRETCHES = 20
@@ -99,8 +100,8 @@ class Coordinator:
         explorable = [t for t in self._explorable() if t in able and not (exclusive and self.schedule.is_running(t))]
         share = self._spent["triage"] / max(self._spent.total(), 1)
         if not explorable or share < _TRIAGE_SHARE or self.progress() > _CLOSING:
-            closing = not explorable or self.progress() > _CLOSING
-            spare, audit = closing or share < _SPARE_SHARE, not closing and share < _SPARE_SHARE
+            spare = not explorable or self.progress() > _LAST_CALL or share < _SPARE_SHARE
+            audit = bool(explorable) and self.progress() <= _CLOSING and share < _SPARE_SHARE
             if self.progress() < _OVERTIME and (task := self._triage_task(able, spare, audit)):
                 return task
         if not explorable:

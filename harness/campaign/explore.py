@@ -28,7 +28,7 @@ from strategies.batches import batch, batch_features
 from strategies.draft import Draft
 
 # Once compiled, a further data set costs almost nothing.
-DATA_SETS = {False: 5, True: 10}
+DATA_SETS = {False: 5, True: 9}
 # Users compile one program at a time on default settings, so this share of the programs runs that way.
 _UNPACKED_SHARE = 0.03
 
@@ -105,8 +105,8 @@ class Explorer:
             for member in self._members(structure, draft, quick and packing):
                 case = member.source.case
                 if packing and not member.resembles and not self.backend.spoils_packs(self.target, case):
-                    # A change of sizes or strides compiles the whole pack again.
-                    self.waiting.add((case.settings, features.later_calls), member)
+                    # A change of sizes, strides or steering inputs compiles the whole pack again.
+                    self.waiting.add((case.settings, features.later_calls, self._holds_steering(draft)), member)
                 else:
                     self._run([member])
                 if self._room(stretch) > 0 and (pack := self.waiting.due(self._room(stretch))):
@@ -115,8 +115,11 @@ class Explorer:
                 if self._room(stretch) <= 0 or any(s.mismatch.kind in ("crash", "hang") for s in self.tally.suspects):
                     return
 
+    def _holds_steering(self, draft: Draft) -> bool:
+        return self.pace.specialises and bool(draft.steering)
+
     def _spell(self, case: Case) -> Source:
-        """A limit on later sizes, or on NaN or infinity, costs only the calls that meet it."""
+        """A limit on later sizes, or on NaN, costs only the calls that meet it."""
         try:
             return emit(case, self.backend, self.target, self.spellings)
         except UnsupportedError:
@@ -126,7 +129,8 @@ class Explorer:
             return emit(case.with_calls(plain), self.backend, self.target, self.spellings)
 
     def _members(self, structure: int, draft: Draft, quick: bool) -> Iterator[Member]:
-        expanded = draft.expand(DATA_SETS[self.target.compiled], layouts=self.backend.has_views)
+        data_sets = DATA_SETS[self.target.compiled]
+        expanded = draft.expand(data_sets, layouts=self.backend.has_views, hold_steering=self._holds_steering(draft))
         if expanded is None:
             return
         case, expected = expanded[0], dict(zip(expanded[0].calls, expanded[1], strict=True))

@@ -16,7 +16,8 @@ _RECENT_SCORES = 100
 _DEFAULT_SPELLING_SHARE = 0.3
 # Traits that change what code a step becomes, and so what it can be fused with.
 _KIND_TRAITS = ("fn=", "combine=", "in-", "mask", "array", "int", "self-source")
-_PROGRAM_COST = 2  # in plain steps: passing arguments and checking results
+_PROGRAM_COST = 1  # in plain steps: passing arguments and checking results
+_LENGTH_PENALTY = 1.3  # above 1, since in a long program one bug hides another, and reducing takes longer
 _CONTEXT_COST = {"vmap": 1.5, "derivative": 2.0}
 # What later calls change, and how many compilations that takes.
 _RECOMPILATIONS = {"data": 1.0, "layout": 1.2, "size": 1.5}
@@ -83,7 +84,7 @@ class ProgramPicker:
             return True
         groups = feature_groups(draft.blank)
         cost = compile_cost(program) * _RECOMPILATIONS[draft.features.later_calls]
-        score = sum(map(self._novelty, groups)) / cost
+        score = sum(map(self._novelty, groups)) / cost**_LENGTH_PENALTY
         rivals = self._recent[_class_of(program)]
         rivals.append(score)
         if sum(other > score for other in rivals) >= pace.keep * len(rivals):

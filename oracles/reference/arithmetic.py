@@ -5,7 +5,7 @@ import numpy as np
 from oracles.dtypes import COMPLEXES, INEXACT, PRECISION, WORKING, Array, DType
 from oracles.reference.estimate import Estimate, Link, exact, join, linked, positions_of, reshape
 from oracles.reference.grouped import broadcast, read, total
-from oracles.reference.rounding import finite_magnitude, open_where, rounded, stays_exact, uncertain
+from oracles.reference.rounding import finite_magnitude, open_where, rounded, stays_exact, uncertain, with_zero_tangents
 
 # Derivative formulas for min, max and products divide by a count or a factor, where the reference does not.
 _FORMULA_ROUNDINGS = 4
@@ -59,7 +59,11 @@ def multiply(a: Estimate, b: Estimate) -> Estimate:
         open_where(result, doubtful & ~np.isfinite(result.value))
     if not (a.order or b.order):
         return result
-    return linked(result, scaled_by(a, b.detached()), scaled_by(b, a.detached()))
+
+    def link(source: Estimate, factor: Estimate) -> Link:
+        return Link(source, lambda t: with_zero_tangents(multiply(t, factor), result), lambda t: multiply(t, factor))
+
+    return linked(result, link(a, b.detached()), link(b, a.detached()))
 
 
 def divide_by_count(x: Estimate, count: int) -> Estimate:

@@ -2,10 +2,11 @@
 
 import itertools
 import math
+from collections.abc import Callable
 
 import numpy as np
 
-from oracles.dtypes import Array
+from oracles.dtypes import INTEGERS, Array
 from oracles.errors import require
 from oracles.ops import glue
 from oracles.reference import arithmetic
@@ -13,6 +14,23 @@ from oracles.reference.estimate import Estimate, exact, join, positions_of, resh
 from oracles.reference.grouped import broadcast, read, rearrange, total
 from oracles.reference.rounding import open_where, uncertain
 from oracles.reference.rules import Args, rule
+
+_UNARY: dict[str, Callable[[Estimate], Estimate]] = {
+    "neg": arithmetic.negate,
+    "abs": arithmetic.absolute,
+    "square": lambda x: arithmetic.multiply(x, x),
+    "sin": arithmetic.sine,
+    "conj": arithmetic.conjugate,
+}
+_BINARY: dict[str, Callable[[Estimate, Estimate], Estimate]] = {
+    "add": arithmetic.add,
+    "sub": lambda a, b: arithmetic.add(a, arithmetic.negate(b)),
+    "mul": arithmetic.multiply,
+    "less": arithmetic.less,
+}
+_UNBOUNDED: dict[str, np.ufunc] = {
+    "neg": np.negative, "abs": np.abs, "square": np.square, "add": np.add, "sub": np.subtract, "mul": np.multiply,
+}  # fmt: skip
 
 
 @rule(glue.Constant)
@@ -62,14 +80,19 @@ def detached(op: glue.Detach, args: Args) -> Estimate:
     return args[0].detached()
 
 
+def _unless_overflowed(result: Estimate, function: str, *args: Estimate) -> Estimate:
+    """XLA and C++ take signed overflow for undefined, and will then fold abs(x * x) or x + 1 < x."""
+    if result.dtype not in INTEGERS or result.dtype == "uint8" or function not in _UNBOUNDED:
+        return result
+    true_value = _UNBOUNDED[function](*(x.value.astype(np.float64) for x in args))
+    # A wrapped value is off by a multiple of the range, which the rounding of a float64 cannot hide.
+    wrapped = np.abs(true_value - result.value) > np.iinfo(result.dtype).max
+    return open_where(Estimate(result.dtype, result.value, result.error), wrapped)
+
+
 @rule(glue.Unary)
 def unary(op: glue.Unary, args: Args) -> Estimate:
-    (x,) = args
-    if op.fn == "square":
-        return arithmetic.multiply(x, x)
-    return {"neg": arithmetic.negate, "abs": arithmetic.absolute, "sin": arithmetic.sine, "conj": arithmetic.conjugate}[
-        op.fn
-    ](x)
+    return _unless_overflowed(_UNARY[op.fn](*args), op.fn, *args)
 
 
 @rule(glue.Binary)
@@ -81,9 +104,7 @@ def binary(op: glue.Binary, args: Args) -> Estimate:
     if op.fn == "mod":
         require((args[1].value > 0).all() and not uncertain(args[1]).any(), "the divisor must be positive")
         return open_where(exact(a.dtype, a.value % b.value), uncertain(a))
-    if op.fn == "sub":
-        return arithmetic.add(a, arithmetic.negate(b))
-    return {"add": arithmetic.add, "mul": arithmetic.multiply, "less": arithmetic.less}[op.fn](a, b)
+    return _unless_overflowed(_BINARY[op.fn](a, b), op.fn, a, b)
 
 
 @rule(glue.Reduce)

@@ -9,7 +9,7 @@ from oracles.ops.matmul import Addmm, Contraction, Labels, Matmul
 from oracles.reference.arithmetic import add, conjugate, multiply
 from oracles.reference.estimate import Estimate, Link, exact, linked, positions_of, reshape
 from oracles.reference.grouped import broadcast, read
-from oracles.reference.rounding import open_where, rounded, stays_exact
+from oracles.reference.rounding import open_where, rounded, stays_exact, with_zero_tangents
 from oracles.reference.rules import Args, rule
 
 
@@ -25,6 +25,8 @@ def _bounded(labels: Labels, operands: Args, value: Array, terms: int) -> Estima
     every = "".join(labels.operands) + labels.result
     staged = len(operands) > 2 or any(every.count(label) == 1 for label in every)
     widest = _einsum(labels, [np.maximum(size, 1) for size in sizes]) if staged else magnitude
+    if staged and not terms:  # the empty sum is then a 0, which the other operands multiply
+        widest = widest + math.prod(max((size + x.errors()).sum(), 1) for size, x in zip(sizes, operands, strict=True))
     if stays_exact(dtype, operands, magnitude) and widest.max(initial=0) <= PRECISION[dtype].largest:
         return Estimate(dtype, value)
     reaches = [size + x.errors() for size, x in zip(sizes, operands, strict=True)]
@@ -37,7 +39,7 @@ def _bounded(labels: Labels, operands: Args, value: Array, terms: int) -> Estima
     return open_where(result, ~(widest <= PRECISION[dtype].largest / 2))
 
 
-def _link(labels: Labels, operands: Args, place: int) -> Link:
+def _link(labels: Labels, operands: Args, place: int, result: Estimate) -> Link:
     source, own = operands[place], labels.operands[place]
     fixed = [x.detached() for x in operands]
     others = (*labels.operands[:place], *labels.operands[place + 1 :], labels.result)
@@ -48,7 +50,10 @@ def _link(labels: Labels, operands: Args, place: int) -> Link:
         shape = tuple(size if label in reached else 1 for label, size in zip(own, source.shape, strict=True))
         return broadcast(reshape(partial, shape), source.shape)
 
-    return Link(source, lambda tangent: contract(labels, [*fixed[:place], tangent, *fixed[place + 1 :]]), pull)
+    def push(tangent: Estimate) -> Estimate:
+        return with_zero_tangents(contract(labels, [*fixed[:place], tangent, *fixed[place + 1 :]]), result)
+
+    return Link(source, push, pull)
 
 
 def _plain(x: Estimate, own: str, sizes: dict[str, int]) -> tuple[Estimate, str]:
@@ -73,7 +78,7 @@ def contract(labels: Labels, operands: Args) -> Estimate:
                 open_where(result, _einsum(labels, marks))
         return result
     result = _bounded(labels, operands, value, math.prod(n for label, n in sizes.items() if label not in labels.result))
-    return linked(result, *(_link(labels, operands, place) for place, x in enumerate(operands) if x.order))
+    return linked(result, *(_link(labels, operands, place, result) for place, x in enumerate(operands) if x.order))
 
 
 @rule(Contraction)

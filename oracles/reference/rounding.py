@@ -44,6 +44,11 @@ def open_where(x: Estimate, unknown: Array) -> Estimate:
     return x
 
 
+def with_zero_tangents(tangent: Estimate, product: Estimate) -> Estimate:
+    """Forward mode may give a constant factor a tangent of 0, and multiply that by a factor that has overflowed."""
+    return open_where(tangent, ~np.isfinite(np.abs(product.value) + product.errors()))
+
+
 def uncertain(*operands: Estimate) -> Array:
     """Where any operand is not known exactly. Integers have no small errors, so their results are then open."""
     return np.asarray(sum(x.error for x in operands if x.error is not None)) > 0

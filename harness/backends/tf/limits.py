@@ -12,8 +12,8 @@ from oracles.ops.transform import Jacobian, Vmap
 from oracles.ops.update import Put, Segment, Write
 
 
-def _takes_extremum(site: Site, kind: type[Write | Segment]) -> bool:
-    return isinstance(site.op, kind) and site.op.combine in ("min", "max") and site.result.dtype.startswith(("f", "b"))
+def _scatters_extremum(site: Site) -> bool:
+    return isinstance(site.op, Write) and site.op.combine in ("min", "max") and site.result.dtype.startswith(("f", "b"))
 
 
 def _drops_without_gather_nd(site: Site) -> bool:
@@ -75,13 +75,7 @@ LIMITS = (
         "scatter-nan",
         "scatter-min and scatter-max ignore a NaN update, in every mode",
         "measured in 2.22.0; scatter_nd_op_cpu_impl.h uses Eigen's cwiseMin and cwiseMax, which leave NaN open",
-        lambda site: site.data.has_nan and _takes_extremum(site, Write),
-    ),
-    Limit(
-        "segment-infinity",
-        "a segment's min or max starts from the largest finite number, not from infinity",
-        "tf.math.unsorted_segment_max says so of an empty segment; measured in 2.22.0 for one that holds only -inf",
-        lambda site: site.data.has_infinity and (_takes_extremum(site, Segment) or _takes_extremum(site, Write)),
+        lambda site: site.data.has_nan and _scatters_extremum(site),
     ),
     Limit(
         "unchecked-index",

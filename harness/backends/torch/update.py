@@ -31,7 +31,7 @@ def _can_assign(site: Site) -> bool:
     x, *others = site.args
     if site.lanes and site.forward_mode:  # the tangent is written too, and it may not vary with the lanes
         return False
-    return all(other.mapped <= x.mapped for other in others)
+    return all(other.mapped <= (frozenset() if x.transformed else x.mapped) for other in others)
 
 
 def _statement(site: Site, tail: str, flipped: tuple[int, ...] = ()) -> Code:
