@@ -50,7 +50,7 @@ def rates(record: TargetRun) -> Rates:
     )
 
 
-def _tabulate(title: str, records: Mapping[str, TargetRun]) -> dict[str, object]:
+def tabulate(title: str, records: Mapping[str, TargetRun]) -> dict[str, object]:
     print(f"\n{title}\n{'':20}programs  programs/s  executions/s  data sets  operations  sequences  outside")
     for name, record in records.items():
         print("{:20}{:8}{:12.2f}{:14.2f}{:11.1f}{:12.1f}{:11}{:9.0%}".format(name, *rates(record)), flush=True)
@@ -72,7 +72,7 @@ def throughput(targets: Sequence[Target], out: Path, seed: int, seconds: float) 
         str(target): _campaign(out / "-".join(target), [target], seed, seconds, jobs=1).targets[str(target)]
         for target in targets
     }
-    return _tabulate(f"Campaign, each target alone for {seconds:g} s; rates per CPU-second", records)
+    return tabulate(f"Campaign, each target alone for {seconds:g} s; rates per CPU-second", records)
 
 
 def baseline(targets: Sequence[Target], seed: int, seconds: float) -> dict[str, object]:
@@ -80,7 +80,7 @@ def baseline(targets: Sequence[Target], seed: int, seconds: float) -> dict[str, 
         plain = Baseline(pool, targets, seed)
         plain.run(seconds)
     title = f"Baseline, all targets in lockstep for {seconds:g} s; rates per CPU-second of that target's part"
-    table = _tabulate(title, plain.records())
+    table = tabulate(title, plain.records())
     together = _ratio(sum(record.programs for record in plain.records().values()), plain.cpu_seconds)
     print(f"{together:.2f} programs per CPU-second, summed over the targets")
     return {"targets": table, "programs_per_cpu_second": together}

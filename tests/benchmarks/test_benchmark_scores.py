@@ -1,5 +1,6 @@
 """The arithmetic behind the benchmarks' figures, and the breadth of the fault tables."""
 
+from benchmarks.endurance import Sample, drift
 from benchmarks.faults import HOSTS, all_faults, table
 from benchmarks.planted import Score, totals
 from benchmarks.speed import Rates, rates
@@ -44,3 +45,9 @@ def test_rates_are_per_cpu_second():
 
 def test_a_miss_counts_as_the_cap():
     assert median_seconds([3, None, None], cap=120) == 120
+
+
+def test_drift_prices_each_part_by_its_own_programs():
+    points = [(1, 0, 0), (3, 10, 1), (2, 20, 5)]
+    samples = [Sample(gb, {"t": TargetRun(status="ran", programs=n, cpu_seconds=cpu)}) for gb, n, cpu in points]
+    assert drift(samples, parts=2) == {"mean GB": [2, 2.5], "peak GB": [3, 3], "t": [100, 400]}

@@ -29,8 +29,8 @@ def generated():
 def options_by_step(case, target):
     offered = []
 
-    def record(op, default, others):
-        offered.append((op, [default[0], *(name for name, _ in others)]))
+    def record(site, default, others):
+        offered.append((site.op, [default[0], *(name for name, _ in others)]))
         return default
 
     emit(case, backends()[target.framework], target, record)

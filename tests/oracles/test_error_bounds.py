@@ -168,3 +168,31 @@ def test_moving_data_allows_no_error():
 def test_int64_keeps_the_bits_that_float64_would_lose():
     estimate = result_of({"x": [2**62, 1]}, step("reduce", "y", "x", fn="sum"))
     assert [rejected_share(estimate, 2**62 + last) for last in (0, 1)] == [1, 0]
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int32", "int64"])
+def test_only_the_elements_of_a_signed_overflow_are_open(dtype):
+    largest = np.iinfo(dtype).max
+    x, one = np.array([largest, largest - 1, -largest - 1], dtype), np.array(1, dtype)
+    assert result_of({"x": x, "c": one}, step("binary", "y", "x c", fn="add")).errors().tolist() == [np.inf, 0, 0]
+    assert result_of({"x": x}, step("unary", "y", "x", fn="abs")).errors().tolist() == [0, 0, np.inf]
+
+
+def test_unsigned_overflow_wraps():
+    estimate = result_of({"x": np.array([17], "uint8")}, step("unary", "y", "x", fn="square"))
+    assert (estimate.value.tolist(), estimate.error) == ([33], None)
+
+
+@pytest.mark.parametrize(("factor", "is_open"), [(np.nan, True), (np.inf, True), (3.0, False)])
+def test_an_empty_sum_may_be_taken_first_and_then_multiplied(factor, is_open):
+    estimate = result_of({"a": factor, "b": np.zeros(0)}, step("einsum", "y", "a b", equation=",p->"))
+    assert (estimate.value, bool(np.isinf(estimate.errors()))) == (0, is_open)
+
+
+@pytest.mark.parametrize("product", [step("matmul", "p", "s c"), step("binary", "p", "s c", fn="mul")])
+@pytest.mark.parametrize(("value", "is_open"), [(300, True), (3, False)])
+def test_an_overflowed_factor_may_meet_the_zero_tangent_of_a_constant(product, value, is_open):
+    arrays = {name: narrow([number], "float16") for name, number in {"x": value, "k": 1, "t": 0}.items()}
+    function = body("a c", step("unary", "s", "a", fn="square"), product)
+    estimate = result_of(arrays, step("jvp", "y", "x k t", body=function))
+    assert np.isinf(estimate.errors()).all() == is_open

@@ -1,0 +1,133 @@
+"""Which programs a target runs, and how they share a compilation."""
+
+from collections import Counter
+from random import Random
+
+import pytest
+
+from harness.backends import backends
+from harness.backends.backend import Pace
+from harness.backends.emit import emit
+from harness.campaign.packs import Member, WaitingPacks, run_pack
+from harness.campaign.schedule import Schedule
+from harness.campaign.selection import ProgramPicker, SpellingPicker
+from harness.check import check_case
+from harness.targets import parse_target
+from harness.worker.pool import WorkerPool
+from oracles.case import Settings
+from oracles.ops.transform import Derivative
+from oracles.reference import expectations
+from strategies.batches import batch, batch_features
+from strategies.features import FAMILIES
+from tests.harness.shorthand import TORCH, case_of, faulty_torch, step
+
+JIT, GRAPH = parse_target("jax:cpu:jit"), parse_target("tf:cpu:graph")
+
+
+@pytest.fixture(scope="module")
+def drafts():
+    return [draft for number in range(60) for draft in batch(1, number, batch_features(1, number, FAMILIES))]
+
+
+def member(case, target):
+    return Member(emit(case, backends()[target.framework], target), expectations(case), 0, set(), [])
+
+
+def one_step(op, values=(1, 2), **attributes):
+    return case_of({"x": "float32[2]"}, [step(op, "y", "x", **attributes)], ["y"], {"x": list(values)})
+
+
+def test_a_picker_keeps_its_share_and_does_not_crowd_out_derivatives(drafts):
+    def derivatives(some):
+        return sum(any(isinstance(each, Derivative) for each in draft.program.steps) for draft in some) / len(some)
+
+    picker = ProgramPicker(Pace(keep=0.25, operations=100))
+    kept = [draft for draft in drafts if picker.keeps(draft, Random(0))]
+    assert 0.08 < len(kept) / len(drafts) < 0.3
+    assert derivatives(kept) > 0.5 * derivatives(drafts) > 0
+
+
+def test_a_program_that_keeps_coming_is_seldom_kept(drafts):
+    picker, repeated = ProgramPicker(Pace(keep=0.25, operations=100)), 0
+    for draft in drafts[:300]:
+        picker.keeps(draft, Random(0))
+        repeated += picker.keeps(drafts[0], Random(0))
+    assert repeated < 15
+
+
+def test_spellings_are_tried_about_equally_and_the_default_most():
+    case = case_of(
+        {"x": "float32[3]", "i": "int64[1]"}, [step("take", "y", "x", "i", axis=0)], ["y"], {"x": [1, 2, 3], "i": [2]}
+    )
+    picker = SpellingPicker()
+    picker.rng.seed(0)
+    used = Counter(name for _ in range(400) for name in emit(case, backends()["jax"], JIT, picker).spelling_of.values())
+    (default, _), (_, most), *_, (_, fewest) = used.most_common()
+    assert default == "at"
+    assert len(used) > 4
+    assert most - fewest < 10
+
+
+def test_members_wait_for_a_full_pack_of_their_own_sort():
+    waiting = WaitingPacks(3)
+    for name in ("a1", "b1", "a2", "b2"):
+        waiting.add(name[0], name)
+        assert waiting.due(room=100) == []
+    waiting.add("b", "b3")
+    assert waiting.due(room=100) == ["b1", "b2", "b3"]
+    assert waiting.due(room=2) == ["a1", "a2"]
+
+
+def test_a_member_that_raises_costs_the_others_no_verdict(monkeypatch, tmp_path):
+    monkeypatch.setenv(*faulty_torch(tmp_path, "torch.Tensor.flip = torch.flip = None").popitem())
+    members = [member(case, TORCH) for case in (one_step("copy"), one_step("flip"), one_step("unary", fn="neg"))]
+    with WorkerPool() as faulty:
+        kinds = {each.member: [m.kind for m in each.verdict.mismatches] for each in run_pack(faulty, TORCH, members)}
+    assert [kinds[each] for each in members] == [[], ["exception"], []]
+
+
+def test_nan_in_one_member_does_not_bring_another_under_a_limit(pool):
+    types, data = {"x": "float32[2]", "i": "int64[1]", "v": "float32[1]"}, {"x": [1, 2], "i": [0], "v": [5]}
+    extremum = case_of(types, [step("put", "y", "x", "i", "v", axis=0, combine="max")], ["y"], data)
+    outcomes = list(run_pack(pool, GRAPH, [member(extremum, GRAPH), member(one_step("copy", ("nan", 1)), GRAPH)]))
+    assert [(each.verdict.mismatches, each.pack is not None) for each in outcomes] == [([], True)] * 2
+
+
+def test_quick_codegen_is_written_into_the_source_and_is_right(pool):
+    case = one_step("flip").with_settings(Settings(quick_codegen=True))
+    assert "compiler_options" in emit(case, backends()["jax"], JIT).program
+    assert check_case(pool, case, JIT).observations[0].outputs["y"].array.tolist() == [2, 1]
+
+
+def test_steering_inputs_change_once_while_the_data_always_does(drafts):
+    def steered(draft):
+        return draft.steering and draft.features.later_calls == "data"
+
+    changed = 0
+    for draft in list(filter(steered, drafts))[:20]:
+        for hold in (True, False):
+            calls = draft.expand(9, hold_steering=hold)[0].calls
+            values = {tuple(call.array(name).tobytes() for name in draft.steering) for call in calls}
+            assert len(values) <= 2 or not hold
+            changed += len(values) > 2
+    assert changed
+
+
+def test_a_cheap_mode_goes_first_and_the_others_still_get_their_turn():
+    inductor = TORCH._replace(mode="inductor")
+    schedule, turns = Schedule([inductor, TORCH], None, seconds=600), []
+    for _ in range(30):
+        turns.append(schedule.next_target([inductor, TORCH]))
+        schedule.take(turns[-1])
+        schedule.settle(turns[-1], 1.0, ())
+    assert turns[:6] == [TORCH] * 6
+    assert turns.count(inductor) > 15
+
+
+def test_no_assignment_is_offered_into_a_derivative_that_may_ignore_the_lanes(pool):
+    constant = {"params": ["c"], "steps": [step("unary", "n", "c", fn="neg")], "result": "n"}
+    steps = [step("grad", "g", "a", body=constant), step("assign", "w", "g", "a", key=["..."])]
+    mapped = step("vmap", "y", "x", in_axes=[0], body={"params": ["a"], "steps": steps, "result": "w"})
+    verdict = check_case(pool, case_of({"x": "float32[2]"}, [mapped], ["y"], {"x": [3, 4]}), TORCH)
+    assert verdict.mismatches == []
+    assert verdict.observations[0].outputs["y"].array.tolist() == [3, 4]
