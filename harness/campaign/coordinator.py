@@ -4,27 +4,22 @@ import math
 import time
 from collections import Counter
 
-from harness.backends import backends
 from harness.backends.site import Target
 from harness.campaign.counters import Counters
 from harness.campaign.explore import Stretch, Tally
 from harness.campaign.fleet import Fleet
 from harness.campaign.job import ExploreTask, Outcome, ProbeTask, ReduceTask, Replayed, ReplayTask, Task, VerifyTask
-from harness.campaign.ledger import Entry, Ledger
+from harness.campaign.ledger import Ledger
 from harness.campaign.plan import Plan
 from harness.campaign.schedule import Schedule
 from harness.campaign.slots import Slot
 from harness.campaign.stored_cases import StoredCases
+from harness.campaign.triage_queue import may_audit, most_urgent
 from harness.targets import all_targets
 from harness.triage.reduce import Reduction
 from harness.triage.verify import Verification
 
 _STRETCH_SECONDS = 2.0
-# Triage gets at most this share of the time, until the closing part of a run, when it comes first.
-_TRIAGE_SHARE = 0.45
-_SPARE_SHARE = 0.1  # below this, known findings are triaged too, and recognised mismatches are audited
-_CLOSING = 0.75
-_LAST_CALL = 0.95  # from here on, known findings come before exploration too
 _OVERTIME = 1.07  # triage may go on to this multiple of --time
 _MAX_ERRORS = 20  # of our own, on one target
 _MAX_BARREN_STRETCHES = 20
@@ -94,16 +89,13 @@ class Coordinator:
             cold = [target for target in self._cold() if target in able and not self.schedule.is_running(target)]
             if replay or cold:
                 return replay or self._explore_task(cold[0], room=1)
-            return None if self.replays else self._triage_task(able, stored_only=True)
+            return None if self.replays else self._triage_task(able, 0.0, stored_only=True)
         # Two explorers on one target could overshoot --programs.
         exclusive = self.plan.programs is not None
         explorable = [t for t in self._explorable() if t in able and not (exclusive and self.schedule.is_running(t))]
-        share = self._spent["triage"] / max(self._spent.total(), 1)
-        if not explorable or share < _TRIAGE_SHARE or self.progress() > _CLOSING:
-            spare = not explorable or self.progress() > _LAST_CALL or share < _SPARE_SHARE
-            audit = bool(explorable) and self.progress() <= _CLOSING and share < _SPARE_SHARE
-            if self.progress() < _OVERTIME and (task := self._triage_task(able, spare, audit)):
-                return task
+        share = self._spent["triage"] / max(self._spent.total(), 1) if explorable else 0.0
+        if self.progress() < _OVERTIME and (task := self._triage_task(able, share, audit=bool(explorable))):
+            return task
         if not explorable:
             return None
         target, cap = self.schedule.next_target(explorable), self.plan.programs
@@ -116,28 +108,18 @@ class Coordinator:
         return ExploreTask(Stretch(target, plan.seed, plan.families, self.schedule.take(target), causes, seconds, room))
 
     def _triage_task(
-        self, able: set[Target], spare: bool = True, audit: bool = False, stored_only: bool = False
+        self, able: set[Target], share: float, audit: bool = False, stored_only: bool = False
     ) -> Task | None:
-        def urgency(entry: Entry) -> tuple[bool, float]:
-            # What might be new comes first, and of that the cheapest: each reduction may explain others that wait.
-            cost = backends()[entry.target.framework].paces[entry.target.mode].reduce_seconds
-            if entry.need == "verify":
-                cost = cost / 2 if self.progress() > _CLOSING else cost + 10
-            waited = self.run.seconds - entry.finding.found_after
-            return bool(
-                entry.finding.known and (entry.finding.reduced or entry.finding.signature.error)
-            ), cost - waited / 4
-
+        """`share` is the part of the time that triage has had."""
         waiting = [entry for need in ("reduce", "verify") for entry in self.ledger.waiting(need)]
         waiting = [e for e in waiting if e.target in able and not (stored_only and e.finding.origin != "case")]
-        if not spare:  # what is known can wait for spare time
-            waiting = [entry for entry in waiting if not urgency(entry)[0]]
-        if entry := min(waiting, key=urgency, default=None):
+        if entry := most_urgent(waiting, share, self.progress(), self.run.seconds):
             entry.busy = True
             if entry.need == "reduce" and entry.suspect:
                 return ReduceTask(entry.finding.id, entry.suspect, tuple(self.targets))
             assert entry.mismatch
             return VerifyTask(entry.dossier, entry.target, entry.mismatch, self.witnesses)
+        audit = audit and may_audit(share, self.progress())
         name = next((name for name, suspect in self.ledger.audits.items() if audit and suspect.target in able), None)
         return ReduceTask("", self.ledger.audits.pop(name), tuple(self.targets)) if name else None
 

@@ -40,7 +40,12 @@ class Suspect(NamedTuple):
     case: Case  # cut down to what the wrong value depends on
     mismatch: Mismatch
     signature: Signature
-    fallbacks: tuple[Case, ...]  # the whole program, then its pack, in case it needs them
+    # The cut may have removed something that the failure needs, so the program and its pack are kept as they ran.
+    whole: Case
+    pack: Case | None = None
+
+    def attempts(self) -> tuple[Case, ...]:
+        return tuple(dict.fromkeys(filter(None, (self.case, self.whole, self.pack))))
 
 
 @dataclass(frozen=True)
@@ -190,8 +195,7 @@ class Explorer:
         sliced = (
             sliced_to(whole, [name for name in (mismatch.name, mismatch.partner) if name]) if mismatch.name else whole
         )
-        fallbacks = (*([whole] if sliced is not whole else ()), *([pack] if pack else ()))
-        suspect = Suspect(self.target, sliced, mismatch, signature_of(sliced, self.target, mismatch), fallbacks)
+        suspect = Suspect(self.target, sliced, mismatch, signature_of(sliced, self.target, mismatch), whole, pack)
         if cause := recognise(self.causes, self.target, mismatch.kind, suspect.signature):
             self.tally.hits[cause.id] += 1
             self.tally.repeats[cause.id] = suspect

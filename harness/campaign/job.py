@@ -20,6 +20,8 @@ from oracles.case import Case
 from oracles.verdict import Mismatch
 from reports.finding import Dossier, Evidence
 
+_LOST_WORKER_FACTOR = 4  # every step of such a reduction waits for a new worker
+
 
 @dataclass
 class Job:
@@ -85,11 +87,10 @@ class ReduceTask:
 
     def perform(self, job: Job) -> Reduction | None:
         suspect, pace = self.suspect, backends()[self.target.framework].paces[self.target.mode]
+        wanted = pace.reduce_seconds * (_LOST_WORKER_FACTOR if suspect.mismatch.kind in ("crash", "hang") else 1)
         # A reducer must leave time for the rest of a short run.
-        seconds = min(pace.reduce_seconds, 0.6 * (job.pool.deadline - time.monotonic()))
-        return reduce_case(
-            job.pool, (suspect.case, *suspect.fallbacks), self.target, suspect.mismatch, seconds, self.others
-        )
+        seconds = min(wanted, 0.6 * (job.pool.deadline - time.monotonic()))
+        return reduce_case(job.pool, suspect.attempts(), self.target, suspect.mismatch, seconds, self.others)
 
 
 @dataclass(frozen=True)

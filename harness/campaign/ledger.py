@@ -115,7 +115,7 @@ class Ledger:
         elif len(self.entries) >= MAX_FINDINGS:
             self.dropped += 1
         else:
-            dossier = self.describe(name, suspect.case, target, suspect.mismatch, suspect.signature)
+            dossier = self.describe(name, suspect.whole, target, suspect.mismatch, suspect.signature)
             self.save(Entry(dossier, target, "reduce", suspect.mismatch, suspect))
 
     def _twin(self, name: str, reduction: Reduction) -> Entry | None:

@@ -99,7 +99,7 @@ class StoredCases:
         name = label if source == "history" else self._own_id(label, target)
         entry = self.ledger.entries.get(name)
         if mismatch:
-            suspect = Suspect(target, task.case, mismatch, signature_of(task.case, target, mismatch), ())
+            suspect = Suspect(target, task.case, mismatch, signature_of(task.case, target, mismatch), task.case)
             if source == "own" and (entry is None or entry.need == "nothing"):
                 entry = self._failing_tonight(entry, name, suspect)
             elif entry and not _fails_alike(entry.finding, suspect):

@@ -43,6 +43,7 @@ _SIMPLIFICATIONS: tuple[Edit, ...] = (
 # These only help the reader, so they come last.
 _POLISH: tuple[Edit, ...] = (simplifications.lower_ranks, simplifications.smaller_axes)
 _CONFIRMATIONS = 3
+_PATIENCE_WITH_HANGS = 0.15  # of the timeout, while reducing; the result must then hang for all of it
 
 
 def _digest(case: Case) -> bytes:
@@ -145,6 +146,25 @@ def _before_the_error(failing: _Failing, reducer: Reducer) -> Reducer:
     return reducer
 
 
+def _reduced(failing: _Failing, reducer: Reducer) -> tuple[Case, Signature | None]:
+    """The smallest case so far and, if the cuts went as far as they can, its signature straight after them."""
+    seconds, variant = reducer.until - time.monotonic(), None
+    with contextlib.suppress(OutOfTimeError):
+        reducer.run(_CUTS)
+        if failing.mismatch.kind == "exception":
+            reducer = _before_the_error(failing, reducer)
+            reducer.run(_CUTS)
+        variant = signature_of(reducer.case, failing.target, failing.mismatch)
+        reducer.settle()
+        if failing.mismatch.kind != "exception":  # an exception is known by its words, whatever the operation
+            reducer.try_lowering()
+        # Polish gets a short while of its own, and makes way for any cut that it opens up.
+        reducer.until = min(reducer.until, time.monotonic() + seconds / 8)
+        while reducer.run(_POLISH) and reducer.run((*_CUTS, *_SIMPLIFICATIONS)):
+            pass
+    return reducer.case, variant
+
+
 def reduce_case(
     pool: WorkerPool,
     starts: Sequence[Case],
@@ -162,25 +182,15 @@ def reduce_case(
     case = starts[0] if _fails_in_a_simpler_mode(failing, starts[0], others) else next(filter(failing, attempts), None)
     if case is None:
         return None
-    reducer = Reducer(case, failing, seconds)
-    complete, variant = False, None
+    first = failing.case, failing.mismatch
     try:
-        reducer.run(_CUTS)
-        if mismatch.kind == "exception":
-            reducer = _before_the_error(failing, reducer)
-            reducer.run(_CUTS)
-        complete, variant = True, signature_of(reducer.case, failing.target, failing.mismatch)
-        reducer.settle()
-        if failing.mismatch.kind != "exception":  # an exception is known by its words, whatever the operation
-            reducer.try_lowering()
-        # Polish gets a short while of its own, and makes way for any cut that it opens up.
-        reducer.until = min(reducer.until, time.monotonic() + seconds / 8)
-        while reducer.run(_POLISH) and reducer.run((*_CUTS, *_SIMPLIFICATIONS)):
-            pass
-    except OutOfTimeError:
-        pass
+        pool.patience = _PATIENCE_WITH_HANGS if mismatch.kind == "hang" else 1.0
+        smallest, variant = _reduced(failing, Reducer(case, failing, seconds))
+    finally:
+        pool.patience = 1.0
     with contextlib.suppress(OutOfTimeError):
-        failing(with_tidy_names(reducer.case))
+        if not failing(with_tidy_names(smallest)) and mismatch.kind == "hang":  # it was only slow
+            (failing.case, failing.mismatch), variant = first, None
     assert failing.case
     signature = signature_of(failing.case, failing.target, failing.mismatch)
-    return Reduction(failing.case, failing.target, failing.mismatch, signature, complete, variant)
+    return Reduction(failing.case, failing.target, failing.mismatch, signature, variant is not None, variant)

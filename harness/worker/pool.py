@@ -103,6 +103,7 @@ class WorkerPool:
         self.options = options or WorkerOptions()
         self.framework_seconds = 0.0  # CPU time spent on cases, compilers included
         self.deadline = math.inf  # on the monotonic clock
+        self.patience = 1.0  # the part of the timeout that a case gets
         self._scratch = tempfile.TemporaryDirectory(
             prefix="tensorparity-", dir=self.options.scratch, ignore_cleanup_errors=True
         )
@@ -133,7 +134,7 @@ class WorkerPool:
         left = self.deadline - time.monotonic()
         if left <= 0:
             raise OutOfTimeError
-        return min(left, self.options.timeout(target))
+        return min(left, self.patience * self.options.timeout(target))
 
     def _retire(self, key: _Key) -> None:
         self._running.pop(key).worker.stop()

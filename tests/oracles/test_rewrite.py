@@ -10,8 +10,11 @@ from tests.oracles.written_cases import body, case_of, step
 
 def assert_same(got, wanted):
     assert got.type == wanted.type
-    np.testing.assert_array_equal(got.value, wanted.value)
-    np.testing.assert_array_equal(got.errors(), wanted.errors())
+    # NumPy's order of summation depends on where an array lies in memory, so a rounded value may move a little.
+    rounds = (wanted.errors() > 0) & (wanted.errors() < np.inf)
+    np.testing.assert_array_equal(got.value[~rounds], wanted.value[~rounds])
+    assert (np.abs(got.value[rounds] * 1.0 - wanted.value[rounds]) <= wanted.errors()[rounds]).all()
+    np.testing.assert_allclose(got.errors(), wanted.errors(), rtol=1e-9)
 
 
 def test_packing_keeps_the_results_of_each_member():

@@ -30,7 +30,7 @@ class PlantAfterImport:
                 execute(module)
                 table(self.host)[self.fault].plant()
 
-            spec.loader.exec_module = execute_and_plant
+            spec.loader.exec_module = execute_and_plant  # type: ignore[method-assign]
         return spec
 
 
