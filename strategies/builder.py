@@ -66,6 +66,8 @@ class Builder:
             return 0
         if 60 <= luck < 88 and features.long_sizes:
             return features.long_sizes[luck % len(features.long_sizes)]
+        if luck < 75 and features.common_size:
+            return features.common_size
         return max(least, _SMALL_SIZES[luck % len(_SMALL_SIZES)])
 
     def shape(self, rank: int, room: int | None = None) -> Shape:

@@ -78,6 +78,7 @@ class Features:
     index_dtypes: tuple[DType, ...]
     bounds: tuple[Bounds, ...]
     long_sizes: tuple[int, ...]
+    common_size: int | None  # most axes get this, since swapped axes show only where their sizes are equal
     empty: bool  # sizes of 0
     in_place: int  # percent of updates
     special_values: bool  # NaN, infinities and integer extremes
@@ -130,6 +131,7 @@ def choose_features(choose: Choices, families: Collection[Family] = FAMILIES) ->
         index_dtypes=tuple(choose.weighted(_INDEX_WEIGHTS) for _ in range(2)),
         bounds=choose.weighted({("inside",): 45, ("inside", "wrap"): 35, ("wrap", "clip", "clip", "drop"): 20}),
         long_sizes=SIZE_CLASSES[size_class],
+        common_size=choose.pick((2, 3, 3, 4)) if choose.chance(30) else None,
         empty=choose.chance(14),
         in_place=choose.pick((50, 75, 95) if about_memory else (0, 30, 60, 90)),
         special_values="derivative" not in recipes,

@@ -35,7 +35,7 @@ def matmul(build: Builder, x: Value) -> Value:
     need(math.prod(x.shape) * free * build.lanes <= _MAX_PRODUCTS)
     sides = [(x, own_flag), (operand(build, x.dtype, shape), other_flag)]
     (a, transpose_a), (b, transpose_b) = sides if on_left else sides[::-1]
-    conjugate = x.dtype in COMPLEXES and (transpose_a or transpose_b) and choose.chance(50)
+    conjugate = x.dtype in COMPLEXES and (transpose_a or transpose_b) and choose.chance(70)
     return build.add(Matmul, a, b, transpose_a=transpose_a, transpose_b=transpose_b, conjugate=conjugate)
 
 
@@ -51,7 +51,7 @@ def addmm(build: Builder, x: Value) -> Value:
 
 def tensordot(build: Builder, x: Value) -> Value:
     choose, x = build.choose, number(build, x)
-    own = choose.shuffled(range(x.rank))[: choose.pick((1, 1, 2, 0, 3))]
+    own = choose.shuffled(range(x.rank))[: choose.pick((1, 2, 1, 2, 0, 3))]
     sizes = [x.shape[axis] for axis in own] + list(_free_sizes(build, x, choose.pick((1, 0, 2))))
     order = choose.shuffled(range(len(sizes)))
     other = operand(build, x.dtype, tuple(sizes[place] for place in order))

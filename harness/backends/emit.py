@@ -203,7 +203,7 @@ def data_facts(case: Case) -> DataFacts:
         a for call in case.calls for a in (*call.inputs.values(), *call.buffers.values()) if not isinstance(a, View)
     ]
     resized = any(case.program_for(call) is not case.program for call in case.calls)
-    return DataFacts(any(array.dtype.kind in "fc" and np.isnan(array).any() for array in arrays), resized)
+    return DataFacts(any(array.dtype.kind in "fc" and not np.isfinite(array).all() for array in arrays), resized)
 
 
 def _writes_shared_memory(case: Case, call: Call) -> bool:

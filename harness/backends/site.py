@@ -109,7 +109,7 @@ class Spellings:
 
 
 class DataFacts(NamedTuple):
-    has_nan: bool
+    non_finite: bool  # an input has NaN, or infinities that can make one
     resized: bool  # the calls differ in their sizes
 
 

@@ -1,6 +1,7 @@
 """Where jobs run: processes on this machine, or the workers of a Dask scheduler."""
 
 import contextlib
+import gc
 import multiprocessing
 import os
 import shutil
@@ -20,6 +21,7 @@ import psutil
 from harness.backends.site import Target
 from harness.campaign.job import Outcome, Task, perform
 from harness.worker.pool import WorkerOptions
+from harness.worker.serve import OBJECTS_A_COLLECTION
 
 
 @dataclass(eq=False)
@@ -48,6 +50,8 @@ class Slots(Protocol):
 
 def _serve_parent_only(scratch: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the coordinator decides what Ctrl-C means
+    gc.freeze()
+    gc.set_threshold(OBJECTS_A_COLLECTION)
     parent = multiprocessing.parent_process()
     assert parent
 

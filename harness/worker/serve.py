@@ -26,7 +26,7 @@ import numpy as np
 CASE_MODULE = "tensorparity_case"
 # No right result is this large. A corrupted shape can be, and then the shape alone is sent.
 LARGEST_ARRAY = 2**24
-_OBJECTS_A_COLLECTION = 50_000  # at Python's 700, a quarter of the time of torch.compile goes on collecting
+OBJECTS_A_COLLECTION = 50_000  # at Python's 700, a quarter of the time of torch.compile goes on collecting
 RENEW_STATUS = 75  # a forked child that has answered, and leaves because its state is spoiled
 
 
@@ -132,7 +132,7 @@ def report_facts(request: dict[str, Any]) -> dict[str, Any]:
         return {"error": describe(error)}
     # What the import made lives for good; the collector need not walk it after every compilation.
     gc.freeze()
-    gc.set_threshold(_OBJECTS_A_COLLECTION)
+    gc.set_threshold(OBJECTS_A_COLLECTION)
     versions = {"python": platform.python_version(), "numpy": np.__version__}
     return {"version": namespace["version"], "device": namespace["device"], **versions}
 

@@ -145,10 +145,10 @@ def extremum(terms: Estimate, groups: Array, size: int, largest: bool) -> Estima
         return result
     # Frameworks share a tie in different ways, so its derivative is open.
     contends = ~(np.abs(terms.value - value[groups]) > 2 * result.errors()[groups])
-    tied = np.bincount(groups, contends, size)[groups] > 1
-    # JAX finds a loser's share as 1 - n * (1 / n), so even that is only 0 to within rounding.
-    slope = rounded(terms.dtype, contends * 1.0, np.ones(contends.shape), 0.0, _FORMULA_ROUNDINGS)
-    open_where(slope, contends & tied)
+    # JAX finds a loser's share by taking 1 / n from 1 for each of n winners, so it is only 0 to within rounding.
+    winners = np.bincount(groups, contends, size)[groups]
+    slope = rounded(terms.dtype, contends * 1.0, np.ones(contends.shape), 0.0, _FORMULA_ROUNDINGS + winners - 1)
+    open_where(slope, contends & (winners > 1))
     link = Link(terms, lambda t: total(multiply(t, slope), groups, size), lambda t: multiply(read(t, groups), slope))
     return linked(result, link)
 

@@ -58,10 +58,13 @@ def test_a_run_counts_its_programs_and_writes_every_report(tmp_path):
 
 @pytest.mark.parametrize("target", ["jax:cpu:jit", "tf:cpu:xla"])
 def test_packed_programs_each_reach_a_verdict_on_many_data_sets(pool, target):
-    stretch = Stretch(parse_target(target), 3, FAMILIES, tuple(range(10)), (), 600, 8)
-    tally = Explorer(pool, stretch.target).explore(stretch)
-    assert 0 < len(tally.programs) <= 8
-    assert tally.executions > 3 * len(tally.programs)
+    explorer, batches, programs, executions = Explorer(pool, parse_target(target)), tuple(range(40)), 0, 0
+    while programs < 12:  # a stretch ends early at a mismatch
+        tally = explorer.explore(Stretch(explorer.target, 3, FAMILIES, batches, (), 600, 12 - programs))
+        batches, programs, executions = tally.remaining, programs + len(tally.programs), executions + tally.executions
+        assert batches
+    assert programs == 12
+    assert executions > 3 * programs
 
 
 def test_programs_that_differ_only_in_names_and_data_count_once():

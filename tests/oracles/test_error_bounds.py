@@ -196,3 +196,12 @@ def test_an_overflowed_factor_may_meet_the_zero_tangent_of_a_constant(product, v
     function = body("a c", step("unary", "s", "a", fn="square"), product)
     estimate = result_of(arrays, step("jvp", "y", "x k t", body=function))
     assert np.isinf(estimate.errors()).all() == is_open
+
+
+def test_a_losers_share_may_be_what_is_left_after_many_winners_take_theirs():
+    winners = 108
+    arrays = {"x": narrow([0], "float32"), "i": np.zeros(winners, "int64"), "v": np.ones(winners, "float32")}
+    function = body("a j w", step("put", "p", "a j w", axis=0, combine="max"))
+    estimate = result_of(arrays, step("grad", "y", "x i v", body=function))
+    left = reduce(np.subtract, [np.float32(1 / winners)] * winners, np.float32(1))
+    assert [rejected_share(estimate, [share]) for share in (left, 1 / winners)] == [0, 1]

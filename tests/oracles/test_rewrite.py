@@ -11,7 +11,7 @@ from tests.oracles.written_cases import body, case_of, step
 def assert_same(got, wanted):
     assert got.type == wanted.type
     # NumPy's order of summation depends on where an array lies in memory, so a rounded value may move a little.
-    rounds = (wanted.errors() > 0) & (wanted.errors() < np.inf)
+    rounds = (wanted.errors() > 0) & np.isfinite(wanted.errors()) & np.isfinite(wanted.value)
     np.testing.assert_array_equal(got.value[~rounds], wanted.value[~rounds])
     assert (np.abs(got.value[rounds] * 1.0 - wanted.value[rounds]) <= wanted.errors()[rounds]).all()
     np.testing.assert_allclose(got.errors(), wanted.errors(), rtol=1e-9)

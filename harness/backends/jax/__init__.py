@@ -48,7 +48,7 @@ class Jax(Backend):
     paces = {
         # Eager JAX compiles each operation, so it is slow and shows little that jit does not.
         "eager": Pace(share=0.4, keep=0.1, reduce_seconds=15.0, operations=7),
-        "jit": Pace(share=3.0, head_start=10.0, keep=0.5, pack=10, quick=0.75, reduce_seconds=15.0, operations=9),
+        "jit": Pace(share=3.0, head_start=10.0, keep=0.5, pack=10, quick=0.7, reduce_seconds=15.0, operations=9),
     }
     spellings = SPELLINGS
     limits = LIMITS

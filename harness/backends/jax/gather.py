@@ -14,7 +14,7 @@ def _zero(site: Site) -> str:
 
 def _at(site: Site, op: gather.Read, source: str, key: str | None) -> Options:
     for name, mode in modes(op).items() if key else ():
-        fill = _zero(site) if name == "fill" else None
+        fill = _zero(site) if name in ("fill", "drop") else None
         yield name, f"{source}.at[{key}].get(mode={mode}{keywords(fill_value=fill)})" if mode else f"{source}[{key}]"
 
 

@@ -5,14 +5,14 @@ from harness.backends.site import Operand, Site, listed
 from oracles.listing import key_text
 from oracles.ops.addressing import Addressed, Indexed, IndexTuples, Keyed, WholeSlices, Windowed
 
-AT_MODES = "at promise_in_bounds clip fill"
+AT_MODES = "at promise_in_bounds clip fill drop"
 
 
 def modes(op: Addressed) -> dict[str, str | None]:
     """Each spelling of `.at[]` that has the meaning of `op`, with its mode."""
     bounds = op.bounds if isinstance(op, Indexed) else "inside"
     if bounds in ("clip", "drop"):
-        return {"clip": '"clip"'} if bounds == "clip" else {"fill": '"fill"'}
+        return {"clip": '"clip"'} if bounds == "clip" else {"fill": '"fill"', "drop": '"drop"'}
     return {"at": None} | {name: f'"{name}"' for name in AT_MODES.split()[1:]}
 
 

@@ -13,7 +13,9 @@ from oracles.ops.update import Put, Segment, Write
 
 
 def _scatters_extremum(site: Site) -> bool:
-    return isinstance(site.op, Write) and site.op.combine in ("min", "max") and site.result.dtype.startswith(("f", "b"))
+    """Without the old element, a write is spelled with segments."""
+    op = site.op
+    return isinstance(op, Write) and op.combine in ("min", "max") and op.include_self and site.result.dtype in FLOATS
 
 
 def _drops_without_gather_nd(site: Site) -> bool:
@@ -75,7 +77,7 @@ LIMITS = (
         "scatter-nan",
         "scatter-min and scatter-max ignore a NaN update, in every mode",
         "measured in 2.22.0; scatter_nd_op_cpu_impl.h uses Eigen's cwiseMin and cwiseMax, which leave NaN open",
-        lambda site: site.data.has_nan and _scatters_extremum(site),
+        lambda site: site.data.non_finite and _scatters_extremum(site),
     ),
     Limit(
         "unchecked-index",
