@@ -59,6 +59,21 @@ def _undoing_writes_at_an_offset(real: Any, function: Any, **options: Any) -> An
     return run
 
 
+def _reversing_inner_index_add(real: Any, function: Any, backend: str, **options: Any) -> Any:
+    """A pass over the captured graph. Dynamo would refuse to trace a wrapped method of Tensor."""
+
+    def faulty_backend(module: Any, inputs: Any) -> Any:
+        for node in module.graph.find_nodes(op="call_method", target="index_add"):
+            x, dim, index, _ = node.args
+            if dim % x.meta["example_value"].dim() > 0:
+                with module.graph.inserting_before(node):
+                    node.update_arg(2, module.graph.call_method("flip", (index, 0)))
+        module.recompile()
+        return torch._dynamo.lookup_backend(backend)(module, inputs)
+
+    return real(function, backend=faulty_backend, **options)
+
+
 # fmt: off
 FAULTS = (
     Fault("torch-gather-negative-axis", EAGER, "gather", "torch:gather",
@@ -118,8 +133,8 @@ FAULTS = (
     Fault("torch-compiled-write-lost-at-offset", AOT, "update", "torch:compile",
           always,
           _undoing_writes_at_an_offset),
-    Fault("torch-compiled-index-add-inner-axis", AOT, "update", "torch:Tensor.index_add",
-          lambda x, dim, index, source: torch.compiler.is_compiling() and dim % x.dim() > 0,
-          lambda real, x, dim, index, source: real(x, dim, index.flip(0), source)),
+    Fault("torch-compiled-index-add-inner-axis", AOT, "update", "torch:compile",
+          always,
+          _reversing_inner_index_add),
 )
 # fmt: on
