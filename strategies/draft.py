@@ -17,7 +17,7 @@ from strategies.features import Features
 from strategies.layouts import choose_views, laid_out
 
 _STYLES: tuple[Style, ...] = ("distinct", "small", "real", "small")
-_WITH_SPECIAL: tuple[Style, ...] = ("distinct", "small", "real", "nan", "infinite", "nan", "small", "nan", "real")
+_WITH_SPECIAL: tuple[Style, ...] = ("distinct", "nan", "real", "infinite", "small", "nan", "small", "nan", "real")
 _ONE_SPECIAL_INPUT = 0.7  # the share of the data sets with special values that have them in one input only
 _HELD_CALLS = 5
 # The reference loops over lanes. Where that would take longer than the framework does, lanes repeat.

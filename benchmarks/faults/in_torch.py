@@ -71,7 +71,7 @@ def _reversing_inner_index_add(real: Any, function: Any, backend: str, **options
         module.recompile()
         return torch._dynamo.lookup_backend(backend)(module, inputs)
 
-    return real(function, backend=faulty_backend, **options)
+    return real(function, backend=faulty_backend if backend == "aot_eager" else backend, **options)
 
 
 # fmt: off

@@ -1,7 +1,7 @@
 """What a back end provides. It only writes source text, and never imports its framework."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -118,6 +118,6 @@ class Backend:
         """The case's settings, with those under which a pack compiles faster."""
         return case.settings
 
-    def spoils_packs(self, target: Target, case: Case) -> bool:
-        """Whether the compiler refuses such cases so often that each had better run alone."""
-        return False
+    def pack_sort(self, target: Target, case: Case) -> Hashable | None:
+        """Only cases of one sort share a pack. None: the compiler refuses such cases so often that each runs alone."""
+        return ()

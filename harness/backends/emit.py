@@ -67,12 +67,11 @@ class _Request(NamedTuple):
     target: Target
     data: DataFacts
     choose: Chooser | None
-    limits: Sequence[Limit]
 
 
 class _Emitter:
     def __init__(self, request: _Request, typing: Typing) -> None:
-        self.backend, self.target, self.data, self.choose, self.limits = request
+        self.backend, self.target, self.data, self.choose = request
         self.types = typing.types
         self.written = typing.memory.written
         self.values: dict[str, Operand] = {}
@@ -110,7 +109,7 @@ class _Emitter:
 
     def step(self, step: Op, lines: list[str], around: tuple[Transform, ...], lanes: tuple[int, ...]) -> Op:
         site = self.site(step, around, lanes)
-        for limit in self.limits:
+        for limit in self.backend.limits:
             if self.target.device in limit.devices and limit.applies(site):
                 raise UnsupportedError(limit, step.op)
         if isinstance(step, Transform):
@@ -234,14 +233,12 @@ def _emit_sized(case: Case, call: Call, request: _Request) -> Source:
     )
 
 
-def emit(
-    case: Case, backend: Backend, target: Target, choose: Chooser | None = None, *, check_limits: bool = True
-) -> Source:
+def emit(case: Case, backend: Backend, target: Target, choose: Chooser | None = None) -> Source:
     """The source for `case`, in its stored spellings or those that `choose` picks. Raises UnsupportedError."""
     if not backend.has_views and any(_writes_shared_memory(case, call) for call in case.calls):
         raise UnsupportedError(SHARED_WRITES)
     data = data_facts(case)
-    request = _Request(backend, target, data, choose, backend.limits if check_limits else ())
+    request = _Request(backend, target, data, choose)
     source = _emit_sized(case, case.calls[0], request)
     sized = {tuple(given.shape for given in call.inputs.values()): call for call in case.calls} if data.resized else {}
     for call in sized.values():

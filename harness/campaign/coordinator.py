@@ -3,6 +3,7 @@
 import math
 import time
 from collections import Counter
+from collections.abc import Collection
 
 from harness.backends.site import Target
 from harness.campaign.counters import Counters
@@ -14,7 +15,7 @@ from harness.campaign.plan import Plan
 from harness.campaign.schedule import Schedule
 from harness.campaign.slots import Slot
 from harness.campaign.stored_cases import StoredCases
-from harness.campaign.triage_queue import may_audit, most_urgent
+from harness.campaign.triage_queue import CLAIMS, KNOWN, MAYBE_NEW, Claim, TimeAccount, claim_of, most_urgent
 from harness.targets import all_targets
 from harness.triage.reduce import Reduction
 from harness.triage.verify import Verification
@@ -35,7 +36,8 @@ class Coordinator:
         self.schedule, self.counters = Schedule(self.targets, plan.shard, plan.seconds), Counters(self.run)
         self.replays = list(stored.tasks(self.targets))
         self.started: float | None = None  # when exploration began
-        self._spent: Counter[str] = Counter()
+        self._time = TimeAccount()
+        self._claims: dict[Slot, Claim] = {}  # of the triage that each is doing
         self._errors: Counter[Target] = Counter()
         self._barren: Counter[Target] = Counter()
 
@@ -78,7 +80,7 @@ class Coordinator:
         return [target for target in self._explorable() if not self.run.targets[str(target)].programs]
 
     def _work_remains(self) -> bool:
-        triage = [e for need in ("reduce", "verify") for e in self.ledger.waiting(need) if self.fleet.serves(e.target)]
+        triage = [entry for entry in self.ledger.waiting() if self.fleet.serves(entry.target)]
         return bool(self.started is None or self._explorable() or (triage and self.progress() < _OVERTIME))
 
     def _next_task(self, slot: Slot) -> Task | None:
@@ -89,12 +91,13 @@ class Coordinator:
             cold = [target for target in self._cold() if target in able and not self.schedule.is_running(target)]
             if replay or cold:
                 return replay or self._explore_task(cold[0], room=1)
-            return None if self.replays else self._triage_task(able, 0.0, stored_only=True)
+            return None if self.replays else self._triage_task(slot, CLAIMS, stored_only=True)
         # Two explorers on one target could overshoot --programs.
         exclusive = self.plan.programs is not None
         explorable = [t for t in self._explorable() if t in able and not (exclusive and self.schedule.is_running(t))]
-        share = self._spent["triage"] / max(self._spent.total(), 1) if explorable else 0.0
-        if self.progress() < _OVERTIME and (task := self._triage_task(able, share, audit=bool(explorable))):
+        due = self._time.due(self.progress()) if explorable else CLAIMS
+        audit = bool(explorable) and KNOWN in due and self.progress() < MAYBE_NEW.closing
+        if self.progress() < _OVERTIME and (task := self._triage_task(slot, due, audit)):
             return task
         if not explorable:
             return None
@@ -108,29 +111,31 @@ class Coordinator:
         return ExploreTask(Stretch(target, plan.seed, plan.families, self.schedule.take(target), causes, seconds, room))
 
     def _triage_task(
-        self, able: set[Target], share: float, audit: bool = False, stored_only: bool = False
+        self, slot: Slot, due: Collection[Claim], audit: bool = False, stored_only: bool = False
     ) -> Task | None:
-        """`share` is the part of the time that triage has had."""
-        waiting = [entry for need in ("reduce", "verify") for entry in self.ledger.waiting(need)]
-        waiting = [e for e in waiting if e.target in able and not (stored_only and e.finding.origin != "case")]
-        if entry := most_urgent(waiting, share, self.progress(), self.run.seconds):
-            entry.busy = True
+        able = slot.targets or set()
+        waiting = [
+            e for e in self.ledger.waiting() if e.target in able and (e.finding.origin == "case" or not stored_only)
+        ]
+        if entry := most_urgent(waiting, due, self.progress(), self.run.seconds):
+            entry.busy, self._claims[slot] = True, claim_of(entry)
             if entry.need == "reduce" and entry.suspect:
                 return ReduceTask(entry.finding.id, entry.suspect, tuple(self.targets))
             assert entry.mismatch
             return VerifyTask(entry.dossier, entry.target, entry.mismatch, self.witnesses)
-        audit = audit and may_audit(share, self.progress())
         name = next((name for name, suspect in self.ledger.audits.items() if audit and suspect.target in able), None)
-        return ReduceTask("", self.ledger.audits.pop(name), tuple(self.targets)) if name else None
+        if not name:
+            return None
+        self._claims[slot] = KNOWN
+        return ReduceTask("", self.ledger.audits.pop(name), tuple(self.targets))
 
     def _take(self, slot: Slot, task: Task, outcome: Outcome | None) -> None:
         assert not isinstance(task, ProbeTask)
         result = outcome.result if outcome else None
+        claim = self._claims.pop(slot, None)
         if outcome:
             self._note_trouble(slot, task.target, outcome)
-            self._spent["explore" if isinstance(task, ExploreTask) else "triage"] += round(outcome.seconds * 1000) * (
-                self.started is not None
-            )
+            self._time.charge(claim, 0.0 if self.started is None else outcome.seconds)
         if isinstance(task, ExploreTask):
             self._take_tally(task, outcome)
         elif isinstance(task, ReplayTask):

@@ -29,7 +29,7 @@ from strategies.draft import Draft
 
 # Once compiled, a further data set costs almost nothing.
 DATA_SETS = {False: 5, True: 9}
-# Users compile one program at a time on default settings, so this share of the programs runs that way.
+# Users compile one program at a time, and without the quick settings, so this share of the programs runs that way.
 _UNPACKED_SHARE = 0.03
 
 
@@ -109,9 +109,10 @@ class Explorer:
             packing = self.pace.pack > 1 and not features.misuse and self.rng.random() >= _UNPACKED_SHARE
             for member in self._members(structure, draft, quick and packing):
                 case = member.source.case
-                if packing and not member.resembles and not self.backend.spoils_packs(self.target, case):
+                sort = self.backend.pack_sort(self.target, case) if packing and not member.resembles else None
+                if sort is not None:
                     # A change of sizes, strides or steering inputs compiles the whole pack again.
-                    self.waiting.add((case.settings, features.later_calls, self._holds_steering(draft)), member)
+                    self.waiting.add((sort, case.settings, features.later_calls, self._holds_steering(draft)), member)
                 else:
                     self._run([member])
                 if self._room(stretch) > 0 and (pack := self.waiting.due(self._room(stretch))):

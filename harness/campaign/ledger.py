@@ -188,8 +188,8 @@ class Ledger:
         self.save(entry)
         self.absorb_repeats(entry)
 
-    def waiting(self, need: Need) -> Iterable[Entry]:
-        return (entry for entry in self.entries.values() if entry.need == need and not entry.busy)
+    def waiting(self) -> Iterable[Entry]:
+        return (entry for entry in self.entries.values() if entry.need != "nothing" and not entry.busy)
 
 
 def _replaces(new: Finding, twin: Entry) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import cycle
 from typing import NamedTuple, TypeVar
 
 from harness.backends import backends
@@ -19,7 +20,7 @@ from oracles.rewrite import packed, packed_name
 from oracles.verdict import Mismatch, Observation
 
 _MEMBER = re.compile(r"\bp(\d+)_")
-# Packs that may be filling at once, counted as full ones. Past this, the fullest runs as it is.
+# How many packs' worth may wait. Past this, the fullest and the oldest take turns to run as they are.
 _WAITING_PACKS = 4
 
 Item = TypeVar("Item")
@@ -53,6 +54,7 @@ class WaitingPacks:
     def __init__(self, size: int) -> None:
         self.size = size
         self._by_sort: dict[object, list[Member]] = defaultdict(list)
+        self._early_turns = cycle((False, True))
 
     def add(self, sort: object, member: Member) -> None:
         self._by_sort[sort].append(member)
@@ -63,6 +65,8 @@ class WaitingPacks:
         waiting = sum(map(len, self._by_sort.values()))
         if sort is None or (len(self._by_sort[sort]) < self.size and waiting < min(room, _WAITING_PACKS * self.size)):
             return []
+        if len(self._by_sort[sort]) < self.size and next(self._early_turns):
+            sort = next(iter(self._by_sort))
         return self._by_sort.pop(sort)[:room]
 
 
@@ -90,9 +94,8 @@ def run_pack(pool: WorkerPool, target: Target, members: Sequence[Member]) -> Ite
         return
     together = packed([member.source.case for member in members])
     try:
-        # Each has passed the limits by itself, and one's data does not reach another's steps.
-        source = emit(together, backends()[target.framework], target, check_limits=False)
-    except (InvalidCaseError, UnsupportedError):  # together they are past a cap, or one must follow another's sizes
+        source = emit(together, backends()[target.framework], target)
+    except (InvalidCaseError, UnsupportedError):  # together they are past a cap, or meet a limit
         for part in _split(members, ""):
             yield from run_pack(pool, target, part)
         return

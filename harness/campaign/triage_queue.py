@@ -1,6 +1,7 @@
 """Which finding is triaged next, and whether it comes before exploration."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from harness.backends import backends
@@ -8,35 +9,43 @@ from harness.campaign.ledger import Entry
 
 
 class Claim(NamedTuple):
-    share: float  # it is triaged while triage has had less than this part of the time,
-    closing: float  # and in any case once this part of the run has passed
+    """A kind of triage. Each has its own part of the time, so that slow reductions cannot starve quick ones."""
+
+    share: float  # of the time so far
+    closing: float  # once this part of the run has passed, it comes before exploration whatever it has had
 
 
-_MAYBE_NEW = Claim(0.45, 0.75)
-# Reducing it may show another bug, and lets explorers recognise its repeats.
-_LOOKS_KNOWN = Claim(0.25, 0.9)
-_KNOWN = Claim(0.1, 0.95)
+MAYBE_NEW = Claim(0.3, 0.8)
+# Reducing it may show another bug, and lets explorers recognise and avoid its repeats.
+LOOKS_KNOWN = Claim(0.15, 0.9)
+KNOWN = Claim(0.05, 0.95)  # confirming what is known, and auditing what was recognised
+CLAIMS = (MAYBE_NEW, LOOKS_KNOWN, KNOWN)
 
 
-def _claim(entry: Entry) -> Claim:
-    finding = entry.finding
-    if not finding.known:
-        return _MAYBE_NEW
-    return _KNOWN if finding.reduced or finding.kind == "exception" else _LOOKS_KNOWN
+def claim_of(entry: Entry) -> Claim:
+    if not entry.finding.known:
+        return MAYBE_NEW
+    return LOOKS_KNOWN if entry.need == "reduce" else KNOWN
 
 
-def most_urgent(waiting: Iterable[Entry], share: float, progress: float, now: float) -> Entry | None:
+def most_urgent(waiting: Iterable[Entry], due: Collection[Claim], progress: float, now: float) -> Entry | None:
     def urgency(entry: Entry) -> tuple[float, float]:
         # What might be new comes first, and of that the cheapest: each reduction may explain others that wait.
         cost = backends()[entry.target.framework].paces[entry.target.mode].reduce_seconds
         if entry.need == "verify":
-            cost = cost / 2 if progress > _MAYBE_NEW.closing else cost + 10
-        return -_claim(entry).share, cost - (now - entry.finding.found_after) / 4
+            cost = cost / 2 if progress > MAYBE_NEW.closing else cost + 10
+        return claim_of(entry).closing, cost - (now - entry.finding.found_after) / 20
 
-    due = (entry for entry in waiting if share < _claim(entry).share or progress > _claim(entry).closing)
-    return min(due, key=urgency, default=None)
+    return min((entry for entry in waiting if claim_of(entry) in due), key=urgency, default=None)
 
 
-def may_audit(share: float, progress: float) -> bool:
-    """Whether there is time to reduce a mismatch that was recognised, in case its pattern hides another bug."""
-    return share < _KNOWN.share and progress <= _MAYBE_NEW.closing
+class TimeAccount:
+    def __init__(self) -> None:
+        self._spent: defaultdict[Claim | None, float] = defaultdict(float)  # None: exploration
+
+    def charge(self, claim: Claim | None, seconds: float) -> None:
+        self._spent[claim] += seconds
+
+    def due(self, progress: float) -> list[Claim]:
+        total = sum(self._spent.values())
+        return [claim for claim in CLAIMS if self._spent[claim] <= claim.share * total or progress > claim.closing]

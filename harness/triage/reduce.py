@@ -188,9 +188,11 @@ def reduce_case(
         smallest, variant = _reduced(failing, Reducer(case, failing, seconds))
     finally:
         pool.patience = 1.0
+    rechecked = False
     with contextlib.suppress(OutOfTimeError):
-        if not failing(with_tidy_names(smallest)) and mismatch.kind == "hang":  # it was only slow
-            (failing.case, failing.mismatch), variant = first, None
+        rechecked = failing(with_tidy_names(smallest))
+    if mismatch.kind == "hang" and not rechecked:  # it may only have been slow
+        (failing.case, failing.mismatch), variant = first, None
     assert failing.case
     signature = signature_of(failing.case, failing.target, failing.mismatch)
     return Reduction(failing.case, failing.target, failing.mismatch, signature, variant is not None, variant)

@@ -206,9 +206,9 @@ class WorkerPool:
             if lost.failure.kind == "hang":
                 self.time_for(target)  # cut short by the deadline, it was none
             return [Observation(failure=lost.failure)]
+        self.framework_seconds += seconds
         if isinstance(replies, Failure):
             return [Observation(failure=replies)]
-        self.framework_seconds += seconds
         if time.monotonic() - self._trimmed > _TRIM_SECONDS:
             self._trimmed = time.monotonic()
             trim_compiler_cache()

@@ -1,9 +1,10 @@
 """The TensorFlow back end."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 from harness.backends.backend import SELF_CHECK, Backend, Frame, Pace
+from harness.backends.emit import data_facts
 from harness.backends.site import Target, listed
 from harness.backends.tf import gather, glue, matmul, transform, update  # noqa: F401  (they fill the table)
 from harness.backends.tf.limits import LIMITS
@@ -123,6 +124,8 @@ class TensorFlow(Backend):
         tuned = bool(settings.onednn) and target.device == "cpu"
         return Settings(threads=1 + tuned, onednn=tuned or None, dynamic=settings.dynamic and target.compiled)
 
-    def spoils_packs(self, target: Target, case: Case) -> bool:
+    def pack_sort(self, target: Target, case: Case) -> Hashable | None:
         # Many XLA kernels take the bound of a size that depends on a mask for the size itself.
-        return target.mode == "xla" and any(type_.trues is not None for type_ in case.program.inputs.values())
+        if target.mode == "xla" and any(type_.trues is not None for type_ in case.program.inputs.values()):
+            return None
+        return data_facts(case)  # limits and spellings depend on them

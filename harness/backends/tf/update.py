@@ -36,7 +36,7 @@ def _by_tuples(site: Site, op: update.Write, tuples: object, rank: int) -> Optio
     if drops(op):
         return
     args = f"{tuples}, {updates}"
-    if op.combine == "add":
+    if op.combine == "add" and not (x.selected and site.target.mode == "xla"):  # XLA wants its shape as a constant
         dtype = resolved(site.args[1], 1, "inside").dtype
         yield "scatter_nd", f"({x} + tf.scatter_nd({args}, tf.shape({x}, tf.{dtype})))"
     if op.combine in ("set", "add") and _may_use_variable(site):
