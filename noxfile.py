@@ -110,12 +110,14 @@ def nightly(session: nox.Session) -> None:
     session.run(programs / "tensorparity", "fuzz", "--time=1h", "--history=runs/history.sqlite", *session.posargs)
 
 
-def check_installed(session: nox.Session, source: str, folder: Path, extra: str, pins: Sequence[str]) -> None:
+def check_installed(
+    session: nox.Session, source: str, environment: Path, folder: Path, extra: str, pins: Sequence[str]
+) -> None:
     """Install from the URL `source` and use the result as a newcomer would, in `folder`."""
-    programs = make_environment(session, folder / "environment")
+    programs = make_environment(session, environment)
     pip_install = (programs / "python", "-m", "pip", "install", "--quiet", "--no-compile")
     tensorparity, clean = programs / "tensorparity", {"PYTHONPATH": None}
-    (folder / "reports").mkdir()
+    (folder / "reports").mkdir(parents=True)
     for own in ("harness.py", "strategies.py", "oracles.py", "reports/__init__.py"):
         (folder / own).write_text(f"raise SystemExit('the working folder has shadowed the package, with {own}')\n")
 
@@ -144,10 +146,12 @@ def install(session: nox.Session) -> None:
         session.error("the only argument is `all`")
     # The extra asks for `tensorflow`, and `tensorflow-cpu` beside it would overwrite its files.
     extra, pins = ("all", [pin.replace("-cpu", "") for pin in FRAMEWORKS]) if session.posargs else ("jax", [JAX])
-    with tempfile.TemporaryDirectory(prefix="première fois ") as name:
-        scratch = Path(name)
+    with tempfile.TemporaryDirectory() as name:
+        scratch, awkward = Path(name), Path(name) / "première fois"
         builder = make_environment(session, scratch / "builder") / "python"
-        session.run(builder, "-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", scratch, ROOT)
-        (wheel,) = scratch.glob("*.whl")
-        check_installed(session, wheel.as_uri(), scratch / "from wheel", extra, pins)
-        check_installed(session, f"git+{ROOT.as_uri()}", scratch / "from git", extra, pins)
+        session.run(builder, "-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", awkward, ROOT)
+        (wheel,) = awkward.glob("*.whl")
+        # Inductor does not quote torch's own folder for the C++ compiler, so that one cannot have a space.
+        environments = scratch if session.posargs else awkward
+        for label, source in (("wheel", wheel.as_uri()), ("git", f"git+{ROOT.as_uri()}")):
+            check_installed(session, source, environments / label, awkward / f"from {label}", extra, pins)

@@ -22,17 +22,16 @@ from reports.folder import finding_folder, load_finding, load_run
 _REPRODUCER_SECONDS = 300
 
 
-def passes(stock: WorkerPool, case: Case, target: Target) -> bool:
-    """Whether the case is right without the fault. This process, and so `stock`, has none planted."""
-    verdict = check_case(stock, case, target)
+def passes(pool: WorkerPool, case: Case, target: Target) -> bool:
+    verdict = check_case(pool, case, target)
     return not verdict.mismatches and not verdict.limit
 
 
-class StockFilter:
-    """A cheap first filter, which also works on a run in progress: replay each saved case without the fault."""
+class Replayer:
+    """A cheap first filter, which also works on a run in progress: replay each saved case in `pool`."""
 
-    def __init__(self, stock: WorkerPool, run: Path) -> None:
-        self.stock, self.run = stock, run
+    def __init__(self, pool: WorkerPool, run: Path) -> None:
+        self.pool, self.run = pool, run
         self._answers: dict[tuple[str, bytes], bool] = {}
 
     def saved_findings(self) -> Iterator[Finding]:
@@ -42,19 +41,19 @@ class StockFilter:
             except (InputError, OSError):  # the run has just merged it into another
                 continue
 
-    def needs_fault(self, finding: Finding) -> bool:
+    def passes(self, finding: Finding) -> bool:
         file, target = finding_folder(self.run, finding.id) / "case.json", finding.targets[0]
         try:
             key, case = (target, file.read_bytes()), load_case(file)
         except (InputError, OSError):
             return False
         if key not in self._answers:
-            self._answers[key] = passes(self.stock, case, parse_target(target))
+            self._answers[key] = passes(self.pool, case, parse_target(target))
         return self._answers[key]
 
     def candidates(self) -> list[Finding]:
-        """Of the finished run's findings, those that pass without the fault."""
-        return list(filter(self.needs_fault, load_run(self.run).findings))
+        """Of the finished run's findings, those that pass."""
+        return list(filter(self.passes, load_run(self.run).findings))
 
 
 def _script_fails(script: Path, variables: Mapping[str, str]) -> bool:

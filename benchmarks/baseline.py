@@ -8,7 +8,6 @@ import contextlib
 import math
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from random import Random
 
 from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
@@ -17,7 +16,8 @@ from harness.backends import backends
 from harness.backends.backend import UnsupportedError
 from harness.backends.emit import Source, emit
 from harness.backends.site import Option, Options, Site, Target
-from harness.campaign import coverage
+from harness.campaign.identity import sequence_digest, spelled_digest, structure_digest
+from harness.campaign.stretch import Tally
 from harness.check import check_source, missing_from_release
 from harness.targets import probe
 from harness.worker.pool import OutOfTimeError, UnavailableError, WorkerPool
@@ -40,18 +40,11 @@ class _Stop(BaseException):
     """Not an Exception, which Hypothesis would take for a failing example and run again."""
 
 
-@dataclass
-class _Counts:
-    programs: dict[int, int] = field(default_factory=dict)  # operations, by digest
-    sequences: set[int] = field(default_factory=set)
-    executions: int = 0
-    framework_seconds: float = 0.0
-
-
 class Baseline:
     def __init__(self, pool: WorkerPool, targets: Sequence[Target], run_seed: int) -> None:
         self.pool, self.run_seed, self.rng = pool, run_seed, Random(run_seed)
-        self.counts = {target: _Counts() for target in targets}
+        self.counts = {target: Tally() for target in targets}
+        self.framework_seconds = dict.fromkeys(targets, 0.0)
         self.cpu_seconds = 0.0  # of all targets together: in lockstep each waits for the others
         for target in targets:  # as in a campaign, starting the workers is not timed
             if (report := probe(pool, target).report).status != "ran":
@@ -70,11 +63,11 @@ class Baseline:
         if missing_from_release(self.pool, source, target):
             return None
         verdict = check_source(self.pool, source, target, expected)
-        counts.framework_seconds += self.pool.framework_seconds - before
+        self.framework_seconds[target] += self.pool.framework_seconds - before
         if not verdict.limit:
             operations = case.program.operations()
-            counts.programs[coverage.spelled_digest(coverage.structure_digest(case.program), source)] = len(operations)
-            counts.sequences.add(coverage.sequence_digest(operations))
+            counts.programs[spelled_digest(structure_digest(case.program), source)] = len(operations)
+            counts.sequences.add(sequence_digest(operations))
             counts.executions += len(verdict.observations)
         return source if verdict.mismatches else None
 
@@ -110,7 +103,7 @@ class Baseline:
 
     def records(self) -> dict[str, TargetRun]:
         """Each target's counts. It is charged its own framework's time, and an equal part of the rest."""
-        outside = self.cpu_seconds - sum(counts.framework_seconds for counts in self.counts.values())
+        outside = self.cpu_seconds - sum(self.framework_seconds.values())
         return {
             str(target): TargetRun(
                 status="ran",
@@ -118,8 +111,8 @@ class Baseline:
                 executions=counts.executions,
                 operations=sum(counts.programs.values()),
                 sequences=len(counts.sequences),
-                cpu_seconds=counts.framework_seconds + outside / len(self.counts),
-                framework_seconds=counts.framework_seconds,
+                cpu_seconds=self.framework_seconds[target] + outside / len(self.counts),
+                framework_seconds=self.framework_seconds[target],
             )
             for target, counts in self.counts.items()
         }

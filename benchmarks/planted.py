@@ -14,7 +14,7 @@ from fnmatch import fnmatchcase
 from itertools import groupby
 from pathlib import Path
 
-from benchmarks.attribution import StockFilter, attributed
+from benchmarks.attribution import Replayer, attributed
 from benchmarks.campaigns import fuzzing, target_options
 from benchmarks.faults import all_faults, planting_variables
 from benchmarks.faults.fault import Fault
@@ -86,14 +86,14 @@ def hunt(
     is_enough: Callable[[Finding], bool] = is_settled,
 ) -> list[Finding]:
     """The findings that pass without the fault. The run stops `linger` seconds after one of them `is_enough`."""
-    stock_filter, stop_at = StockFilter(stock, out), math.inf
+    on_stock, stop_at = Replayer(stock, out), math.inf
     with fuzzing(out, [*_campaign_options(fault), *options], planting_variables(fault)) as campaign:
         while campaign.poll() is None and time.monotonic() < stop_at:
             time.sleep(_POLL_SECONDS)
-            seen_at, enough = time.monotonic(), filter(is_enough, stock_filter.saved_findings())
-            if stop_at == math.inf and any(map(stock_filter.needs_fault, enough)):
+            seen_at, enough = time.monotonic(), filter(is_enough, on_stock.saved_findings())
+            if stop_at == math.inf and any(map(on_stock.passes, enough)):
                 stop_at = seen_at + linger
-    return stock_filter.candidates()
+    return on_stock.candidates()
 
 
 def totals(scores: Sequence[Score]) -> dict[str, float | None]:

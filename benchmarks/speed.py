@@ -21,7 +21,7 @@ from reports.folder import load_run
 from reports.run import Run, TargetRun
 
 PARTS = ("throughput", "baseline", "jobs", "faults")
-_CPU_NOTE = "CPU-seconds include child processes and cover exploration only: not start-up, triage or reports."
+_CPU_NOTE = "CPU-seconds include child processes and cover exploration only: not starting workers, triage or reports."
 
 
 class Rates(NamedTuple):
@@ -115,7 +115,9 @@ def time_to_find(
         print("{:44}{:>8}{:>10}".format(fault.name, *("missed" if each is None else f"{each:.1f}" for each in times)))
     medians = median_seconds(ours, cap), median_seconds(plain, baseline_cap)
     print("{:44}{:8.1f}{:10.1f}".format("median, a miss counting as the cap", *medians))
-    print(f"ratio {_ratio(medians[1], medians[0]):.1f}")
+    # The caps differ, so the ratio means something only if the campaign's median is no miss.
+    if 2 * ours.count(None) < len(ours):
+        print(f"ratio {'at least ' * (2 * plain.count(None) >= len(plain))}{_ratio(medians[1], medians[0]):.1f}")
     return {"faults": [fault.name for fault in faults], "campaign": ours, "baseline": plain, "medians": medians}
 
 

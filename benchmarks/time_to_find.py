@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks.attribution import StockFilter, passes
+from benchmarks.attribution import Replayer, passes
 from benchmarks.baseline import Baseline
 from benchmarks.campaigns import fuzzing, target_options
 from benchmarks.faults import planting_variables
@@ -35,19 +35,22 @@ def by_campaign(
     fault: Fault, stock: WorkerPool, targets: Sequence[Target], out: Path, seed: int, cap: float
 ) -> float | None:
     """Seconds to the first mismatch that goes away without the fault. None: not within the cap."""
-    stock_filter = StockFilter(stock, out)
+    planted = PlantedPool(fault)
+    on_stock, on_planted = Replayer(stock, out), Replayer(planted, out)
 
     def sightings() -> list[float]:
-        near = (finding for finding in stock_filter.saved_findings() if _could_show(fault, finding.targets[0]))
-        return [finding.found_after for finding in near if stock_filter.needs_fault(finding)]
+        near = (finding for finding in on_stock.saved_findings() if _could_show(fault, finding.targets[0]))
+        # A flaky bug of the framework also passes without the fault, so the case must fail again with it.
+        return [f.found_after for f in near if on_stock.passes(f) and not on_planted.passes(f)]
 
     # One job, as the baseline has one.
     options = [f"--time={cap}s", f"--seed={seed}", "--jobs=1", "--no-cross-check", *target_options(targets)]
-    with fuzzing(out, options, planting_variables(fault)) as campaign:
-        seen: list[float] = []
-        while campaign.poll() is None and not (seen := sightings()):
-            time.sleep(_POLL_SECONDS)
-    return min((seconds for seconds in seen + sightings() if seconds <= cap), default=None)
+    with planted:
+        with fuzzing(out, options, planting_variables(fault)) as campaign:
+            seen: list[float] = []
+            while campaign.poll() is None and not (seen := sightings()):
+                time.sleep(_POLL_SECONDS)
+        return min((seconds for seconds in seen + sightings() if seconds <= cap), default=None)
 
 
 def by_baseline(

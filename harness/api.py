@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 from harness.backends.site import Target
-from harness.check import check_case
-from harness.targets import locate, parse_pythons, parse_target, select_targets, target_names
+from harness.targets import check_unprobed, locate, parse_pythons, parse_target, select_targets, target_names
 from harness.triage.signature import signature_of
 from harness.worker.pool import UnavailableError, WorkerOptions, WorkerPool
 from oracles import case_file
@@ -79,7 +78,7 @@ class Checker:
     def check(self, case: Case, target: str) -> Result:
         """Compare one target with the reference. Raises UnavailableError if the target cannot run."""
         self.version(target)
-        verdict = check_case(self._pool, case, parse_target(target))
+        verdict = check_unprobed(self._pool, case, parse_target(target))
         if verdict.limit:
             return Result(target, "unsupported", message=verdict.limit.reason)
         if not verdict.mismatches:

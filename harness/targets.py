@@ -2,6 +2,7 @@
 
 import os
 import platform
+import random
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -11,7 +12,7 @@ import numpy as np
 
 from harness.backends import backends
 from harness.backends.site import Target
-from harness.check import check_case
+from harness.check import Verdict, check_case
 from harness.worker.pool import NotInstalledError, UnavailableError, WorkerPool
 from oracles.case import Call, Case
 from oracles.errors import InputError
@@ -81,10 +82,10 @@ class Probe(NamedTuple):
 
 
 def _doubling() -> Case:
-    program = Program(
-        inputs={"x": TensorType("float32", (3,))}, steps=(Binary(out="y", args=("x", "x"), fn="add"),), outputs=("y",)
-    )
-    return Case(program, (Call({"x": np.arange(3, dtype=np.float32)}),))
+    """Of a random length, or a kernel cached by an earlier run would hide a compiler that no longer works."""
+    x = np.arange(random.randrange(100, 100_000), dtype=np.float32)
+    steps = (Binary(out="y", args=("x", "x"), fn="add"),)
+    return Case(Program(inputs={"x": TensorType("float32", x.shape)}, steps=steps, outputs=("y",)), (Call({"x": x}),))
 
 
 def locate(pool: WorkerPool, target: Target) -> Probe:
@@ -113,6 +114,15 @@ def probe(pool: WorkerPool, target: Target) -> Probe:
     except UnavailableError as error:
         located.report.status, located.report.reason = "failed", str(error)
     return located
+
+
+def check_unprobed(pool: WorkerPool, case: Case, target: Target) -> Verdict:
+    """For a target that was only located. A compiler that refuses every program is no bug of this case."""
+    verdict = check_case(pool, case, target)
+    refused = target.compiled and any(found.kind == "exception" for found in verdict.mismatches)
+    if refused and (report := probe(pool, target).report).status != "ran":
+        raise UnavailableError(report.reason)
+    return verdict
 
 
 def this_machine() -> Machine:

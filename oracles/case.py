@@ -18,7 +18,7 @@ from oracles.validate import Typing, validate
 
 
 class Settings(Frozen):
-    """Switches that change which code a framework runs. A framework ignores those that it lacks."""
+    """Switches that change which code a framework runs. A framework ignores those of the others."""
 
     threads: Annotated[StrictInt, Field(ge=1, le=256)] = 1
     onednn: StrictBool | None = None  # None: on in torch, off in TensorFlow

@@ -7,7 +7,6 @@ from collections.abc import Collection
 
 from harness.backends.site import Target
 from harness.campaign.counters import Counters
-from harness.campaign.explore import Stretch, Tally
 from harness.campaign.fleet import Fleet
 from harness.campaign.job import ExploreTask, Outcome, ProbeTask, ReduceTask, Replayed, ReplayTask, Task, VerifyTask
 from harness.campaign.ledger import Ledger
@@ -15,6 +14,7 @@ from harness.campaign.plan import Plan
 from harness.campaign.schedule import Schedule
 from harness.campaign.slots import Slot
 from harness.campaign.stored_cases import StoredCases
+from harness.campaign.stretch import Stretch, Tally
 from harness.campaign.triage_queue import CLAIMS, KNOWN, MAYBE_NEW, Claim, TimeAccount, claim_of, most_urgent
 from harness.targets import all_targets
 from harness.triage.reduce import Reduction

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 
 from harness.backends.site import Target
-from harness.campaign.explore import Tally
 from harness.campaign.job import Outcome
+from harness.campaign.stretch import Tally
 from reports.run import Run
 
 
@@ -27,7 +27,8 @@ class Counters:
         record.programs, record.sequences = len(programs), len(self._sequences[target])
         record.executions += tally.executions
         record.unsupported += tally.limits.total()
-        record.limits, record.refused = _added(record.limits, tally.limits), _added(record.refused, tally.refused)
+        record.limits = _added(record.limits, tally.limits + tally.trimmed)
+        record.refused = _added(record.refused, tally.refused)
         record.coverage = _added(record.coverage, tally.coverage)
         record.cpu_seconds = round(record.cpu_seconds + outcome.own_cpu + outcome.framework_cpu, 3)
         record.framework_seconds = round(record.framework_seconds + outcome.framework_cpu, 3)

@@ -1,44 +1,16 @@
-"""What a program exercises: its identity and its coverage keys."""
+"""What a program exercises: its keys in the coverage map."""
 
-import hashlib
 import math
-from collections.abc import Sequence
 
 from harness.backends.backend import Backend
 from harness.backends.emit import Source
 from oracles.case import Call, Case
 from oracles.dtypes import DTYPES
 from oracles.ops import OPERATIONS
-from oracles.ops.base import Op
-from oracles.ops.transform import Transform
-from oracles.program import Program, walk
+from oracles.program import walk
 from strategies.features import FAMILIES
 
 LAYOUTS = ("contiguous", "transposed", "stepped", "offset", "stride-0", "overlapping")
-
-
-def _digest(content: object) -> int:
-    return int.from_bytes(hashlib.blake2b(repr(content).encode(), digest_size=8).digest())
-
-
-def structure_digest(program: Program) -> int:
-    """Equal for programs that differ only in names and data, the values of constants included."""
-    numbers = {name: number for number, name in enumerate(program.inputs)}
-    parts: list[object] = [tuple(program.inputs.values())]
-    for step, _ in walk(program.steps):
-        attributes = [value for name, value in vars(step).items() if name not in ("out", "args", "body", "values")]
-        parts.append((attributes, [numbers[arg] for arg in step.args], step.out is None))
-        for name in (*(step.body.params if isinstance(step, Transform) else ()), step.out):
-            numbers[name or ""] = len(parts) * 100 + len(numbers)
-    return _digest((parts, [numbers[name] for name in program.outputs]))
-
-
-def spelled_digest(structure: int, source: Source) -> int:
-    return _digest((structure, list(source.spelling_of.values())))
-
-
-def sequence_digest(operations: Sequence[Op]) -> int:
-    return _digest([step.op for step in operations])
 
 
 def reachable_keys(backend: Backend) -> list[str]:

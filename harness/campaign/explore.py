@@ -2,11 +2,8 @@
 
 import contextlib
 import time
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from random import Random
-from typing import NamedTuple
 
 from harness.backends import backends
 from harness.backends.backend import Limit, UnsupportedError
@@ -14,16 +11,16 @@ from harness.backends.emit import Source, data_facts, emit
 from harness.backends.site import Target
 from harness.campaign import coverage
 from harness.campaign.avoidance import Avoidance
+from harness.campaign.identity import sequence_digest, spelled_digest, structure_digest
 from harness.campaign.packs import Judged, Member, WaitingPacks, run_pack
 from harness.campaign.selection import ProgramPicker, SpellingPicker
+from harness.campaign.stretch import Stretch, Suspect, Tally
 from harness.check import Verdict, missing_from_release
 from harness.triage.cuts import sliced_to
 from harness.triage.signature import Cause, recognise, signature_of
 from harness.worker.pool import OutOfTimeError, WorkerPool
 from oracles.case import Case
-from oracles.ops.base import Family
 from oracles.verdict import Mismatch
-from reports.finding import Signature
 from strategies.batches import batch, batch_features
 from strategies.draft import Draft
 
@@ -31,48 +28,6 @@ from strategies.draft import Draft
 DATA_SETS = {False: 5, True: 9}
 # Users compile one program at a time, and without the quick settings, so this share of the programs runs that way.
 _UNPACKED_SHARE = 0.03
-
-
-class Suspect(NamedTuple):
-    """A mismatch that no known cause explains."""
-
-    target: Target
-    case: Case  # cut down to what the wrong value depends on
-    mismatch: Mismatch
-    signature: Signature
-    # The cut may have removed something that the failure needs, so the program and its pack are kept as they ran.
-    whole: Case
-    pack: Case | None = None
-
-    def attempts(self) -> tuple[Case, ...]:
-        return tuple(dict.fromkeys(filter(None, (self.case, self.whole, self.pack))))
-
-
-@dataclass(frozen=True)
-class Stretch:
-    """A piece of work for an explorer."""
-
-    target: Target
-    seed: int
-    families: tuple[Family, ...]
-    batches: tuple[int, ...]
-    causes: tuple[Cause, ...]
-    seconds: float  # start no batch after this long
-    programs: int | None  # stop at this many
-
-
-@dataclass
-class Tally:
-    programs: dict[int, int] = field(default_factory=dict)  # operations, by digest
-    sequences: set[int] = field(default_factory=set)
-    executions: int = 0
-    limits: Counter[str] = field(default_factory=Counter)
-    refused: Counter[str] = field(default_factory=Counter)
-    coverage: Counter[str] = field(default_factory=Counter)
-    hits: Counter[str] = field(default_factory=Counter)
-    repeats: dict[str, Suspect] = field(default_factory=dict)  # one recognised mismatch for each cause
-    suspects: list[Suspect] = field(default_factory=list)
-    remaining: tuple[int, ...] = ()
 
 
 class Explorer:
@@ -101,7 +56,7 @@ class Explorer:
     def _run_batch(self, stretch: Stretch, number: int) -> None:
         self.rng = self.spellings.rng = Random(f"spellings {stretch.seed} {number}")
         features = batch_features(stretch.seed, number, stretch.families)
-        distinct = {coverage.structure_digest(draft.program): draft for draft in batch(stretch.seed, number, features)}
+        distinct = {structure_digest(draft.program): draft for draft in batch(stretch.seed, number, features)}
         quick = self.rng.random() < self.pace.quick
         for structure, draft in distinct.items():
             if not self.programs.keeps(draft, self.rng):
@@ -125,14 +80,16 @@ class Explorer:
         return self.pace.specialises and bool(draft.steering)
 
     def _spell(self, case: Case) -> Source:
-        """A limit on later sizes, or on NaN, costs only the calls that meet it."""
+        """Some limits are on later sizes or on special values. The calls that have neither can still run."""
         try:
             return emit(case, self.backend, self.target, self.spellings)
-        except UnsupportedError:
+        except UnsupportedError as refusal:
             plain = [call for call in case.calls if not any(data_facts(case.with_calls([call])))]
             if len(plain) in (0, len(case.calls)):
                 raise
-            return emit(case.with_calls(plain), self.backend, self.target, self.spellings)
+            source = emit(case.with_calls(plain), self.backend, self.target, self.spellings)
+            self.tally.trimmed[f"{refusal.limit.name}, some calls only: {refusal.limit.reason}"] += 1
+            return source
 
     def _members(self, structure: int, draft: Draft, quick: bool) -> Iterator[Member]:
         data_sets = DATA_SETS[self.target.compiled]
@@ -157,7 +114,7 @@ class Explorer:
                 self._count_limit(limit)
                 continue
             resembles = self.avoidance.resembled(source, self.target, self.causes)
-            digest = coverage.spelled_digest(structure, source)
+            digest = spelled_digest(structure, source)
             if digest not in digests and not self.avoidance.skips(self.rng, resembles):
                 digests.add(digest)
                 yield Member(source, [expected[call] for call in source.case.calls], digest, keys, resembles)
@@ -182,7 +139,7 @@ class Explorer:
             return
         operations = case.program.operations()
         tally.programs[member.digest] = len(operations)
-        tally.sequences.add(coverage.sequence_digest(operations))
+        tally.sequences.add(sequence_digest(operations))
         tally.executions += min(len(verdict.observations), len(case.calls))
         tally.coverage.update(member.keys | coverage.spelling_keys(member.source))
         # Later outputs mostly repeat the first one's fault, but a known bug must not hide a second.

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from harness.backends import backends
 from harness.backends.site import Target
-from harness.campaign.explore import Explorer, Stretch, Suspect, Tally
+from harness.campaign.explore import Explorer
+from harness.campaign.stretch import Stretch, Suspect, Tally
 from harness.check import check_case
 from harness.targets import Probe, probe
 from harness.triage.reduce import Reduction, reduce_case

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from harness.backends.site import Target
-from harness.campaign.explore import Suspect
+from harness.campaign.stretch import Suspect
 from harness.targets import parse_target
 from harness.triage.describe import dossier_of
 from harness.triage.reduce import Reduction

@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from harness.backends.site import Target
-from harness.campaign.explore import Suspect
 from harness.campaign.job import Replayed, ReplayTask
 from harness.campaign.ledger import Entry, Ledger
+from harness.campaign.stretch import Suspect
 from harness.targets import parse_target
 from harness.triage.signature import signature_of, symptom
 from oracles.case import Case

@@ -9,7 +9,7 @@ from harness.campaign.availability import require_frameworks
 from harness.check import check_case
 from harness.commands import options
 from harness.commands.saved import load_one
-from harness.targets import locate, select_targets, this_machine
+from harness.targets import probe, select_targets, this_machine
 from harness.triage.describe import dossier_of
 from harness.triage.reduce import reduce_case
 from harness.triage.signature import finding_id
@@ -40,9 +40,9 @@ def reduce(
         raise InputError(f"--out {out}: name a .json file in a folder that exists")
     selection = select_targets(target or list(map(str, saved.recorded_targets())))
     with WorkerPool(options.worker_options(python, timeout)) as pool:
-        probes = {each: locate(pool, each) for each in selection.targets}
+        probes = {each: probe(pool, each) for each in selection.targets}
         require_frameworks(selection, probes)
-        usable = [each for each, probe in probes.items() if probe.report.status == "ran"]
+        usable = [each for each in probes if probes[each].report.status == "ran"]
         failing = ((each, found) for each in usable for found in check_case(pool, saved.case, each).mismatches)
         first = next(failing, None)
         reduction = first and reduce_case(pool, [saved.case], *first, seconds)

@@ -9,10 +9,10 @@ from rich.console import Console
 
 from harness.backends.site import Target
 from harness.campaign.availability import require_frameworks
-from harness.check import Verdict, check_case
+from harness.check import Verdict
 from harness.commands import options
 from harness.commands.saved import Saved, load_saved
-from harness.targets import Probe, Selection, locate, select_targets, this_machine
+from harness.targets import Probe, Selection, check_unprobed, locate, select_targets, this_machine
 from harness.triage.describe import difference_of
 from harness.triage.verify import cell_of, first_wrong_step
 from harness.worker.pool import UnavailableError, WorkerPool
@@ -44,7 +44,7 @@ def _differences(recorded: SavedFinding, probes: dict[Target, Probe]) -> Iterato
 def _verdict(pool: WorkerPool, saved: Saved, target: Target) -> Verdict:
     seen = saved.recorded.finding.by_target.get(str(target)) if saved.recorded else None
     for _ in range(_FLAKY_ATTEMPTS if seen and 0 < seen.reproduced < seen.tried else 1):
-        if (verdict := check_case(pool, saved.case, target)).mismatches:
+        if (verdict := check_unprobed(pool, saved.case, target)).mismatches:
             break
     return verdict
 

@@ -9,9 +9,10 @@ import psutil
 import pytest
 from distributed import LocalCluster
 
-from harness.campaign.coverage import structure_digest
-from harness.campaign.explore import Explorer, Stretch
+from harness.campaign.explore import Explorer
+from harness.campaign.identity import structure_digest
 from harness.campaign.schedule import Schedule
+from harness.campaign.stretch import Stretch
 from harness.targets import parse_target
 from reports.folder import load_run
 from reports.run import Shard

@@ -11,9 +11,10 @@ from harness.backends.emit import emit
 from harness.campaign.packs import Member, WaitingPacks, run_pack
 from harness.campaign.schedule import Schedule
 from harness.campaign.selection import ProgramPicker, SpellingPicker
+from harness.campaign.triage_queue import KNOWN, LOOKS_KNOWN, MAYBE_NEW, TimeAccount
 from harness.check import check_case
-from harness.targets import parse_target
-from harness.worker.pool import WorkerPool
+from harness.targets import check_unprobed, parse_target
+from harness.worker.pool import UnavailableError, WorkerPool
 from oracles.case import Settings
 from oracles.ops.transform import Derivative
 from oracles.reference import expectations
@@ -89,8 +90,19 @@ def test_a_member_that_raises_costs_the_others_no_verdict(monkeypatch, tmp_path)
 def test_nan_in_one_member_does_not_bring_another_under_a_limit(pool):
     types, data = {"x": "float32[2]", "i": "int64[1]", "v": "float32[1]"}, {"x": [1, 2], "i": [0], "v": [5]}
     extremum = case_of(types, [step("put", "y", "x", "i", "v", axis=0, combine="max")], ["y"], data)
-    outcomes = list(run_pack(pool, GRAPH, [member(extremum, GRAPH), member(one_step("copy", ("nan", 1)), GRAPH)]))
-    assert [(each.verdict.mismatches, each.pack is not None) for each in outcomes] == [([], True)] * 2
+    with_nan, tf = one_step("copy", ("nan", 1)), backends()["tf"]
+    assert tf.pack_sort(GRAPH, extremum) == tf.pack_sort(GRAPH, one_step("copy")) != tf.pack_sort(GRAPH, with_nan)
+    outcomes = run_pack(pool, GRAPH, [member(extremum, GRAPH), member(with_nan, GRAPH)])
+    assert [(each.verdict.mismatches, each.verdict.limit) for each in outcomes] == [([], None)] * 2
+
+
+def test_xla_is_not_asked_to_scatter_into_a_shape_that_depends_on_a_mask():
+    types = {"x": "float32[2]", "m": "bool[2] true=1", "i": "int64[1,1]", "v": "float32[1]"}
+    write = step("scatter_nd", "y", "s", "i", "v", combine="add", spelling={"tf": "scatter_nd"})
+    data = {"x": [1, 2], "m": [False, True], "i": [[0]], "v": [5]}
+    case = case_of(types, [step("index", "s", "x", "m", key=["@"]), write], ["y"], data)
+    assert "tf.scatter_nd" in emit(case, backends()["tf"], GRAPH).program
+    assert "tf.scatter_nd" not in emit(case, backends()["tf"], GRAPH._replace(mode="xla")).program
 
 
 def test_quick_codegen_is_written_into_the_source_and_is_right(pool):
@@ -131,3 +143,26 @@ def test_no_assignment_is_offered_into_a_derivative_that_may_ignore_the_lanes(po
     verdict = check_case(pool, case_of({"x": "float32[2]"}, [mapped], ["y"], {"x": [3, 4]}), TORCH)
     assert verdict.mismatches == []
     assert verdict.observations[0].outputs["y"].array.tolist() == [3, 4]
+
+
+def test_a_rare_sort_gets_its_turn():
+    waiting, ran = WaitingPacks(3), []
+    waiting.add("rare", "rare")
+    for number in range(60):
+        waiting.add(number % 9, number)
+        ran += waiting.due(room=100)
+    assert "rare" in ran
+
+
+def test_slow_triage_of_one_kind_leaves_the_others_their_time():
+    account = TimeAccount()
+    account.charge(None, 40)
+    account.charge(MAYBE_NEW, 60)
+    assert account.due(progress=0.5) == [LOOKS_KNOWN, KNOWN]
+    assert MAYBE_NEW in account.due(progress=0.85)
+
+
+def test_a_compiler_that_refuses_everything_is_not_a_mismatch(monkeypatch, tmp_path):
+    monkeypatch.setenv(*faulty_torch(tmp_path, "torch.compile = None").popitem())
+    with WorkerPool() as broken, pytest.raises(UnavailableError, match="cannot compute"):
+        check_unprobed(broken, one_step("flip"), TORCH._replace(mode="aot"))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from harness.backends.backend import SELF_CHECK, Backend, Frame, Pace
@@ -54,6 +55,7 @@ _ADVICE = re.compile(r"from user code:|While executing %|Set TORCHDYNAMO_VERBOSE
 _CPP_WRAPPER = (
     '{"cpp_wrapper": True, "cpp_wrapper_build_separate": True, "aot_inductor.compile_wrapper_opt_level": "O0"}'
 )
+_WRAPPER_RELEASES = ">=2.8"
 
 _CLEANUP = """\
 torch.compiler.reset()
@@ -73,7 +75,7 @@ class Torch(Backend):
     spellings = SPELLINGS
     limits = LIMITS
     reserved = frozenset(("torch",))
-    releases_with = {"cpp_wrapper_build_separate": ">=2.8"}
+    releases_with = {"cpp_wrapper_build_separate": _WRAPPER_RELEASES}
     preload = "import torch._dynamo"
     has_views = True
 
@@ -132,4 +134,6 @@ class Torch(Backend):
         # One C++ file for a whole pack compiles faster than one file a kernel. Complex values get no kernels, and
         # calling ATen for them from C++ takes headers that cost five seconds.
         real = not any(type_.dtype in COMPLEXES for type_ in case.typing.types.values())
-        return case.settings.replace(cpp_wrapper=real and target.device == "cpu" and release >= Version("2.8"))
+        return case.settings.replace(
+            cpp_wrapper=real and target.device == "cpu" and release in SpecifierSet(_WRAPPER_RELEASES)
+        )
