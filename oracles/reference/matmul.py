@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from oracles.dtypes import INEXACT, PRECISION, Array
+from oracles.dtypes import FLOATS, INEXACT, PRECISION, Array
 from oracles.ops.matmul import Addmm, Contraction, Labels, Matmul
 from oracles.reference.arithmetic import add, conjugate, multiply
 from oracles.reference.estimate import Estimate, Link, exact, linked, positions_of, reshape
@@ -15,6 +15,14 @@ from oracles.reference.rules import Args, rule
 
 def _einsum(labels: Labels, arrays: list[Array]) -> Array:
     return np.array(np.einsum(str(labels), *arrays))
+
+
+def _surely_nan(labels: Labels, operands: Args) -> Array:
+    """Where some term is NaN times factors that cannot be zero. No kernel may skip that term."""
+    nonzero = [np.isfinite(x.errors()) & ~(np.abs(x.value) <= x.errors()) for x in operands]
+    numbers = [mask & ~np.isnan(x.value) for mask, x in zip(nonzero, operands, strict=True)]
+    nonzero_terms, numeric_terms = (_einsum(labels, [mask * 1.0 for mask in masks]) for masks in (nonzero, numbers))
+    return nonzero_terms > numeric_terms
 
 
 def _bounded(labels: Labels, operands: Args, value: Array, terms: int) -> Estimate:
@@ -36,7 +44,10 @@ def _bounded(labels: Labels, operands: Args, value: Array, terms: int) -> Estima
             carried = carried + _einsum(labels, [*reaches[:place], x.error, *reaches[place + 1 :]])
     result = rounded(dtype, value, magnitude, carried, terms + len(operands) - 1)
     # Kernels may skip zeros, so an element that NaN or infinity reaches is open too.
-    return open_where(result, ~(widest <= PRECISION[dtype].largest / 2))
+    open_where(result, ~(widest <= PRECISION[dtype].largest / 2))
+    if not staged and dtype in FLOATS and np.isnan(value).any():
+        result.error = np.where(_surely_nan(labels, operands), 0.0, result.errors())
+    return result
 
 
 def _link(labels: Labels, operands: Args, place: int, result: Estimate) -> Link:

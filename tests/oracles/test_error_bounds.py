@@ -183,6 +183,13 @@ def test_unsigned_overflow_wraps():
     assert (estimate.value.tolist(), estimate.error) == ([33], None)
 
 
+def test_nan_in_a_product_must_arrive_unless_it_meets_only_zeros():
+    arrays = {"a": [[np.nan, 1.0], [np.inf, 1.0], [2.0, 1.0]], "b": [[3.0, 0.0], [1.0, 1.0]]}
+    estimate = result_of(arrays, step("matmul", "y", "a b"))
+    assert np.isnan(estimate.value[0, 0])
+    assert np.isinf(estimate.errors()).tolist() == [[False, True], [True, True], [False, False]]
+
+
 @pytest.mark.parametrize(("factor", "is_open"), [(np.nan, True), (np.inf, True), (3.0, False)])
 def test_an_empty_sum_may_be_taken_first_and_then_multiplied(factor, is_open):
     estimate = result_of({"a": factor, "b": np.zeros(0)}, step("einsum", "y", "a b", equation=",p->"))

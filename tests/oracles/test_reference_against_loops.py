@@ -54,11 +54,19 @@ def test_the_comparison_reaches_strided_and_overlapping_inputs_and_writes_to_the
     assert any(0 in view.strides for _, call in layouts for view in call.views().values())
 
 
-def test_few_elements_are_left_open():
-    """An open element accepts anything, so agreement would mean little if there were many."""
-    estimates = [x for _, expected, _ in compared() for call in expected for x in call.outputs.values()]
-    left_open = [np.isinf(x.errors()).mean() for x in estimates if x.value.size and x.candidates is None]
-    assert np.mean(left_open) < 0.04
+@pytest.mark.parametrize(("with_infinity", "most"), [(False, 0.03), (True, 1 / 3)])
+def test_few_elements_are_left_open(with_infinity, most):
+    """An open element accepts anything, so agreement would mean little if there were many. Data with an infinity
+    is counted apart: all that it reaches through a contraction is open."""
+    left_open = [
+        np.isinf(x.errors()).mean()
+        for case, expected, _ in compared()
+        for call, expectation in zip(case.calls, expected, strict=True)
+        if any(np.isinf(call.array(name)).any() for name in case.program.inputs) == with_infinity
+        for x in expectation.outputs.values()
+        if x.value.size and x.candidates is None
+    ]
+    assert np.mean(left_open) < most
 
 
 def test_the_reference_gives_the_types_that_the_validator_states():
