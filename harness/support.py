@@ -20,7 +20,7 @@ _LIMITS = """
 ## Limits
 
 A program that meets a limit is counted as unsupported on that target, under the limit's name. So is one that uses a
-function that the installed release does not have yet (`older-release`).
+function that the installed release does not have (`other-release`).
 """
 _TRAITS = """
 ## Traits

@@ -25,6 +25,7 @@ from reports.run import Machine, TargetRun
 _GPU_DEVICE_FILES = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
 _STEERING_PREFIXES = ("XLA_", "TF_", "JAX_", "TORCH", "OMP_", "MKL_", "ONEDNN_", "ATEN_", "CUDA_VISIBLE")
 _SECRET_WORDS = ("KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL")
+_TERRAFORM_PREFIXES = ("TF_VAR_", "TF_CLI_", "TF_CLOUD_", "TF_HTTP_", "TF_WORKSPACE")  # these may hold secrets too
 
 
 def all_targets() -> list[Target]:
@@ -131,7 +132,9 @@ def this_machine() -> Machine:
     flags = {
         name: value
         for name, value in sorted(os.environ.items())
-        if name.startswith(_STEERING_PREFIXES) and not any(word in name for word in _SECRET_WORDS)
+        if name.startswith(_STEERING_PREFIXES)
+        and not name.startswith(_TERRAFORM_PREFIXES)
+        and not any(word in name for word in _SECRET_WORDS)
     }
     cpu = models[0].partition(":")[2].strip() if models else platform.processor()
     return Machine(platform=platform.platform(), cpu=cpu, cores=os.cpu_count() or 0, flags=flags)

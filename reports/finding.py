@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated, Literal, NamedTuple, get_args
 
-from pydantic import BaseModel, ConfigDict, NonNegativeInt, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, StringConstraints
 
 from oracles.case import Case, Settings
 from oracles.ops.base import Family
@@ -18,6 +18,7 @@ FAILING: tuple[Status, ...] = ("returned", "new", "ongoing", "known")  # it fail
 # An id names a folder, so it can hold no path.
 FindingId = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9_-]{0,79}$")]
 TargetName = Annotated[str, StringConstraints(pattern=r"^[a-z0-9_]{1,32}:(cpu|gpu):[a-z0-9_]{1,32}$")]
+Seconds = Annotated[float, Field(ge=0, le=1e12)]
 
 
 class Record(BaseModel):
@@ -58,6 +59,10 @@ class Evidence(Record):
     tried: NonNegativeInt = 0
     before: Literal["open", "fixed"] | None = None  # on the last earlier night that could tell
 
+    @property
+    def flaky(self) -> bool:
+        return 0 < self.reproduced < self.tried
+
 
 class Cell(Record):
     """The saved case on one target of the cross-check."""
@@ -96,12 +101,12 @@ class KnownAs(Record):
 class Finding(Record):
     id: FindingId
     title: str
-    targets: list[TargetName]  # where it shows or showed; the first is the one that repro.py runs
+    targets: list[TargetName] = Field(min_length=1)  # where it shows or showed; repro.py runs on the first
     kind: Kind
     status: Status = "new"
     operations: NonNegativeInt
     hits: NonNegativeInt = 1
-    by_target: dict[TargetName, Evidence]
+    by_target: dict[TargetName, Evidence] = Field(min_length=1)
     families: list[Family] = []
     message: str = ""  # the first mismatch, in one line
     trace: str = ""
@@ -116,7 +121,12 @@ class Finding(Record):
     difference: Difference | None = None
     known: KnownAs | None = None
     origin: Literal["explored", "case", "history"] = "explored"
-    found_after: float = 0.0  # seconds into the run
+    found_after: Seconds = 0.0  # into the run
+
+    def carry_over(self) -> None:
+        """Make this a finding of an earlier night, of which nothing has been seen tonight."""
+        self.origin, self.hits, self.found_after = "history", 0, 0.0
+        self.by_target = {name: Evidence() for name in self.by_target}
 
     def settle_status(self) -> None:
         """Show the most urgent status of its targets."""

@@ -12,6 +12,7 @@ from oracles.stored_file import parse_versioned, read_json, read_text, write_tex
 from reports.finding import Dossier, Finding, Record, TargetName
 from reports.finding_page import finding_page
 from reports.run import RUN_FORMAT, Machine, Run, TargetRun
+from reports.status import restate
 
 FINDING_FORMAT = 1
 
@@ -36,6 +37,8 @@ def _write_json(path: Path, content: object) -> None:
 
 def run_folder(path: Path) -> Path:
     """The folder of a run that was named by its folder or by its `run.json`."""
+    if path.is_file() and path.name != "run.json":
+        raise InputError(f"{path}: name a run folder or its run.json")
     return path.parent if path.is_file() else path
 
 
@@ -103,12 +106,13 @@ def load_dossier(folder: Path) -> Dossier:
 
 
 def _recover_findings(path: Path, run: Run) -> None:
-    """Take in what was saved after the last write of `run.json`."""
-    findings = {finding.id: finding for finding in run.findings}
+    """Take in what was saved, merged or renamed after the last write of `run.json`."""
+    listed = {finding.id: finding for finding in run.findings}
+    findings = {id: finding for id, finding in listed.items() if (finding_folder(path, id) / "finding.json").exists()}
     for file in sorted(path.glob("findings/*/finding.json")):
         saved = load_finding(file.parent).finding
-        listed = findings.get(saved.id)
-        if saved.id == file.parent.name and (listed is None or saved.reduced > listed.reduced):
+        if saved.id == file.parent.name and (saved.id not in listed or saved.reduced > listed[saved.id].reduced):
+            restate(saved)
             findings[saved.id] = saved
     run.findings = list(findings.values())
 
@@ -123,6 +127,6 @@ def load_run(path: Path) -> Run:
         if finding.id in seen:
             raise InputError(f"{file}: findings[{number}].id: {finding.id} appears twice")
         seen.add(finding.id)
-    if run.state == "running":
+    if run.state == "running" and file.name == "run.json" and (file.parent / "findings").is_dir():
         _recover_findings(file.parent, run)
     return run

@@ -147,25 +147,32 @@ def add_known(
     if (path.parent / case_path).exists():
         raise InputError(f"{path.parent / case_path}: is there already")
     kinds: list[Kind] = ["value", "mutation"] if finding.kind in ("value", "mutation") else [finding.kind]
-    steps = [" ".join(step) for step in signature.steps]
-    issue = KnownIssue(
-        id=finding.id,
-        reason=reason,
-        link=link,
-        targets=finding.targets,
-        # No upper bound: the saved case tells when a release has fixed it.
-        versions=f">={Version(version).base_version}.dev0",
-        case=case_path.as_posix(),
-        match=[Match(kinds=kinds, steps=steps, traits=list(signature.traits), error=signature.error)],
-    )
-    entry = issue.model_dump(exclude_defaults=True)
-    (match,) = entry.pop("match")
-    before = read_text(path) if exists else f"format = {KNOWN_FORMAT}\n"
-    text = f"{before}\n[[issue]]\n{tomli_w.dumps(entry)}\n[[issue.match]]\n{tomli_w.dumps(match)}"
     try:
-        tomllib.loads(text)
+        release = Version(version).base_version
+    except InvalidVersion:
+        raise InputError(f"finding {finding.id}: version: {version!r:.60} is not a release number") from None
+    steps = [" ".join(step) for step in signature.steps]
+    fields = {
+        "id": finding.id,
+        "reason": reason,
+        "link": link,
+        "targets": finding.targets,
+        "versions": f">={release}.dev0",  # no upper bound: the saved case tells when a release has fixed it
+        "case": case_path.as_posix(),
+        "match": [{"kinds": kinds, "steps": steps, "traits": list(signature.traits), "error": signature.error}],
+    }
+    entry = _parse_entry(fields, path, 0, targets).model_dump(exclude_defaults=True)
+    (match,) = entry.pop("match")
+    added = f"\n[[issue]]\n{tomli_w.dumps(entry)}\n[[issue.match]]\n{tomli_w.dumps(match)}"
+    before = path.read_bytes().decode() if exists else f"format = {KNOWN_FORMAT}\n"
+    text = before + (added.replace("\n", "\r\n") if "\r\n" in before else added)
+    try:
+        tomllib.loads(text.removeprefix("\ufeff"))
     except tomllib.TOMLDecodeError:
         raise InputError(f"{path}: issue: write the entries as [[issue]] tables, so that one can be added") from None
-    (path.parent / case_path).parent.mkdir(parents=True, exist_ok=True)
-    save_case(case, path.parent / case_path)
-    write_text(path, text)
+    try:
+        (path.parent / case_path).parent.mkdir(parents=True, exist_ok=True)
+        save_case(case, path.parent / case_path)
+        write_text(path.resolve(), text)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}") from None

@@ -7,13 +7,21 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from oracles.errors import InputError
-from reports.finding import Dossier, Evidence, Finding
-from reports.folder import create_run_folder, finding_folder, load_dossier, load_run, run_folder, save_finding
+from reports.finding import Dossier, Finding
+from reports.folder import (
+    check_run_folder,
+    create_run_folder,
+    finding_folder,
+    load_dossier,
+    load_run,
+    run_folder,
+    save_finding,
+)
 from reports.history import History
 from reports.publish import publish
 from reports.run import Run
 from reports.shards import Source, disagreements, is_missing_shard, missing_shards, split_repeats
-from reports.status import assign_statuses, is_lost_target, status_on
+from reports.status import assign_statuses, is_lost_target, restate
 from reports.totals import quality, total_finding, total_target
 
 
@@ -92,23 +100,15 @@ def _not_replayed(run: Run, history: History) -> list[Dossier]:
     absent = {finding_id for finding_id, _ in history.before(run).sightings} - {finding.id for finding in run.findings}
     dossiers = [dossier for dossier in history.remembered() if dossier.finding.id in absent] if absent else []
     for finding, _, _ in dossiers:
-        finding.origin, finding.hits = "history", 0
-        finding.by_target = {name: Evidence() for name in finding.by_target}
+        finding.carry_over()
     return dossiers
-
-
-def _keep_shard_statuses(run: Run) -> None:
-    """Without a history, what the shards knew of earlier nights still holds."""
-    for finding in run.findings:
-        for name, evidence in finding.by_target.items():
-            evidence.status = status_on(finding, name, passed_enough=evidence.status == "fixed")
-        finding.settle_status()
 
 
 def merge_runs(paths: Sequence[Path], out: Path, history: Path | None) -> Run:
     """Every input is read before `out` is made, so a bad one leaves nothing behind."""
     if not paths:
         raise InputError("name at least one run to merge")
+    check_run_folder(out)
     sources, repeats = split_repeats([Source(run_folder(path), load_run(path)) for path in paths])
     run = _joined_run(sources, repeats)
     dossiers = _join_findings(run, sources, repeats)
@@ -119,7 +119,8 @@ def merge_runs(paths: Sequence[Path], out: Path, history: Path | None) -> Run:
                 dossiers.append((dossier, run))
             assign_statuses(run, memory)
         else:
-            _keep_shard_statuses(run)
+            for finding in run.findings:
+                restate(finding)
         create_run_folder(out)
         for dossier, origin in dossiers:
             save_finding(out, origin, dossier)

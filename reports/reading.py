@@ -49,14 +49,10 @@ def matrix_reading(matrix: Mapping[str, Cell]) -> str:
     return "; ".join(clauses)
 
 
-def is_flaky(evidence: Evidence) -> bool:
-    return 0 < evidence.reproduced < evidence.tried
-
-
 def evidence_text(evidence: Evidence) -> str:
     if not evidence.tried:
         return "not replayed"
-    rate = f" (flaky, {evidence.reproduced / evidence.tried:.0%})" if is_flaky(evidence) else ""
+    rate = f" (flaky, {evidence.reproduced / evidence.tried:.0%})" if evidence.flaky else ""
     return f"failed {evidence.reproduced} of {counted(evidence.tried, 'run')}{rate}"
 
 
@@ -68,7 +64,7 @@ def caveats(finding: Finding) -> dict[str, str]:
             "Independent frameworks agree with each other against the NumPy reference, "
             "so the fault may be in tensorparity. Check the expected values before reporting it."
         )
-    if flaky := {name: evidence for name, evidence in finding.by_target.items() if is_flaky(evidence)}:
+    if flaky := {name: evidence for name, evidence in finding.by_target.items() if evidence.flaky}:
         rates = ", ".join(f"{seen.reproduced} of {seen.tried} runs on {name}" for name, seen in flaky.items())
         marks["flaky"] = f"It failed {rates}."
     if not finding.confirmed:

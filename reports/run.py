@@ -1,11 +1,11 @@
 """The record of one run, as `run.json` stores it."""
 
 from collections import Counter
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import AwareDatetime, NonNegativeInt, PositiveInt
+from pydantic import AwareDatetime, NonNegativeInt, PositiveInt, model_validator
 
-from reports.finding import Finding, Record, Status, TargetName
+from reports.finding import Finding, Record, Seconds, Status, TargetName
 
 RUN_FORMAT = 1
 
@@ -30,8 +30,8 @@ class TargetRun(Record):
     limits: dict[str, int] = {}  # `unsupported`, by reason
     operations: NonNegativeInt = 0  # over all `programs`
     sequences: NonNegativeInt = 0  # distinct sequences of operations
-    cpu_seconds: float = 0.0  # exploring, with child processes
-    framework_seconds: float = 0.0  # the part of that inside the framework
+    cpu_seconds: Seconds = 0.0  # exploring, with child processes
+    framework_seconds: Seconds = 0.0  # the part of that inside the framework
     # Verdicts by "operation:NAME", "spelling:OPERATION/NAME", "dtype:NAME", "layout:NAME" and "family:NAME".
     # Every key that the target could reach is present, so 0 means that it never ran.
     coverage: dict[str, int] = {}
@@ -41,6 +41,12 @@ class TargetRun(Record):
 class Shard(Record):
     index: PositiveInt
     count: PositiveInt
+
+    @model_validator(mode="after")
+    def _is_within_count(self) -> Self:
+        if self.index > self.count:
+            raise ValueError(f"there is no shard {self.index} of {self.count}")
+        return self
 
 
 class Part(Record):
@@ -66,7 +72,7 @@ class Run(Record):
     id: str
     seed: int
     started: AwareDatetime
-    seconds: float = 0.0
+    seconds: Seconds = 0.0
     # "running" in a file that is no longer being written: the process was killed, or the disk was full.
     state: Literal["running", "finished", "interrupted"] = "running"
     tool_version: str = ""

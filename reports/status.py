@@ -1,6 +1,6 @@
 """Decide what is new, ongoing, returned, known, fixed or unverified."""
 
-from reports.finding import Evidence, Finding, Status
+from reports.finding import Finding, Status
 from reports.history import History
 from reports.past import Past, passes_needed, state_after
 from reports.run import Run
@@ -14,19 +14,28 @@ def is_lost_target(problem: str, target: str) -> bool:
     return problem.startswith(f"{target} {_LOST} ")
 
 
-def _failed_tonight(finding: Finding, evidence: Evidence) -> bool:
-    # A mismatch that was met tonight and never recurred is flaky or unconfirmed, and certainly not fixed.
+def _failed_tonight(finding: Finding, target: str) -> bool:
+    evidence = finding.by_target[target]
+    # A mismatch that was met tonight, and never recurred or was not tried again, is certainly not fixed.
     never_recurred = not any(other.reproduced for other in finding.by_target.values())
-    return evidence.reproduced > 0 or (finding.origin != "history" and finding.hits > 0 and never_recurred)
+    unchallenged = never_recurred or (target == finding.targets[0] and not evidence.tried)
+    return evidence.reproduced > 0 or (finding.origin != "history" and finding.hits > 0 and unchallenged)
 
 
 def status_on(finding: Finding, target: str, *, passed_enough: bool) -> Status:
     evidence = finding.by_target[target]
-    if not _failed_tonight(finding, evidence):
+    if not _failed_tonight(finding, target):
         return "fixed" if passed_enough else "unverified"
     if finding.known and target in finding.known.targets:
         return "known"
     return "new" if evidence.before is None else "ongoing" if evidence.before == "open" else "returned"
+
+
+def restate(finding: Finding) -> None:
+    """Set its statuses without a history. What it already says of earlier nights still holds."""
+    for target, evidence in finding.by_target.items():
+        evidence.status = status_on(finding, target, passed_enough=evidence.status == "fixed")
+    finding.settle_status()
 
 
 def _report_lost_targets(run: Run, past: Past) -> None:

@@ -10,8 +10,8 @@ from packaging.version import Version
 from harness.backends.site import Target
 from harness.bisect.environments import python_with
 from harness.bisect.index import Index, UnsatisfiableError
-from harness.check import check_case
-from harness.triage.signature import error_key, symptom
+from harness.targets import check_unprobed
+from harness.triage.signature import manner
 from harness.worker.pool import UnavailableError, WorkerOptions, WorkerPool
 from oracles.case import Case
 from oracles.verdict import Mismatch
@@ -26,8 +26,7 @@ class Failing(NamedTuple):
     mismatch: Mismatch
 
     def resembles(self, other: "Failing") -> bool:
-        first, second = ((symptom(each.mismatch.kind), error_key(each.mismatch.failure)) for each in (self, other))
-        return first == second
+        return manner(self.mismatch) == manner(other.mismatch)
 
     def __str__(self) -> str:
         return f"{self.mismatch.kind}: {self.mismatch.message[:300]}"
@@ -61,7 +60,7 @@ class Trials:
         refusals = {}
         for target in [target for target in targets for _ in range(self.attempts)]:
             try:
-                verdict = check_case(pool, self.case, target)
+                verdict = check_unprobed(pool, self.case, target)
             except UnavailableError as error:
                 raise NoVerdictError(str(error)) from None
             if verdict.mismatches:

@@ -38,6 +38,7 @@ class Coordinator:
         self.started: float | None = None  # when exploration began
         self._time = TimeAccount()
         self._claims: dict[Slot, Claim] = {}  # of the triage that each is doing
+        self._lost_replays: set[tuple[str, Target]] = set()
         self._errors: Counter[Target] = Counter()
         self._barren: Counter[Target] = Counter()
 
@@ -142,9 +143,17 @@ class Coordinator:
             if isinstance(result, Replayed):
                 self.stored.take(task, result)
             elif outcome is None:
-                self.replays.append(task)
+                self._replay_again(task)
         else:
             self._take_triage(task, outcome)
+
+    def _replay_again(self, task: ReplayTask) -> None:
+        """Its job was lost. It gets one more, and no third in case it is what kills them."""
+        if (task.label, task.target) in self._lost_replays:
+            self.run.problems.append(f"two jobs died replaying a case ({task.label}) on {task.target}")
+        else:
+            self._lost_replays.add((task.label, task.target))
+            self.replays.append(task)
 
     def _take_tally(self, task: ExploreTask, outcome: Outcome | None) -> None:
         target, tally = task.target, outcome.result if outcome else None

@@ -157,7 +157,9 @@ class Ledger:
         self.entries[entry.finding.id] = entry
         for seen_on in source.finding.targets if source and source is not twin else ():
             self.count_hits(entry.finding.id, parse_target(seen_on), 0)
-        self.count_hits(entry.finding.id, target, source.finding.hits if source else not twin)
+        # A twin has counted its own hits, and those of the repeats that are audited.
+        hits = source.finding.hits if source and source is not twin else int(not twin)
+        self.count_hits(entry.finding.id, target, hits)
         self.save(entry)
         if source and source.finding.id != entry.finding.id:
             remove_finding(self.folder, source.finding.id)
@@ -205,6 +207,7 @@ def _replaces(new: Finding, twin: Entry) -> bool:
 def _inherit(entry: Entry, twin: Entry) -> None:
     new, old = entry.finding, twin.finding
     new.hits, new.found_after = old.hits, old.found_after if old.hits else new.found_after
-    new.by_target = old.by_target | new.by_target
+    # The new case has no evidence yet, and must not undo a failure that was seen tonight.
+    new.by_target = old.by_target | new.by_target | {t: seen for t, seen in old.by_target.items() if seen.reproduced}
     new.targets = list(dict.fromkeys([*new.targets, *old.targets]))
     entry.patterns += twin.patterns[: _MAX_PATTERNS - 1]

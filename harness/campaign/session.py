@@ -119,4 +119,5 @@ def run_campaign(plan: Plan, slots: Slots, history: History | None, watch: Watch
                 history.record(run, [entry.dossier for entry in ledger.entries.values()])
         except InputError as error:  # it was readable at the start, so this is the disk's fault and not the user's
             run.problems.append(f"the history was not updated: {error}")
+            publish(plan.out, run)
     return run

@@ -15,7 +15,7 @@ from harness.triage.signature import signature_of, symptom
 from oracles.case import Case
 from oracles.case_file import load_case
 from oracles.errors import InputError
-from reports.finding import Evidence, Finding
+from reports.finding import Finding
 from reports.history import History
 from reports.known import KnownIssue
 
@@ -68,8 +68,7 @@ class StoredCases:
         own_ids = {self._own_id(label, target) for label in self.own for target in targets}
         for dossier in self.remembered:
             finding = dossier.finding
-            finding.origin, finding.hits, finding.found_after = "history", 0, 0.0
-            finding.by_target = {name: Evidence() for name in finding.by_target}
+            finding.carry_over()
             self.ledger.save(Entry(dossier, parse_target(finding.targets[0])))
             for target in targets if finding.id not in own_ids else ():
                 if str(target) in finding.by_target:

@@ -117,7 +117,7 @@ def bisect(
     targets = _candidates(saved, target or (), package, index, ends)
     package, cache = package or package_of(targets[0]), cache or default_cache()
     evidence = saved.recorded.finding.by_target.values() if saved.recorded else ()
-    flaky = any(0 < seen.reproduced < seen.tried for seen in evidence)
+    flaky = any(seen.flaky for seen in evidence)
     trials = Trials(saved.case, package, index, cache, workers, _FLAKY_ATTEMPTS if flaky else 1)
     releases = index.releases(package, *ends)
     console.print(f"{len(releases)} releases of {package}; their environments go in {cache}", soft_wrap=True)

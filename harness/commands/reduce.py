@@ -43,13 +43,20 @@ def reduce(
         probes = {each: probe(pool, each) for each in selection.targets}
         require_frameworks(selection, probes)
         usable = [each for each in probes if probes[each].report.status == "ran"]
-        failing = ((each, found) for each in usable for found in check_case(pool, saved.case, each).mismatches)
-        first = next(failing, None)
-        reduction = first and reduce_case(pool, [saved.case], *first, seconds)
+        checked, reduction = [], None
+        for each in usable:
+            verdict = check_case(pool, saved.case, each)
+            checked += [] if verdict.limit else [str(each)]
+            if verdict.mismatches:
+                reduction = reduce_case(pool, [saved.case], each, verdict.mismatches[0], seconds)
+                break
+        if not checked:
+            reason = "none supports it" if usable else next(iter(probes.values())).report.reason
+            console.print(f"nothing to reduce: no target could run the case ({reason})")
+            raise typer.Exit(3)
         if not reduction:
-            where = ", ".join(map(str, usable)) or f"no target ({next(iter(probes.values())).report.reason})"
-            console.print(f"nothing to reduce: the case was run on {where} and shows no mismatch")
-            raise typer.Exit(0 if usable else 3)
+            console.print(f"nothing to reduce: the case was run on {', '.join(checked)} and shows no mismatch")
+            raise typer.Exit(0)
         case, on, mismatch, signature, complete, _ = reduction
         name = finding_id(on, mismatch.kind, signature)
         finding, _, reproducer = dossier_of(

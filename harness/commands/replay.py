@@ -43,7 +43,7 @@ def _differences(recorded: SavedFinding, probes: dict[Target, Probe]) -> Iterato
 
 def _verdict(pool: WorkerPool, saved: Saved, target: Target) -> Verdict:
     seen = saved.recorded.finding.by_target.get(str(target)) if saved.recorded else None
-    for _ in range(_FLAKY_ATTEMPTS if seen and 0 < seen.reproduced < seen.tried else 1):
+    for _ in range(_FLAKY_ATTEMPTS if seen and seen.flaky else 1):
         if (verdict := check_unprobed(pool, saved.case, target)).mismatches:
             break
     return verdict

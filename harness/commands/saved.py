@@ -37,7 +37,7 @@ def load_saved(path: Path) -> list[Saved]:
         return [Saved(path, load_case(path))]
     if (path / "run.json").exists():
         return [_finding(finding_folder(path, finding.id)) for finding in load_run(path).findings]
-    if (path / "case.json").exists():
+    if (path / "finding.json").exists():
         return [_finding(path)]
     if not (files := case_files(path)):
         raise InputError(f"{path}: holds no run.json, case.json or other case")

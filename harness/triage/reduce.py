@@ -12,7 +12,7 @@ from harness.backends.site import Target
 from harness.check import check_case
 from harness.triage import cuts, lowerings, simplifications
 from harness.triage.naming import with_tidy_names
-from harness.triage.signature import error_key, signature_of, symptom
+from harness.triage.signature import manner, signature_of
 from harness.worker.pool import OutOfTimeError, UnavailableError, WorkerPool
 from oracles.case import Case, View
 from oracles.verdict import Mismatch
@@ -110,11 +110,11 @@ class _Failing:
     def __init__(self, pool: WorkerPool, target: Target, original: Mismatch) -> None:
         self.pool, self.target, self.mismatch = pool, target, original
         self.case: Case | None = None
-        self.wanted = symptom(original.kind), error_key(original.failure)
+        self.wanted = manner(original)
 
     def __call__(self, case: Case) -> bool:
         for found in check_case(self.pool, case, self.target).mismatches:
-            if (symptom(found.kind), error_key(found.failure)) == self.wanted:
+            if manner(found) == self.wanted:
                 self.case, self.mismatch = case, found
                 return True
         return False
@@ -141,7 +141,7 @@ def _before_the_error(failing: _Failing, reducer: Reducer) -> Reducer:
             break
         for found in check_case(failing.pool, candidate, failing.target).mismatches:
             if found.kind in ("shape", "dtype"):
-                failing.case, failing.mismatch, failing.wanted = candidate, found, (found.kind, "")
+                failing.case, failing.mismatch, failing.wanted = candidate, found, manner(found)
                 return Reducer(candidate, failing, seconds)
     return reducer
 

@@ -43,6 +43,11 @@ def symptom(kind: Kind) -> str:
     return "value" if kind == "mutation" else kind
 
 
+def manner(mismatch: Mismatch) -> tuple[str, str]:
+    """Equal for two mismatches that fail in the same way."""
+    return symptom(mismatch.kind), error_key(mismatch.failure)
+
+
 def source_signature(source: Source, error: str = "", with_data: bool = True) -> Signature:
     steps = []
     for step, traits in step_traits(source.case, with_data):

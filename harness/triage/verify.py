@@ -14,14 +14,15 @@ import psutil
 from harness.backends import backends
 from harness.backends.site import Target
 from harness.check import Verdict, check_case
+from harness.targets import check_unprobed
 from harness.triage.reproducer import MISMATCH_MARK
-from harness.triage.signature import error_key, symptom
+from harness.triage.signature import error_key, manner
 from harness.worker.pool import OutOfTimeError, UnavailableError, WorkerPool
 from harness.worker.process import RUNAWAY_BYTES
 from oracles.case import Case
 from oracles.listing import step_text
 from oracles.ops.glue import Constant
-from oracles.reference import Estimate, expectations
+from oracles.reference import Estimate
 from oracles.verdict import Mismatch, wrong_elements
 from reports.finding import Cell, Dossier, Evidence, Finding
 
@@ -95,7 +96,6 @@ class CrossCheck:
     verdicts: dict[Target, Verdict] = field(default_factory=dict)
 
     def run(self, pool: WorkerPool, case: Case, targets: Sequence[Target]) -> None:
-        expected = expectations(case)
         self.matrix |= {
             str(t): Cell(outcome="not-run", detail="time ran out") for t in targets if t not in self.verdicts
         }
@@ -104,7 +104,7 @@ class CrossCheck:
             targets, key=lambda target: backends()[target.framework].paces[target.mode].reduce_seconds
         ):
             try:
-                self.verdicts[target] = check_case(pool, case, target, expected)
+                self.verdicts[target] = check_unprobed(pool, case, target)
                 self.matrix[str(target)] = cell_of(self.verdicts[target])
             except UnavailableError as error:
                 self.matrix[str(target)] = Cell(outcome="not-run", detail=str(error))
@@ -115,10 +115,7 @@ class CrossCheck:
             other
             for other, verdict in self.verdicts.items()
             if other.framework == target.framework
-            and any(
-                symptom(found.kind) == symptom(mismatch.kind) or mismatch.kind == "crash"
-                for found in verdict.mismatches
-            )
+            and any(manner(found) == manner(mismatch) or mismatch.kind == "crash" for found in verdict.mismatches)
         ]
 
     def suspects_reference(self, mismatch: Mismatch) -> bool:

@@ -8,6 +8,7 @@ from __future__ import annotations
 import functools
 import gc
 import linecache
+import mmap
 import os
 import pickle
 import platform
@@ -27,7 +28,6 @@ CASE_MODULE = "tensorparity_case"
 # No right result is this large. A corrupted shape can be, and then the shape alone is sent.
 LARGEST_ARRAY = 2**24
 OBJECTS_A_COLLECTION = 50_000  # at Python's 700, a quarter of the time of torch.compile goes on collecting
-RENEW_STATUS = 75  # a forked child that has answered, and leaves because its state is spoiled
 
 
 def pack(array: Any) -> tuple[str, tuple[int, ...], bytes]:
@@ -145,11 +145,12 @@ def die_with_parent() -> None:
     os.killpg(0, signal.SIGKILL)
 
 
-def serve_from_forks(replies: BinaryIO) -> None:
-    """Returns in a child. The parent answers for each child that dies, and makes another."""
+def serve_from_forks(replies: BinaryIO, owes_reply: mmap.mmap) -> None:
+    """Returns in a child. The parent replaces each child that dies, and answers for one that owed a reply."""
     while child := os.fork():
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        if status != RENEW_STATUS:
+        if owes_reply[0]:
+            owes_reply[0] = False
             pickle.dump((status, 0.0), replies, protocol=4)
             replies.flush()
 
@@ -165,21 +166,25 @@ def main() -> None:
     os.dup2(2, 1)
     warnings.simplefilter("ignore")
     threading.Thread(target=die_with_parent, daemon=True).start()
-    forked = False
-    while True:
+    requests = os.fdopen(0, "rb")
+    forked, owes_reply = False, mmap.mmap(-1, 1)  # a flag that forks share
+    while requests.peek(1):
+        owes_reply[0] = True
         try:
-            request = pickle.load(sys.stdin.buffer)
-        except EOFError:
-            os.killpg(0, signal.SIGKILL)
+            request = pickle.load(requests)
+        except (EOFError, pickle.UnpicklingError):  # the job ended while it was writing
+            break
         started = cpu_seconds()
         answer = report_facts(request) if "facts" in request else run_case(request)
         pickle.dump((answer, cpu_seconds() - started), replies, protocol=4)
+        owes_reply[0] = False
         replies.flush()
         if request.get("preload") and "error" not in answer:
             forked = True
-            serve_from_forks(replies)
+            serve_from_forks(replies, owes_reply)
         elif forked and isinstance(answer, list) and "spoiled" in answer[-1]:
-            os._exit(RENEW_STATUS)
+            os._exit(0)
+    os.killpg(0, signal.SIGKILL)
 
 
 if __name__ == "__main__":

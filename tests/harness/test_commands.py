@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from harness.commands.saved import load_saved
 from oracles.case_file import load_case, save_case
 from tests.harness.shorthand import EXAMPLES, case_of, faulty_torch, read_run, run_script, step, tensorparity
 
@@ -25,6 +26,12 @@ def write_cases(folder):
         case = case_of({"x": "float32[1,3]", "i": "int64[1,2]"}, steps, ["y"], {"x": [[1, 2, 3]], "i": [[2, 0]]})
         save_case(case, folder / f"{name}.json")
     return folder
+
+
+def test_a_file_named_case_json_does_not_hide_its_neighbours(tmp_path):
+    folder = write_cases(tmp_path / "cases")
+    (folder / "negative.json").rename(folder / "case.json")
+    assert len(load_saved(folder)) == 2
 
 
 def test_help_imports_no_framework():

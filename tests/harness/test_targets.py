@@ -5,7 +5,7 @@ import tomllib
 import pytest
 
 from harness.check import check_case
-from harness.targets import locate, parse_target, probe, select_targets
+from harness.targets import locate, parse_target, probe, select_targets, this_machine
 from harness.triage.reproducer import reproducer
 from harness.worker.pool import WorkerPool
 from oracles.case_file import load_case
@@ -100,3 +100,9 @@ def test_globs_select_targets_in_order_and_once():
     assert list(map(str, chosen)) == ["torch:cpu:eager", "tf:cpu:eager", "jax:cpu:eager", "jax:cpu:jit"]
     with pytest.raises(InputError, match="unknown target"):
         select_targets(["torch:cpu:jit"])
+
+
+def test_reports_record_no_variable_that_may_hold_a_secret(monkeypatch):
+    for name in ("TF_VAR_database", "TORCH_HUB_TOKEN", "TF_XLA_FLAGS"):
+        monkeypatch.setenv(name, "value")
+    assert [name for name, value in this_machine().flags.items() if value == "value"] == ["TF_XLA_FLAGS"]

@@ -3,6 +3,7 @@
 import pickle
 from dataclasses import replace
 
+import psutil
 import pytest
 
 from harness.backends import backends
@@ -42,6 +43,16 @@ def test_each_kind_of_failure_is_named_and_the_next_case_runs(pool, body, kind, 
     assert words in first.message
     assert len(pickle.dumps(first)) < 10**5
     assert check_body(pool, "print('chatter'); return [x.flip(0)]") == []
+
+
+def test_a_fork_that_dies_between_cases_is_blamed_on_none(pool, tmp_path):
+    record = tmp_path / "pid"
+    assert check_body(pool, f"print(os.getpid(), file=open({str(record)!r}, 'w')); return [x.flip(0)]") == []
+    fork = psutil.Process(int(record.read_text()))
+    fork.kill()
+    fork.wait()
+    assert check_body(pool, "return [x.flip(0)]") == []
+    assert [found.kind for found in check_body(pool, "return [x.clone()]")] == ["value"]
 
 
 def test_a_hang_is_cut_short():

@@ -2,7 +2,8 @@ import pytest
 
 from oracles.errors import InputError
 from reports.finding import Evidence, Finding, Signature
-from reports.known import known_as, load_known
+from reports.known import add_known, known_as, load_known
+from tests.reports.sample_runs import CASE
 
 TARGETS = ["jax:cpu:eager", "jax:cpu:jit", "jax:gpu:jit"]
 FILE = """\
@@ -75,3 +76,29 @@ def test_a_typo_is_an_error_that_names_the_entry(tmp_path, old, new, words):
 def test_an_id_stands_once(tmp_path):
     with pytest.raises(InputError, match="appears twice"):
         load(tmp_path, FILE + FILE.removeprefix("format = 1\n"))
+
+
+def test_adding_keeps_the_bytes_of_the_file_and_a_link_to_it(tmp_path):
+    load(tmp_path, before := "\ufeff" + FILE.replace("\n", "\r\n"))
+    (tmp_path / "link.toml").symlink_to("known.toml")
+    add_known(tmp_path / "link.toml", finding(), CASE, "0.10.2", "why", "", TARGETS)
+    after = (tmp_path / "known.toml").read_bytes().decode()
+    assert after.startswith(before)
+    assert after.count("\n") == after.count("\r\n")
+    assert [issue.id for issue in load_known(tmp_path / "known.toml", TARGETS)] == ["negative-gather", "a"]
+
+
+@pytest.mark.parametrize(
+    ("found", "version", "file", "words"),
+    [
+        (finding(), "main-abc", "known.toml", "not a release number"),
+        (finding("gather odd"), "1", "known.toml", "'odd' is not a trait"),
+        (finding(targets=["jax:cpu:jitt"]), "1", "known.toml", "matches no target"),
+        (finding(), "1", "file/known.toml", "cannot be written"),
+    ],
+)
+def test_an_entry_that_cannot_be_added_leaves_nothing(tmp_path, found, version, file, words):
+    (tmp_path / "file").touch()
+    with pytest.raises(InputError, match=words):
+        add_known(tmp_path / file, found, CASE, version, "why", "", TARGETS)
+    assert [path.name for path in tmp_path.iterdir()] == ["file"]

@@ -6,7 +6,16 @@ import pytest
 
 from oracles.case_file import case_text
 from oracles.errors import InputError
-from reports.folder import create_run_folder, load_dossier, load_finding, load_run, remove_finding, save_finding
+from reports.finding import KnownAs
+from reports.folder import (
+    create_run_folder,
+    load_dossier,
+    load_finding,
+    load_run,
+    remove_finding,
+    run_folder,
+    save_finding,
+)
 from tests.reports.sample_runs import CASE, HOSTILE, JIT, REPRODUCER, dossiers, finding, ran, run_with, saved
 
 
@@ -65,6 +74,9 @@ def test_a_killed_run_gains_its_complete_unlisted_findings(tmp_path):
         (lambda run: run.update(seed="seven"), "seed: "),
         (lambda run: run["findings"][0].update(id="../outside"), r"findings\[0\].id"),
         (lambda run: run["findings"].append(run["findings"][0]), "appears twice"),
+        (lambda run: run.update(seconds=float("inf")), "seconds: "),
+        (lambda run: run.update(shard={"index": 5, "count": 2}), "shard: there is no shard 5 of 2"),
+        (lambda run: run["findings"][0].update(targets=[]), r"findings\[0\].targets"),
     ],
 )
 def test_a_bad_run_names_file_and_field(tmp_path, change, message):
@@ -74,6 +86,21 @@ def test_a_bad_run_names_file_and_field(tmp_path, change, message):
     file.write_text(json.dumps(content))
     with pytest.raises(InputError, match=rf"run\.json: .*{message}"):
         load_run(tmp_path)
+
+
+def test_a_killed_run_lists_a_renamed_finding_once_and_as_known(tmp_path):
+    run = run_with(finding("unreduced", reduced=False), state="running")
+    saved(tmp_path, run)
+    known = KnownAs(id="entry", reason="why", targets=[JIT])
+    save_finding(tmp_path, run, dossiers(run_with(finding("renamed", known=known)))[0])
+    remove_finding(tmp_path, "unreduced")
+    assert [(found.id, found.status) for found in load_run(tmp_path).findings] == [("renamed", "known")]
+
+
+def test_a_copy_of_run_json_does_not_stand_for_the_folder_that_it_lies_in(tmp_path):
+    copy = shutil.copy(saved(tmp_path, run_with()) / "run.json", tmp_path / "old.json")
+    with pytest.raises(InputError, match="name a run folder"):
+        run_folder(copy)
 
 
 def test_a_folder_without_a_run_says_so(tmp_path):
