@@ -25,7 +25,7 @@ from oracles.verdict import Failure, Observation, Tensor
 _START_SECONDS = 300.0
 _TRIM_SECONDS = 300.0
 # A worker that has grown by this much since its import is replaced. JAX keeps about 2.5 MB for each new shape.
-_GROWTH_BYTES = 450 * 2**20
+_GROWTH_BYTES = 350 * 2**20
 _MOST_WORKERS = 2  # for one framework and device; a reducer may try more start-up environments than that
 
 
