@@ -14,6 +14,8 @@ from strategies.draft import Draft
 
 _RECENT_SCORES = 100
 _DEFAULT_SPELLING_SHARE = 0.3
+# How strongly a spelling is favoured for having seldom met such a step, and for having seldom run at all.
+_NOVELTY_POWER, _RARITY_POWER = 3, 2
 # Traits that change what code a step becomes, and so what it can be fused with.
 _KIND_TRAITS = ("fn=", "combine=", "in-", "mask", "array", "int", "self-source")
 _PROGRAM_COST = 1  # in plain steps: passing arguments and checking results
@@ -94,8 +96,8 @@ class ProgramPicker:
 
 
 class SpellingPicker:
-    """The default is what most users write, so it keeps a share. Otherwise the spelling that has least often met
-    a step like this one wins."""
+    """The default is what most users write, so it keeps a share. Otherwise the less often a spelling has met
+    a step like this one, the likelier it is. One that seldom applies is thus taken when it does."""
 
     def __init__(self) -> None:
         self.rng = Random()
@@ -109,8 +111,12 @@ class SpellingPicker:
         def features(option: Option) -> list[object]:
             return [(site.op.op, option[0], trait) for trait in traits]
 
-        # Three are drawn, so that a spelling does not keep to the same place in a run of like steps.
-        drawn = self.rng.choices([default, *others], k=3)
-        option = max(drawn, key=lambda each: sum(1 / (1 + self._counts[feature]) for feature in features(each)))
-        self._counts.update(features(option))
+        def weight(option: Option) -> float:
+            novelty = sum(1 / (1 + self._counts[feature]) for feature in features(option))
+            return float(novelty**_NOVELTY_POWER / (1 + self._counts[site.op.op, option[0]]) ** _RARITY_POWER)
+
+        # By chance, so that a spelling does not keep to the same place in a run of like steps.
+        options = [default, *others]
+        (option,) = self.rng.choices(options, list(map(weight, options)))
+        self._counts.update([(site.op.op, option[0]), *features(option)])
         return option

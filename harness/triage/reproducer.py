@@ -68,12 +68,17 @@ def _array(array: Array) -> str:
     return f'unpack("{base64.b64encode(zlib.compress(array.tobytes(), 9)).decode()}", {dtype}, {array.shape})'
 
 
-def _rounded_up(bound: Array) -> Array:
-    """Two digits, never below the true bound."""
-    return np.array([float(f"{each * 1.06:.1e}") for each in bound.ravel()]).reshape(bound.shape)
+def _shortened(bound: Array, value: Array, got: Array | None) -> Array:
+    """Rounded up to two digits, except where that would excuse the wrong result."""
+    short = np.array([float(f"{each * 1.06:.1e}") for each in bound.ravel()]).reshape(bound.shape)
+    if got is None or got.shape != value.shape:
+        return short
+    with np.errstate(invalid="ignore"):
+        error = np.abs(got - value)
+    return np.where((bound < error) & (error <= short), bound, short)
 
 
-def _check(name: str, tensor: str, estimate: Estimate) -> str:
+def _check(name: str, tensor: str, estimate: Estimate, got: Array | None) -> str:
     value, bound, alternatives = estimate.value.copy(), estimate.errors().copy(), list[Array]()
     for place, candidates in np.ndenumerate(
         np.zeros(0, object) if estimate.candidates is None else estimate.candidates
@@ -83,7 +88,8 @@ def _check(name: str, tensor: str, estimate: Estimate) -> str:
             for number, other in enumerate({each for each, _ in candidates} - {value[place].item()}):
                 alternatives += [value.copy()] * (number == len(alternatives))
                 alternatives[number][place] = other
-    rest = f", bound={_array(_rounded_up(bound) if estimate.dtype in INEXACT else bound)}" if bound.any() else ""
+    bound = _shortened(bound, value, got) if estimate.dtype in INEXACT else bound
+    rest = f", bound={_array(bound)}" if bound.any() else ""
     rest += f", alternatives=[{listed(map(_array, alternatives))}]" if alternatives else ""
     return f'check("{name}", {tensor}, "{estimate.dtype}", {_array(value)}{rest})'
 
@@ -134,7 +140,8 @@ def _call_lines(
             if name in case.typing.memory.written or name == mismatch.name
         ]
         for name, estimate in (expected.outputs | {name: expected.after[name] for name in changed}).items():
-            yield _check(name, python_name(name, backend), estimate)
+            got = mismatch.got.array if mismatch.got and name == mismatch.name else None
+            yield _check(name, python_name(name, backend), estimate, got)
         if aliasing:
             yield _alias_check(mismatch, expected, backend)
 

@@ -69,6 +69,18 @@ def test_spellings_are_tried_about_equally_and_the_default_most():
     assert most - fewest < 10
 
 
+def test_a_spelling_that_seldom_applies_is_taken_when_it_does():
+    def taking(bounds):
+        steps = [step("take", "y", "x", "i", bounds=bounds)]
+        return case_of({"x": "float32[3]", "i": "int64[1]"}, steps, ["y"], {"x": [1, 2, 3], "i": [0]})
+
+    picker, used = SpellingPicker(), Counter()
+    picker.rng.seed(0)
+    for case in ([taking("inside")] * 9 + [taking("wrap")]) * 40:
+        used.update(emit(case, backends()["jax"], JIT, picker).spelling_of.values())
+    assert used["take_wrap"] > 10
+
+
 def test_members_wait_for_a_full_pack_of_their_own_sort():
     waiting = WaitingPacks(3)
     for name in ("a1", "b1", "a2", "b2"):

@@ -151,6 +151,16 @@ def test_a_crash_on_a_later_call_keeps_the_data_that_caused_it(monkeypatch, tmp_
     assert run_script(reproducer(case, TORCH, crash, 60), tmp_path).returncode == -signal.SIGABRT
 
 
+def test_a_reproducer_fails_for_an_error_that_is_only_just_past_the_bound(monkeypatch, tmp_path):
+    case = case_of({"x": "float32[1]"}, [step("unary", "y", "x", fn="sin")], ["y"], {"x": [0.5]})
+    expected = expectations(case)[0].outputs["y"]
+    wrong = np.nextafter((expected.value + expected.error).astype("float32"), np.float32(1))
+    monkeypatch.setenv(*faulty_torch(tmp_path, f"torch.sin = lambda x: torch.tensor({wrong.tolist()})").popitem())
+    with WorkerPool() as pool:
+        (mismatch,) = check_case(pool, case, TORCH).mismatches
+    assert run_script(reproducer(case, TORCH, mismatch, 60), tmp_path).returncode == 1
+
+
 def test_a_known_cause_hides_no_other_symptom():
     cause = Cause("a", frozenset([str(TORCH)]), "crash", (signature("gather"),), known=True)
     assert recognise([cause], TORCH, "crash", signature("gather")) is cause
