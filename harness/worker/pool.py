@@ -216,8 +216,11 @@ class WorkerPool:
         # After a device error, every later kernel in the process fails too.
         failure = observations[-1].failure if target.device == "gpu" else None
         device_error = failure and not any(limit.explains(failure, target) for limit in backend.limits)
-        if ("spoiled" in replies[-1] and not running.worker.forks) or device_error or self._has_grown(running):
-            self._retire(key)
+        if "spoiled" in replies[-1] or device_error or self._has_grown(running):
+            if running.worker.forks:
+                running.worker.renew()
+            else:
+                self._retire(key)
         return observations
 
     def _has_grown(self, running: _Running) -> bool:

@@ -95,6 +95,13 @@ class Worker:
             return max(_private_bytes(each) for each in (process, *(process.children() if self.forks else ())))
         return 0
 
+    def renew(self) -> None:
+        """End a forking worker's child, which is then replaced by one as fresh as after the import."""
+        for child in psutil.Process(self._process.pid).children():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                child.kill()
+                child.wait()
+
     def stop(self) -> None:
         if self._log.closed:
             return

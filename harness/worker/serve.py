@@ -167,7 +167,7 @@ def main() -> None:
     warnings.simplefilter("ignore")
     threading.Thread(target=die_with_parent, daemon=True).start()
     requests = os.fdopen(0, "rb")
-    forked, owes_reply = False, mmap.mmap(-1, 1)  # a flag that forks share
+    owes_reply = mmap.mmap(-1, 1)  # a flag that forks share
     while requests.peek(1):
         owes_reply[0] = True
         try:
@@ -180,10 +180,7 @@ def main() -> None:
         owes_reply[0] = False
         replies.flush()
         if request.get("preload") and "error" not in answer:
-            forked = True
             serve_from_forks(replies, owes_reply)
-        elif forked and isinstance(answer, list) and "spoiled" in answer[-1]:
-            os._exit(0)
     os.killpg(0, signal.SIGKILL)
 
 

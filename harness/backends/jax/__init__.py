@@ -54,6 +54,7 @@ class Jax(Backend):
     limits = LIMITS
     reserved = frozenset(("jax", "jnp", "lax"))
     releases_with = {"jnp.put_along_axis": ">=0.4.36", "xla_cpu_use_fusion_emitters": _QUICK_RELEASES}
+    preload = "import jax.numpy"  # its threads start only with the first array
     witnesses = {"eager": "xla", "jit": "xla"}
 
     def frame(self, target: Target, settings: Settings, signature: Sequence[Sequence[TensorType]]) -> Frame:

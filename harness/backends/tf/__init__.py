@@ -79,6 +79,7 @@ class TensorFlow(Backend):
     limits = LIMITS
     reserved = frozenset(("tf", "DEVICE", "on_device"))
     releases_with = {"bad_indices_policy": ">=2.18"}
+    preload = "import tensorflow"  # its threads start only with the first tensor
     witnesses = {"xla": "xla"}
 
     def frame(self, target: Target, settings: Settings, signature: Sequence[Sequence[TensorType]]) -> Frame:
