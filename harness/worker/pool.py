@@ -1,5 +1,6 @@
 """Long-lived workers, one for each framework, device and start-up environment."""
 
+import contextlib
 import math
 import os
 import sys
@@ -217,11 +218,16 @@ class WorkerPool:
         failure = observations[-1].failure if target.device == "gpu" else None
         device_error = failure and not any(limit.explains(failure, target) for limit in backend.limits)
         if "spoiled" in replies[-1] or device_error or self._has_grown(running):
-            if running.worker.forks:
-                running.worker.renew()
-            else:
-                self._retire(key)
+            self._replace(key)
         return observations
+
+    def _replace(self, key: _Key) -> None:
+        worker = self._running[key].worker
+        with contextlib.suppress(WorkerLostError):
+            if worker.forks:
+                worker.renew()
+                return
+        self._retire(key)
 
     def _has_grown(self, running: _Running) -> bool:
         if time.monotonic() - running.checked < 1:

@@ -18,6 +18,7 @@ from oracles.verdict import Failure
 
 _SERVE = Path(__file__).with_name("serve.py")
 _LOG_TAIL = 4000
+_LEAVE_SECONDS = 30.0
 # A kernel that believes a corrupted size would take the whole machine with it.
 RUNAWAY_BYTES = 8 * 2**30
 
@@ -96,11 +97,11 @@ class Worker:
         return 0
 
     def renew(self) -> None:
-        """End a forking worker's child, which is then replaced by one as fresh as after the import."""
-        for child in psutil.Process(self._process.pid).children():
-            with contextlib.suppress(psutil.NoSuchProcess):
-                child.kill()
-                child.wait()
+        """Have a forking worker's child leave, for one as fresh as after the import.
+
+        It is asked and not killed: a kill could land just after its reply, and the parent would then send a second.
+        """
+        self.ask({"leave": True}, _LEAVE_SECONDS)
 
     def stop(self) -> None:
         if self._log.closed:

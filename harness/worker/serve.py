@@ -174,6 +174,8 @@ def main() -> None:
             request = pickle.load(requests)
         except (EOFError, pickle.UnpicklingError):  # the job ended while it was writing
             break
+        if "leave" in request:
+            os._exit(0)  # the parent answers
         started = cpu_seconds()
         answer = report_facts(request) if "facts" in request else run_case(request)
         pickle.dump((answer, cpu_seconds() - started), replies, protocol=4)

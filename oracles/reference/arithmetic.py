@@ -66,9 +66,17 @@ def multiply(a: Estimate, b: Estimate) -> Estimate:
     return linked(result, link(a, b.detached()), link(b, a.detached()))
 
 
-def divide_by_count(x: Estimate, count: int) -> Estimate:
+def _divided(x: Estimate, count: int) -> Estimate:
     inverse = np.asarray(1 / count, WORKING[x.dtype])
     return multiply(x, rounded(x.dtype, inverse, np.abs(inverse), 0.0, 2))
+
+
+def mean(terms: Estimate, groups: Array, size: int, count: int) -> Estimate:
+    """Of each group of `count` terms. They may be divided before they are summed, and then they no longer cancel."""
+    result = _divided(total(terms.detached(), groups, size), count)
+    result.error = np.maximum(result.errors(), total(_divided(terms.detached(), count), groups, size).errors())
+    link = Link(terms, lambda t: mean(t, groups, size, count), lambda t: read(_divided(t, count), groups))
+    return linked(result, link)
 
 
 def absolute(x: Estimate) -> Estimate:

@@ -116,8 +116,8 @@ def reduced(op: glue.Reduce, args: Args) -> Estimate:
     terms = reshape(x, (-1,))
     if op.fn in ("max", "min"):
         result = arithmetic.extremum(terms, groups, kept.size, op.fn == "max")
-    else:
+    elif op.fn == "sum":
         result = total(terms, groups, kept.size)
-    if op.fn == "mean":
-        result = arithmetic.divide_by_count(result, math.prod(x.shape[axis] for axis in axes))
+    else:
+        result = arithmetic.mean(terms, groups, kept.size, math.prod(x.shape[axis] for axis in axes))
     return reshape(result, kept.shape if op.keepdims else kept.squeeze(axes).shape)

@@ -66,3 +66,11 @@ def test_a_worker_that_has_grown_is_replaced(monkeypatch):
     with WorkerPool() as pool:
         assert check_body(pool, "os.leak = b'x' * 80 * 2**20; return [x.flip(0)]") == []
         assert check_body(pool, "assert not hasattr(os, 'leak'); return [x.flip(0)]") == []
+
+
+def test_replies_keep_in_step_when_the_fork_is_replaced_after_each_large_one(monkeypatch):
+    monkeypatch.setattr(WorkerPool, "_has_grown", lambda *_: True)
+    with WorkerPool() as pool:
+        for size in range(50_000, 50_100):
+            (found,) = check_body(pool, f"return [x.new_zeros({size})]")
+            assert f"has shape [{size}]" in found.message

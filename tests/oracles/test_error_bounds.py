@@ -183,6 +183,15 @@ def test_unsigned_overflow_wraps():
     assert (estimate.value.tolist(), estimate.error) == ([33], None)
 
 
+def test_a_mean_may_divide_its_terms_before_they_cancel():
+    terms = np.array([-3, 1, 2], "float32")
+    divided_first = sum(terms / np.float32(3), np.float32(0))
+    assert divided_first != 0
+    value = result_of({"x": terms}, step("reduce", "y", "x", fn="mean", axes=[0]))
+    assert not wrong_elements(value, np.asarray(divided_first))
+    assert wrong_elements(value, np.asarray(1e-5, "float32"))
+
+
 def test_nan_in_a_product_must_arrive_unless_it_meets_only_zeros():
     arrays = {"a": [[np.nan, 1.0], [np.inf, 1.0], [2.0, 1.0]], "b": [[3.0, 0.0], [1.0, 1.0]]}
     estimate = result_of(arrays, step("matmul", "y", "a b"))
