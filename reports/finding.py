@@ -25,14 +25,21 @@ class Record(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-def _assignable(wanted: Sequence[Sequence[str]], steps: list[set[str]]) -> bool:
-    # Matching greedily, the most demanding first, keeps this quadratic on the long programs of unreduced findings.
-    for traits in sorted(wanted, key=len, reverse=True):
-        fitting = [step for step in steps if step.issuperset(traits)]
-        if not fitting:
-            return False
-        steps.remove(min(fitting, key=len))
-    return True
+def _assignable(wanted: Sequence[Sequence[str]], steps: Sequence[set[str]]) -> bool:
+    """Whether each can have a step of its own. One that finds its step taken asks the holder to move."""
+    holders: dict[int, Sequence[str]] = {}
+
+    def seat(traits: Sequence[str], asked: set[int]) -> bool:
+        fitting = [place for place, step in enumerate(steps) if step.issuperset(traits)]
+        for place in sorted(fitting, key=holders.__contains__):
+            if place not in asked:
+                asked.add(place)
+                if place not in holders or seat(holders[place], asked):
+                    holders[place] = traits
+                    return True
+        return False
+
+    return len(wanted) <= len(steps) and all(seat(traits, set()) for traits in wanted)
 
 
 class Signature(Record):

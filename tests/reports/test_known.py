@@ -50,6 +50,13 @@ def test_an_entry_matches_narrowly(tmp_path, found, version, covered):
     assert (known and known.targets) == covered
 
 
+def test_a_step_that_fits_two_parts_of_a_match_goes_to_the_one_that_needs_it():
+    wanted = Signature(steps=(("assign", "combine=set"), ("in-place",)))
+    writes = ("assign", "combine=set", "in-place"), ("assign", "combine=set", "long", "self-source")
+    assert wanted.within(Signature(steps=writes))
+    assert not wanted.within(Signature(steps=(writes[0], ("copy",))))
+
+
 def test_a_file_saved_on_windows_reads_the_same(tmp_path):
     assert load(tmp_path, "\ufeff" + FILE.replace("\n", "\r\n")) == load(tmp_path, FILE)
 
