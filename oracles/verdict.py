@@ -11,6 +11,7 @@ from oracles.dtypes import INEXACT, Array
 from oracles.reference import Estimate, Expectation
 
 Kind = Literal["value", "shape", "dtype", "mutation", "alias", "exception", "missing-error", "crash", "hang"]
+_SHOWN_CANDIDATES = 4
 
 
 class Tensor(NamedTuple):
@@ -71,6 +72,16 @@ def wrong_elements(expected: Estimate, got: Array) -> Array:
     return wrong
 
 
+def allowed_at(expected: Estimate, place: tuple[int, ...]) -> tuple[str, float]:
+    """What one element may be, in words, and the rounding bound around that."""
+    candidates = None if expected.candidates is None else expected.candidates[place]
+    if not candidates:
+        return str(expected.value[place]), float(expected.errors()[place])
+    values = list(dict.fromkeys(str(value) for value, _ in candidates))
+    others = ["another of the duplicates"] * (len(values) > _SHOWN_CANDIDATES)
+    return " or ".join(values[:_SHOWN_CANDIDATES] + others), max(error for _, error in candidates)
+
+
 def _difference(name: str, expected: Estimate, got: Tensor) -> tuple[Kind, str] | None:
     if got.array.shape != expected.shape:
         return "shape", f"{name} has shape {list(got.array.shape)}, not {list(expected.shape)}"
@@ -82,9 +93,9 @@ def _difference(name: str, expected: Estimate, got: Tensor) -> tuple[Kind, str] 
     if not wrong.any():
         return None
     place = tuple(int(coordinate) for coordinate in np.argwhere(wrong)[0])
-    bound = expected.errors()[place]
+    value, bound = allowed_at(expected, place)
     allowed = f" (within {bound:.3g})" if bound and expected.dtype in INEXACT else ""
-    first = f"{name}{list(place) or ''} is {got.array[place]}, not {expected.value[place]}{allowed}"
+    first = f"{name}{list(place) or ''} is {got.array[place]}, not {value}{allowed}"
     return "value", f"{first}; {wrong.sum()} of {wrong.size} elements differ"
 
 

@@ -8,7 +8,7 @@ from harness.triage.reproducer import reproducer
 from oracles.case import Case
 from oracles.listing import listing
 from oracles.ops import OPERATIONS
-from oracles.verdict import Mismatch, wrong_elements
+from oracles.verdict import Mismatch, allowed_at, wrong_elements
 from reports.finding import Difference, Dossier, Element, Evidence, Finding, Signature
 
 _SHOWN_ELEMENTS = 8
@@ -34,12 +34,10 @@ def difference_of(mismatch: Mismatch) -> Difference | None:
     wrong, bounds = wrong_elements(expected, got.array), expected.errors()
     if not wrong.any():
         return None
-    first = [
-        Element(
-            position=place, expected=str(expected.value[place]), got=str(got.array[place]), bound=f"{bounds[place]:.3g}"
-        )
-        for place in (tuple(row) for row in np.argwhere(wrong)[:_SHOWN_ELEMENTS].tolist())
-    ]
+    first = []
+    for place in map(tuple, np.argwhere(wrong)[:_SHOWN_ELEMENTS].tolist()):
+        value, bound = allowed_at(expected, place)
+        first.append(Element(position=place, expected=value, got=str(got.array[place]), bound=f"{bound:.3g}"))
     cells = np.where(wrong, "x", np.where(np.isinf(bounds), "?", ".")).reshape(-1, (expected.shape or (1,))[-1])
     row, column = (int(start) for start in np.argwhere(cells == "x")[0])
     top, left = row // _PICTURE_ROWS * _PICTURE_ROWS, column // _PICTURE_COLUMNS * _PICTURE_COLUMNS

@@ -75,3 +75,10 @@ def test_the_message_names_the_first_wrong_element():
 def test_only_an_invalid_program_may_raise_and_it_must(expected, failure, kinds):
     seen = Observation(failure=failure and Failure(failure, "it failed"))
     assert [mismatch.kind for mismatch in mismatches(expected, seen, 0)] == kinds
+
+
+def test_a_wrong_duplicate_write_is_described_by_its_candidates():
+    inputs = {"x": np.float32([0, 0]), "i": [1, 1], "y": np.float32([3, 5])}
+    expected = expected_of(inputs, step("put", "z", "x i y", axis=0))
+    (mismatch,) = mismatches(expected, Observation({"z": Tensor("float32", np.float32([0, 4]))}), 0)
+    assert mismatch.message == "z[1] is 4.0, not 3.0 or 5.0; 1 of 2 elements differ"
