@@ -157,11 +157,12 @@ class Coordinator:
 
     def _take_tally(self, task: ExploreTask, outcome: Outcome | None) -> None:
         target, tally = task.target, outcome.result if outcome else None
+        seconds = outcome.seconds if outcome and self.started is not None else 0.0
         if not (outcome and isinstance(tally, Tally)):
             # The first batch may be what went wrong, so it is not tried again.
-            self.schedule.settle(target, outcome.seconds if outcome else 0, task.stretch.batches[1:])
+            self.schedule.settle(target, seconds, task.stretch.batches[1:])
             return
-        self.schedule.settle(target, outcome.seconds, tally.remaining)
+        self.schedule.settle(target, seconds, tally.remaining)
         self.counters.add(target, tally, outcome)
         for name, hits in tally.hits.items():
             self.ledger.count_hits(name, target, hits, tally.repeats[name])

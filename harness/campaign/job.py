@@ -113,7 +113,7 @@ class Outcome:
     result: object = None
     unavailable: str = ""  # why the task's target stopped working
     error: str = ""  # a fault of our own
-    seconds: float = 0.0
+    seconds: float = 0.0  # without start-up: a framework's modes share its workers, and the first would pay for all
     own_cpu: float = 0.0
     framework_cpu: float = 0.0
 
@@ -137,7 +137,7 @@ def perform(key: str, options: WorkerOptions, task: Task, seconds_left: float = 
             atexit.register(close_job, key)
         job = _jobs[key]
     started, own, framework = time.monotonic(), time.thread_time(), job.pool.framework_seconds
-    job.pool.deadline, outcome = started + seconds_left, Outcome()
+    job.pool.deadline, start_up, outcome = started + seconds_left, job.pool.start_up_seconds(), Outcome()
     try:
         outcome.result = task.perform(job)
     except OutOfTimeError:
@@ -146,6 +146,7 @@ def perform(key: str, options: WorkerOptions, task: Task, seconds_left: float = 
         outcome.unavailable = str(error)
     except Exception:
         outcome.error = traceback.format_exc()
-    outcome.seconds, outcome.own_cpu = time.monotonic() - started, time.thread_time() - own
+    outcome.seconds = time.monotonic() - started - (job.pool.start_up_seconds() - start_up)
+    outcome.own_cpu = time.thread_time() - own
     outcome.framework_cpu = job.pool.framework_seconds - framework
     return outcome

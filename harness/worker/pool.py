@@ -103,6 +103,7 @@ class WorkerPool:
     def __init__(self, options: WorkerOptions | None = None) -> None:
         self.options = options or WorkerOptions()
         self.framework_seconds = 0.0  # CPU time spent on cases, compilers included
+        self._first_starts: dict[_Key, float] = {}  # seconds
         self.deadline = math.inf  # on the monotonic clock
         self.patience = 1.0  # the part of the timeout that a case gets
         self._scratch = tempfile.TemporaryDirectory(
@@ -130,6 +131,10 @@ class WorkerPool:
         gpu = {"CUDA_VISIBLE_DEVICES": self.options.gpu} if self.options.gpu and target.device == "gpu" else {}
         return {name: value for name, value in defaults.items() if name not in os.environ} | gpu
 
+    def start_up_seconds(self) -> float:
+        """Spent starting each worker for the first time. Starting it again is a cost of whatever ended it."""
+        return sum(self._first_starts.values())
+
     def time_for(self, target: Target) -> float:
         """Seconds that a case may take now. Raises OutOfTimeError past the deadline."""
         left = self.deadline - time.monotonic()
@@ -149,11 +154,13 @@ class WorkerPool:
         else:
             for idle in [other for other in self._running if other[:2] == key[:2]][: 1 - _MOST_WORKERS]:
                 self._retire(idle)
+            began = time.monotonic()
             try:
                 self._running[key] = self._start(target, environment)
             except UnavailableError as error:
                 self._unavailable[key] = error
                 raise
+            self._first_starts.setdefault(key, time.monotonic() - began)
         return key, self._running[key]
 
     def _start(self, target: Target, environment: dict[str, str]) -> _Running:

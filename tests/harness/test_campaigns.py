@@ -11,9 +11,11 @@ from distributed import LocalCluster
 
 from harness.campaign.explore import Explorer
 from harness.campaign.identity import structure_digest
+from harness.campaign.job import close_job, perform
 from harness.campaign.schedule import Schedule
 from harness.campaign.stretch import Stretch
 from harness.targets import parse_target
+from harness.worker.pool import WorkerOptions
 from reports.folder import load_run
 from reports.run import Shard
 from strategies.features import FAMILIES
@@ -89,6 +91,20 @@ def test_no_target_is_starved_by_one_that_keeps_finding():
         schedule.settle(turns[-1], 1.0, ())
         schedule.reward(lucky)
     assert 160 < turns.count(lucky) <= 205
+
+
+def test_a_task_is_not_charged_for_importing_its_framework():
+    class FirstUse:
+        def perform(self, job):
+            job.pool.facts(TORCH)
+            return job.pool.start_up_seconds()
+
+    began = time.monotonic()
+    outcome = perform("first use", WorkerOptions(), FirstUse())
+    elapsed = time.monotonic() - began
+    close_job("first use")
+    assert outcome.result > 0
+    assert 0 <= outcome.seconds <= elapsed - outcome.result
 
 
 @pytest.mark.parametrize(("number", "state"), [(signal.SIGTERM, "interrupted"), (signal.SIGKILL, "running")])

@@ -58,7 +58,9 @@ def test_a_fork_that_dies_between_cases_is_blamed_on_none(pool, tmp_path):
 def test_a_hang_is_cut_short():
     with WorkerPool(WorkerOptions(timeouts=(3.0, 3.0))) as pool:
         assert [found.kind for found in check_body(pool, "time.sleep(1000)")] == ["hang"]
+        start_up = pool.start_up_seconds()
         assert check_body(pool, "return [x.flip(0)]") == []
+        assert pool.start_up_seconds() == start_up > 0  # the restart is the hang's cost
 
 
 def test_a_worker_that_has_grown_is_replaced(monkeypatch):
