@@ -35,6 +35,18 @@ def check_examples(pool, target):
         assert verdict.observations[0].outputs[output].array.tolist() == values
 
 
+def test_a_refusal_that_xla_means_is_a_limit(pool):
+    case = case_of(
+        {"m": "bool[1] true=1", "x": "float32[1,2,2]", "y": "float32[1,1,2]"},
+        [step("index", "kept", "y", "m", key=[":", "@"]), step("matmul", "product", "kept", "x")],
+        ["product"],
+        {"m": [True], "x": [[[1, 2], [3, 4]]], "y": [[[1, 2]]]},
+    )
+    refused, ran = (check_case(pool, case, parse_target(f"tf:cpu:{mode}")) for mode in ("xla", "graph"))
+    assert (refused.limit.name, refused.mismatches) == ("xla-dynamic-refusal", [])
+    assert ran.observations[0].outputs["product"].array.tolist() == [[[7, 10]]]
+
+
 @pytest.mark.parametrize("target", CPU_TARGETS, ids=str)
 def test_the_examples_give_their_known_values(pool, target):
     check_examples(pool, target)

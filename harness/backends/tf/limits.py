@@ -62,6 +62,13 @@ LIMITS = (
         _differentiates_indexing_of_a_selection,
     ),
     Limit(
+        "xla-dynamic-refusal",
+        "XLA declines some operations on a size that depends on a mask, such as reshaping an inner axis of at most 1",
+        "xla/service/dynamic_dimension_inference.cc: it returns Unimplemented for a case that it leaves out",
+        raised_as=("tensorflow.python.framework.errors_impl.UnimplementedError",),
+        saying=r"^UnimplementedError: Dynamic ",
+    ),
+    Limit(
         "drop",
         "tf.gather cannot ignore a bad index; only gather_nd can, on leading axes",
         "tf.gather_nd takes bad_indices_policy, and tf.gather does not",
