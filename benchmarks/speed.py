@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from pathlib import Path
 from random import Random
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from benchmarks.baseline import Baseline
@@ -59,7 +60,8 @@ def tabulate(title: str, records: Mapping[str, TargetRun]) -> dict[str, object]:
 
 def _campaign(out: Path, targets: Sequence[Target], seed: int, seconds: float, jobs: int) -> Run:
     options = [f"--time={seconds}s", f"--seed={seed}", f"--jobs={jobs}", "--no-cross-check", *target_options(targets)]
-    with fuzzing(out, options) as campaign:
+    # A compiler cache of its own, or a second run of one seed would find its programs compiled.
+    with TemporaryDirectory() as cache, fuzzing(out, options, {"XDG_CACHE_HOME": cache}) as campaign:
         campaign.wait()
     run = load_run(out)
     for problem in run.problems:
