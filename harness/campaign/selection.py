@@ -38,8 +38,6 @@ def feature_groups(case: Case) -> list[Group]:
             made_by.update(zip(step.body.params, (made_by[arg] for arg in step.args), strict=False))
         if step.family:
             groups.append({(step.op, *pair) for pair in combinations_with_replacement(sorted(traits), 2)})
-            # A group of its own, since among the many pairs a rare combiner or mode would count for little.
-            groups.append({(step.op, getattr(step, "combine", None), getattr(step, "bounds", None))})
         wiring: Group = {(made_by[arg], place, kind) for place, arg in enumerate(step.args)}
         if step.out is None:  # a write in place must wait for whatever has read its target
             wiring.update((reader, "before", kind) for reader in read_by[step.args[0]])
