@@ -16,8 +16,8 @@ from harness.backends import backends
 from harness.backends.backend import UnsupportedError
 from harness.backends.emit import Source, emit
 from harness.backends.site import Option, Options, Site, Target
-from harness.campaign.identity import sequence_digest, spelled_digest, structure_digest
-from harness.campaign.stretch import Tally
+from harness.campaign.explore.counts import Counts
+from harness.campaign.explore.identity import sequence_digest, spelled_digest, structure_digest
 from harness.check import check_source, missing_from_release
 from harness.targets import probe
 from harness.worker.pool import OutOfTimeError, UnavailableError, WorkerPool
@@ -43,7 +43,7 @@ class _Stop(BaseException):
 class Baseline:
     def __init__(self, pool: WorkerPool, targets: Sequence[Target], run_seed: int) -> None:
         self.pool, self.run_seed, self.rng = pool, run_seed, Random(run_seed)
-        self.counts = {target: Tally() for target in targets}
+        self.counts = {target: Counts() for target in targets}
         self.framework_seconds = dict.fromkeys(targets, 0.0)
         self.cpu_seconds = 0.0  # of all targets together: in lockstep each waits for the others
         for target in targets:  # as in a campaign, starting the workers is not timed
@@ -68,7 +68,7 @@ class Baseline:
             operations = case.program.operations()
             counts.programs[spelled_digest(structure_digest(case.program), source)] = len(operations)
             counts.sequences.add(sequence_digest(operations))
-            counts.executions += len(verdict.observations)
+            counts.executions += len(verdict.results)
         return source if verdict.mismatches else None
 
     def run(self, seconds: float, is_planted: Callable[[Case, Target, float], bool] = lambda *_: False) -> None:

@@ -8,7 +8,7 @@ from pydantic import Field, PositiveInt
 
 from oracles.verdict import Kind
 from reports.finding import Finding, Record, Signature, TargetName
-from reports.known import Match
+from reports.sameness import Match
 
 REAL_BUGS = Path(__file__).with_name("real_bugs")
 
@@ -19,7 +19,9 @@ class BugMatch(Match):
 
     def holds(self, kind: Kind, signature: Signature) -> bool:
         return (
-            super().holds(kind, signature)
+            kind in self.kinds
+            and self.error in signature.error
+            and self.needs.within(signature)
             and set(signature.traits).union(*signature.steps).isdisjoint(self.without)
             and (self.most_steps is None or len(signature.steps) <= self.most_steps)
         )

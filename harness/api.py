@@ -1,24 +1,26 @@
 """The public Python API. Every other module is private, and may change in any release."""
 
 import os
+import warnings
+from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
 
 from harness.backends.site import Target
 from harness.targets import check_unprobed, locate, parse_pythons, parse_target, select_targets, target_names
-from harness.triage.signature import signature_of
 from harness.worker.pool import UnavailableError, WorkerOptions, WorkerPool
 from oracles import case_file
 from oracles.case import Case
 from oracles.errors import InputError
 from oracles.listing import listing
 from oracles.verdict import Kind
-from reports.finding import Signature
 from strategies.programs import cases
 
 __all__ = ["Case", "Checker", "InputError", "Result", "UnavailableError", "cases", "load_case", "save_case"]
+
+_UNSUPPORTED_BEFORE_WARNING = 20
 
 
 def load_case(path: str | os.PathLike[str]) -> Case:
@@ -35,7 +37,6 @@ class Result:
     outcome: Literal["agrees", "mismatch", "unsupported"]
     kind: Kind | None = None  # of the first mismatch
     message: str = ""  # what differs, or why the target does not support the case
-    signature: Signature | None = field(default=None, repr=False)  # private: what known issues are matched with
 
     def __str__(self) -> str:
         return ": ".join(filter(None, (self.target, self.kind or self.outcome, self.message)))
@@ -54,6 +55,7 @@ class Checker:
         """`pythons` gives, by framework, the interpreter of another environment whose build is to be tested."""
         interpreters = parse_pythons([f"{name}={path}" for name, path in (pythons or {}).items()])
         self._pool = WorkerPool(WorkerOptions(interpreters))
+        self._asserted: Counter[tuple[str, bool]] = Counter()  # by target, and whether it reached a verdict
 
     def __enter__(self) -> Self:
         return self
@@ -63,6 +65,14 @@ class Checker:
 
     def close(self) -> None:
         self._pool.close()
+        for target in {target for target, _ in self._asserted}:
+            self._warn_if_unchecked(target)
+        self._asserted.clear()
+
+    def _warn_if_unchecked(self, target: str) -> None:
+        if not self._asserted[target, True]:
+            count = self._asserted[target, False]
+            warnings.warn(f"{target} supported none of {count} cases, so assert_agrees checked nothing", stacklevel=3)
 
     def available(self, *globs: str) -> list[str]:
         """The targets whose framework imports and sees its device: those that match a glob, or all."""
@@ -84,12 +94,16 @@ class Checker:
         if not verdict.mismatches:
             return Result(target, "agrees")
         first = verdict.mismatches[0]
-        return Result(target, "mismatch", first.kind, first.message, signature_of(case, parse_target(target), first))
+        return Result(target, "mismatch", first.kind, first.message)
 
     def assert_agrees(self, case: Case, target: str, *others: str) -> list[Result]:
         """Raise AssertionError, with the program, if a target differs. One that does not support the case passes."""
         __tracebackhide__ = True
         results = [self.check(case, name) for name in (target, *others)]
+        for result in results:
+            self._asserted[result.target, result.outcome != "unsupported"] += 1
+            if self._asserted[result.target, False] == _UNSUPPORTED_BEFORE_WARNING:
+                self._warn_if_unchecked(result.target)
         if wrong := [str(result) for result in results if result.outcome == "mismatch"]:
             raise AssertionError("\n".join([*wrong, "", listing(case)]))
         return results

@@ -7,13 +7,13 @@ from typing import Self
 from packaging.specifiers import SpecifierSet
 
 from harness.backends import backends
-from harness.backends.backend import SELF_CHECK, Limit, UnsupportedError
-from harness.backends.emit import Source, emit
+from harness.backends.backend import SELF_CHECK, Limit, Switch, UnsupportedError
+from harness.backends.emit import Source, emit, switched
 from harness.backends.site import Target
 from harness.worker.pool import UnavailableError, WorkerPool
 from oracles.case import Case
 from oracles.reference import Expectation, expectations
-from oracles.verdict import Mismatch, Observation, mismatches
+from oracles.verdict import CallResult, Mismatch, mismatches
 
 
 @dataclass
@@ -22,18 +22,18 @@ class Verdict:
 
     mismatches: list[Mismatch] = field(default_factory=list)
     limit: Limit | None = None
-    observations: list[Observation] = field(default_factory=list)
+    results: list[CallResult] = field(default_factory=list)
 
     @classmethod
-    def of_failure(cls, case: Case, target: Target, observations: list[Observation]) -> Self:
-        """For the last observation, which raised, crashed or hung."""
-        failure = observations[-1].failure
+    def of_failure(cls, source: Source, results: list[CallResult]) -> Self:
+        """For the last call, which raised, crashed or hung."""
+        failure = results[-1].failure
         assert failure
-        limit = next((limit for limit in backends()[target.framework].limits if limit.explains(failure, target)), None)
+        limit = source.limit_stated_by(failure)
         # A lost worker cannot say which call it was in, so all of them are kept.
-        call = len(observations if failure.kind == "exception" else case.calls) - 1
+        call = len(results if failure.kind == "exception" else source.case.calls) - 1
         found = [] if limit else [Mismatch(failure.kind, call, failure.summary, failure=failure)]
-        return cls(found, limit, observations)
+        return cls(found, limit, results)
 
 
 def missing_from_release(pool: WorkerPool, source: Source, target: Target) -> Limit | None:
@@ -44,33 +44,33 @@ def missing_from_release(pool: WorkerPool, source: Source, target: Target) -> Li
     return None
 
 
-def observe(pool: WorkerPool, source: Source, target: Target) -> list[Observation]:
-    observations = pool.run(source, target)
-    failure = observations[-1].failure
+def run_calls(pool: WorkerPool, source: Source, target: Target) -> list[CallResult]:
+    results = pool.run(source, target)
+    failure = results[-1].failure
     if failure and SELF_CHECK in failure.summary:
         raise UnavailableError(f"it did not run as asked: {failure.summary.partition(SELF_CHECK)[2].strip()[:80]}")
-    return observations
+    return results
 
 
-def judge(case: Case, target: Target, expected: Sequence[Expectation], observations: list[Observation]) -> Verdict:
-    pairs = enumerate(zip(expected, observations, strict=False))
+def judge(source: Source, expected: Sequence[Expectation], results: list[CallResult]) -> Verdict:
+    pairs = enumerate(zip(expected, results, strict=False))
     found = [mismatch for call, pair in pairs for mismatch in mismatches(*pair, call)]
     if not found or not found[-1].failure:
-        return Verdict(found, None, observations)
-    earlier, last = found[:-1], Verdict.of_failure(case, target, observations)
+        return Verdict(found, None, results)
+    earlier, last = found[:-1], Verdict.of_failure(source, results)
     # A limit that a later call meets does not excuse what an earlier one got wrong.
-    return Verdict(earlier + last.mismatches, None if earlier else last.limit, observations)
+    return Verdict(earlier + last.mismatches, None if earlier else last.limit, results)
 
 
 def check_source(pool: WorkerPool, source: Source, target: Target, expected: Sequence[Expectation]) -> Verdict:
-    return judge(source.case, target, expected, observe(pool, source, target))
+    return judge(source, expected, run_calls(pool, source, target))
 
 
-def check_case(pool: WorkerPool, case: Case, target: Target, expected: Sequence[Expectation] | None = None) -> Verdict:
+def check_case(pool: WorkerPool, case: Case, target: Target, switch: Switch | None = None) -> Verdict:
     try:
         source = emit(case, backends()[target.framework], target)
     except UnsupportedError as refusal:
         return Verdict(limit=refusal.limit)
     if limit := missing_from_release(pool, source, target):
         return Verdict(limit=limit)
-    return check_source(pool, source, target, expected or expectations(case))
+    return check_source(pool, switched(source, switch) if switch else source, target, expectations(case))

@@ -6,8 +6,9 @@ import traceback
 import typer
 
 from harness.bisect.index import UvError
-from harness.campaign.fleet import FleetLostError
+from harness.campaign.jobs.dispatch import JobsLostError
 from harness.commands import bisect, fuzz, records, reduce, replay, targets
+from harness.signals import on_stop_signals
 from harness.worker.pool import UnavailableError
 from oracles.errors import InputError
 from reports.escaping import printable
@@ -37,9 +38,12 @@ app.add_typer(known, name="known")
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        app(prog_name="tensorparity")
-    except (InputError, OSError, UnavailableError, FleetLostError, UvError) as error:
+        # As an exception, so that workers are stopped and temporary folders removed on the way out.
+        with on_stop_signals(lambda number: sys.exit(128 + number)):
+            app(prog_name="tensorparity")
+    except (InputError, OSError, UnavailableError, JobsLostError, UvError) as error:
         print(f"tensorparity: {printable(str(error))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 3)
     except Exception:

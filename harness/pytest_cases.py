@@ -7,15 +7,16 @@ from typing import Any
 import pytest
 
 from harness.api import Checker, Result
-from harness.campaign.stored_cases import case_files
-from harness.targets import parse_pythons, select_targets, target_names
+from harness.campaign.triage.one_case import findings_of
+from harness.case_folder import case_files
+from harness.targets import parse_pythons, parse_target, select_targets, target_names
 from harness.worker.pool import UnavailableError
 from oracles.case import Case
-from oracles.case_file import case_text, load_case
+from oracles.case_file import load_case
 from oracles.errors import InputError
 from oracles.listing import listing
 from reports.escaping import one_line, printable
-from reports.known import SHIPPED, KnownIssue, case_of, load_known
+from reports.known import SHIPPED, load_with_cases
 
 
 class SavedCases:
@@ -30,11 +31,10 @@ class SavedCases:
         self.files = {file for folder in folders for file in case_files(folder)}
         self.targets = select_targets(option.tensorparity_target).targets
         known = [start / name for name in option.tensorparity_known]
-        # Each with the text of its case: `known add` makes a copy, so the same case is often at two paths.
-        self.issues = [
-            (issue, case_text(case_of(issue, path)) if issue.case else "")
+        self.known = [
+            entry
             for path in (known if option.tensorparity_no_shipped_known else [*known, SHIPPED])
-            for issue in load_known(path, target_names())
+            for entry in load_with_cases(path, target_names())
         ]
         self.checker = Checker(pythons=parse_pythons(option.tensorparity_python))
         config.add_cleanup(self.checker.close)
@@ -47,17 +47,18 @@ class SavedCases:
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
         return CaseFile.from_parent(parent, path=file_path, saved=self) if file_path.resolve() in self.files else None
 
-    def known_issue(self, case: Case, result: Result) -> KnownIssue | None:
-        """The entry whose case this is, whatever the result, or one that matches the mismatch."""
-        version, text = self.checker.version(result.target), case_text(case)
-        covering = [(issue, own_text) for issue, own_text in self.issues if issue.covers(result.target, version)]
-        owners = [issue for issue, own_text in covering if own_text == text]
-        matching = [
-            issue
-            for issue, _ in covering
-            if result.kind and result.signature and any(m.holds(result.kind, result.signature) for m in issue.match)
-        ]
-        return next(iter(owners + matching), None)
+    def expected_failure(self, case: Case, result: Result) -> str | None:
+        """The known issue that an experiment files the mismatch under, or whose own case has stopped failing."""
+        if result.outcome == "mismatch":
+            findings = findings_of(self.checker._pool, case, parse_target(result.target), self.known)
+            entries = [finding.known for finding in findings if finding.known and finding.known.targets]
+            return f"{entries[0].id}: {entries[0].reason}" if findings and len(entries) == len(findings) else None
+        version = self.checker.version(result.target)
+        for issue, own, _ in self.known:
+            expected = issue.names(result.target) and issue.was_seen_in(version) and not issue.depends_on_cpu
+            if expected and own and own.digest == case.digest:
+                return f"{issue.id}: {issue.reason}"
+        return None
 
 
 class CaseFile(pytest.File):
@@ -91,8 +92,8 @@ class CaseTest(pytest.Item):
             pytest.skip(one_line(str(error)))
         if result.outcome == "unsupported":
             pytest.skip(one_line(str(result)))
-        if issue := self.saved.known_issue(self.case, result):
-            self.add_marker(pytest.mark.xfail(reason=one_line(f"{issue.id}: {issue.reason}"), strict=True))
+        if reason := self.saved.expected_failure(self.case, result):
+            self.add_marker(pytest.mark.xfail(reason=one_line(reason), strict=True))
         if result.outcome == "mismatch":
             pytest.fail(printable(f"{result}\n\n{listing(self.case)}"), pytrace=False)
 

@@ -45,6 +45,12 @@ def parse_target(name: str) -> Target:
     return Target(*name.split(":"))
 
 
+def simpler_modes(target: Target) -> list[Target]:
+    """The simplest first."""
+    modes = backends()[target.framework].modes
+    return [target._replace(mode=mode) for mode in modes[: modes.index(target.mode)]]
+
+
 class Selection(NamedTuple):
     targets: list[Target]
     # Each group came from one `--target`, and at least one of it must run. With no `--target` there are none.
@@ -108,7 +114,7 @@ def probe(pool: WorkerPool, target: Target) -> Probe:
     if located.report.status != "ran":
         return located
     try:
-        seen = check_case(pool, _doubling(), target).observations
+        seen = check_case(pool, _doubling(), target).results
         # A wrong sum is a finding for the campaign to make. Only a target that cannot run at all has failed.
         if seen and seen[-1].failure:
             raise UnavailableError(f"it cannot compute x + x: {seen[-1].failure.summary[:300]}")

@@ -1,5 +1,6 @@
 """A case: a program, the settings that it runs under, and an ordered list of calls."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -76,6 +77,16 @@ class Case:
     def typing(self) -> Typing:
         """The types for the declared inputs, which are those of the first call."""
         return validate(self.program)
+
+    @cached_property
+    def digest(self) -> str:
+        """Equal for cases that differ at most in their notes."""
+        digest = hashlib.blake2b(repr((self.program, self.settings)).encode(), digest_size=8)
+        for call in self.calls:
+            for name, given in sorted((*call.inputs.items(), *call.buffers.items())):
+                digest.update(repr((name, given.shape)).encode())
+                digest.update(repr(given).encode() if isinstance(given, View) else given.tobytes())
+        return digest.hexdigest()
 
     def _typed_alike(self, **changes: Any) -> "Case":
         case = replace(self, **changes)

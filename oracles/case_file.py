@@ -153,7 +153,8 @@ def _laid_out(content: Any, indent: str = "") -> str:
 
 
 def case_text(case: Case) -> str:
-    return _laid_out(case_content(case)) + "\n"
+    # Half an emoji in a note cannot be encoded, but JSON has an escape for it.
+    return _laid_out(case_content(case)).encode(errors="backslashreplace").decode() + "\n"
 
 
 def save_case(case: Case, path: Path) -> None:

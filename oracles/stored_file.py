@@ -2,7 +2,10 @@
 
 import json
 import os
+import stat
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,7 +19,10 @@ Model = TypeVar("Model", bound=BaseModel)
 
 def read_text(path: Path) -> str:
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
+        status = path.stat()
+        if stat.S_ISCHR(status.st_mode) or stat.S_ISBLK(status.st_mode):
+            raise InputError(f"{path}: is a device, not a file")
+        if status.st_size > MAX_FILE_BYTES:
             raise InputError(f"{path}: larger than {MAX_FILE_BYTES // 2**20} MiB")
         return path.read_text(encoding="utf-8-sig")
     except OSError as error:
@@ -63,11 +69,21 @@ def parse_versioned(model: type[Model], content: object, path: Path, newest: int
         raise InputError(f"{path}: {describe(error)}") from None
 
 
+@contextmanager
+def naming_the_file(path: Path) -> Iterator[None]:
+    """The error of a write to a full disk does not say which file it was."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+
+
 def write_text(path: Path, text: str) -> None:
     """Replace `path` in one step, so that a killed run or a full disk leaves the old content."""
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
-        partial.write_text(text, encoding="utf-8", errors="backslashreplace")
-        partial.replace(path)
+        with naming_the_file(path):
+            partial.write_text(text, encoding="utf-8", errors="backslashreplace")
+            partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

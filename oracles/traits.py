@@ -11,7 +11,7 @@ from oracles.dtypes import COMPLEXES, HALVES, INEXACT, INTEGERS
 from oracles.ops import OPERATIONS, glue
 from oracles.ops.addressing import Addressed, IndexTuples, Keyed
 from oracles.ops.base import Op
-from oracles.ops.keys import parse_slice, place_key
+from oracles.ops.keys import Part, parse_slice, place_key
 from oracles.ops.matmul import Addmm, Einsum, Matmul
 from oracles.ops.transform import Derivative, Jacobian, Jvp, Transform, Vmap
 from oracles.ops.update import Segment, Write
@@ -37,6 +37,8 @@ STEP_TRAITS = {
     "negative-axis": "an axis counts from the end",
     "batch-dims": "`batch_dims` is above 0",
     "depth-0": "index tuples of length 0",
+    "indexed": "it reads or writes through an index array",
+    "moves-axes": "the key's arrays, masks, integers and booleans stand apart, or after an axis that is kept",
     "mask": "a mask in the key",
     "array": "an index array in the key",
     "flag": "a boolean in the key",
@@ -44,12 +46,15 @@ STEP_TRAITS = {
     "backwards": "a slice with a negative step",
     "transposed": "a matmul with a transpose flag",
     "conjugated": "a matmul that conjugates what it transposes",
+    "vectors": "a contraction of two vectors",
     "diagonal": "an einsum that repeats a label in one term",
     "unscaled": "`alpha` or `beta` is 0",
     "out-axis": "a vmap whose `out_axis` is not 0",
     "ignores-lanes": "a vmap whose result does not depend on the lane",
     "of-broadcast": "an argument is a broadcast",
     "of-selection": "an argument is computed from a selection by mask",
+    "scalar": "a write to a tensor of rank 0",
+    "no-lanes": "a vmap over no lanes",
     "empty": "an argument or the result has no elements",
     "long": "an axis of 7 or more",
     "longer": "an axis of 128 or more",
@@ -71,8 +76,8 @@ CASE_TRAITS = {
     "later-call": "more than one call",
     "resized": "the calls differ in size",
 }
-# These depend on the data, where a reducer cannot always tell whether they are needed.
-INCIDENTAL = frozenset(("duplicates", "negative-index"))
+# A reducer cannot always tell whether these are needed.
+INCIDENTAL = frozenset(("duplicates", "negative-index", "moves-axes", "vectors", "scalar"))
 _VALUED = re.compile(r"(fn|combine|bounds|mistake|spelling|dtype|index)=[\w.]+")
 _DTYPE_CLASSES = {
     dtype: name for name, group in (("integer", INTEGERS), ("half", HALVES), ("complex", COMPLEXES)) for dtype in group
@@ -123,6 +128,11 @@ def attribute_traits(step: Op) -> Iterator[str]:
         yield from ("derivative", _direction(step))
 
 
+def _advanced_parts_lead(parts: Sequence[Part]) -> bool:
+    advanced = [part.kind in ("mask", "array", "flag", "int") for part in parts]
+    return advanced == sorted(advanced, reverse=True)
+
+
 def _type_traits(step: Op, args: Sequence[TensorType], result: TensorType) -> Iterator[str]:
     indices = args[_index_places(step)]
     if not isinstance(step, Vmap) and result.dtype != "float32":
@@ -134,8 +144,18 @@ def _type_traits(step: Op, args: Sequence[TensorType], result: TensorType) -> It
     if 0 in sizes:
         yield "depth-0" if isinstance(step, IndexTuples) and not indices[0].shape[-1] else "empty"
     yield from (name for name, least in _LENGTHS.items() if max(sizes, default=0) >= least)
+    flags = {
+        "indexed": any(index.dtype != "bool" for index in indices),
+        "vectors": step.family == "matmul" and all(arg.rank == 1 for arg in args[-2:]),
+        "scalar": step.family == "update" and not args[0].rank,
+        "no-lanes": isinstance(step, Vmap) and not step.lanes(args),
+    }
+    yield from (name for name, present in flags.items() if present)
     if isinstance(step, Keyed):
-        for part in place_key(step.key, args[0].rank, indices):
+        parts = place_key(step.key, args[0].rank, indices)
+        if (indices or any(part.kind == "flag" for part in parts)) and not _advanced_parts_lead(parts):
+            yield "moves-axes"
+        for part in parts:
             if part.kind in ("mask", "array", "flag", "int"):
                 yield part.kind
             elif part.kind == "slice" and (parse_slice(str(part.item)).step or 1) < 0:

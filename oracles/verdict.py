@@ -14,6 +14,11 @@ Kind = Literal["value", "shape", "dtype", "mutation", "alias", "exception", "mis
 _SHOWN_CANDIDATES = 4
 
 
+def symptom(kind: Kind) -> Kind:
+    """A wrong value in an output and in an input are one symptom; reduction may turn one into the other."""
+    return "value" if kind == "mutation" else kind
+
+
 class Tensor(NamedTuple):
     dtype: str
     array: Array
@@ -24,13 +29,13 @@ class Failure(NamedTuple):
 
     kind: Literal["exception", "crash", "hang"]
     summary: str  # one line: the root cause's type and message, or the signal
-    origin: str = ""  # the framework's file and function that raised
+    origin: str = ""  # the framework's file and function that raised, or the innermost of a crash
     trace: str = ""
     classes: tuple[str, ...] = ()  # the exception's class and its bases, with their modules
 
 
 @dataclass
-class Observation:
+class CallResult:
     """What one call gave."""
 
     outputs: dict[str, Tensor] = field(default_factory=dict)
@@ -104,7 +109,7 @@ def _portable(got: Tensor) -> Tensor | None:
     return got if got.array.size <= MAX_ELEMENTS else None
 
 
-def _aliasing(expected: Expectation, seen: Observation, call: int) -> Iterator[Mismatch]:
+def _aliasing(expected: Expectation, seen: CallResult, call: int) -> Iterator[Mismatch]:
     for name in seen.moved:
         yield Mismatch("alias", call, f"{name} moved to another address", name)
     memory = expected.typing.memory
@@ -117,7 +122,7 @@ def _aliasing(expected: Expectation, seen: Observation, call: int) -> Iterator[M
                 yield Mismatch("alias", call, message, name, partner=other)
 
 
-def mismatches(expected: Expectation, seen: Observation, call: int) -> Iterator[Mismatch]:
+def mismatches(expected: Expectation, seen: CallResult, call: int) -> Iterator[Mismatch]:
     """Everything wrong with one call: shape, dtype and values of outputs, then the inputs, then aliasing."""
     if seen.failure:
         if not (expected.raises and seen.failure.kind == "exception"):

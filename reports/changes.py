@@ -5,12 +5,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
-from reports.finding import FAILING, Evidence, Finding
+from reports.finding import FAILING, Evidence, Finding, Status
 from reports.reading import framework_of
 from reports.run import Run
+from reports.sameness import joined_ids
 
-News = Literal["returned", "new", "fixed", "not seen", "known"]
+News = Literal["returned", "new", "unsettled", "fixed", "not seen", "known"]
 _State = Literal["open", "fixed"] | None
+_FIRST_SEEN: dict[Status, News] = {"new": "new", "returned": "returned", "unsettled": "unsettled"}
 
 
 class Change(NamedTuple):
@@ -44,8 +46,8 @@ def _state(evidence: Evidence) -> _State:
 def _against_history(run: Run) -> Iterator[tuple[News, Finding, str]]:
     for finding in run.findings:
         for target, evidence in finding.by_target.items():
-            if evidence.status in ("new", "returned"):
-                yield ("new" if evidence.status == "new" else "returned"), finding, target
+            if evidence.status in _FIRST_SEEN:
+                yield _FIRST_SEEN[evidence.status], finding, target
             elif evidence.status == "fixed" and evidence.before != "fixed":
                 yield "fixed", finding, target
             elif evidence.status == "known" and evidence.before != "open" and run.earlier:
@@ -53,21 +55,26 @@ def _against_history(run: Run) -> Iterator[tuple[News, Finding, str]]:
 
 
 def _against_baseline(run: Run, baseline: Run) -> Iterator[tuple[News, Finding, str]]:
-    was = {(old.id, target): _state(seen) for old in baseline.findings for target, seen in old.by_target.items()}
+    # Two runs may have reduced one bug to different cases, and so given it different ids.
+    everything = [*baseline.findings, *run.findings]
+    bug = joined_ids(everything) | {finding.id: finding.known.id for finding in everything if finding.known}
+    was = {(bug[old.id], target): _state(seen) for old in baseline.findings for target, seen in old.by_target.items()}
     settled = set()
     for finding in run.findings:
         for target, evidence in finding.by_target.items():
-            state = was.get((finding.id, target))
+            state = was.get((bug[finding.id], target))
             if evidence.status != "unverified":
-                settled.add((finding.id, target))
-            if evidence.status in FAILING and state != "open":
+                settled.add((bug[finding.id], target))
+            if evidence.status == "unsettled":
+                yield "unsettled", finding, target
+            elif evidence.status in FAILING and state != "open":
                 yield ("known" if evidence.status == "known" else "returned" if state else "new"), finding, target
             elif evidence.status == "fixed" and state == "open":
                 yield "fixed", finding, target
     # A fuzzer that misses a bug has not shown that it is gone.
     for old in baseline.findings:
         for target, evidence in old.by_target.items():
-            if evidence.status in FAILING and (old.id, target) not in settled:
+            if evidence.status in FAILING and (bug[old.id], target) not in settled:
                 yield "not seen", old, target
 
 

@@ -1,6 +1,7 @@
 """A finding: one cause, the evidence for it, and its status on each target."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Annotated, Literal, NamedTuple, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, StringConstraints
@@ -8,17 +9,19 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, StringConstra
 from oracles.case import Case, Settings
 from oracles.ops.base import Family
 from oracles.traits import INCIDENTAL
-from oracles.verdict import Kind
+from oracles.verdict import Kind, symptom
+from reports.error_words import format_1_error_key
 
 # Most urgent first.
-Status = Literal["returned", "new", "ongoing", "known", "unverified", "fixed"]
+Status = Literal["returned", "new", "unsettled", "ongoing", "known", "unverified", "fixed"]
 STATUSES: tuple[Status, ...] = get_args(Status)
-FAILING: tuple[Status, ...] = ("returned", "new", "ongoing", "known")  # it failed in this run
+FAILING: tuple[Status, ...] = ("returned", "new", "unsettled", "ongoing", "known")  # it failed in this run
 
 # An id names a folder, so it can hold no path.
 FindingId = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9_-]{0,79}$")]
 TargetName = Annotated[str, StringConstraints(pattern=r"^[a-z0-9_]{1,32}:(cpu|gpu):[a-z0-9_]{1,32}$")]
 Seconds = Annotated[float, Field(ge=0, le=1e12)]
+Outcome = Literal["agrees", "mismatch", "unsupported", "not-run"]
 
 
 class Record(BaseModel):
@@ -43,7 +46,7 @@ def _assignable(wanted: Sequence[Sequence[str]], steps: Sequence[set[str]]) -> b
 
 
 class Signature(Record):
-    """What a case needs in order to fail. Ids, repeats and known issues are all decided from it."""
+    """What is special about a failing case. Of a reduced one, it is what the bug needs."""
 
     steps: tuple[tuple[str, ...], ...] = ()  # the traits of each step
     traits: tuple[str, ...] = ()  # of the case as a whole: settings, layouts, later calls
@@ -65,6 +68,7 @@ class Evidence(Record):
     reproduced: NonNegativeInt = 0
     tried: NonNegativeInt = 0
     before: Literal["open", "fixed"] | None = None  # on the last earlier night that could tell
+    symptom: str = ""  # how its case fails there
 
     @property
     def flaky(self) -> bool:
@@ -74,7 +78,7 @@ class Evidence(Record):
 class Cell(Record):
     """The saved case on one target of the cross-check."""
 
-    outcome: Literal["agrees", "mismatch", "unsupported", "not-run"]
+    outcome: Outcome
     detail: str = ""
 
 
@@ -105,35 +109,68 @@ class KnownAs(Record):
     targets: list[TargetName]  # those of the finding that the entry covers
 
 
-class Finding(Record):
-    id: FindingId
+class Description(Record):
+    """How one case failed."""
+
     title: str
-    targets: list[TargetName] = Field(min_length=1)  # where it shows or showed; repro.py runs on the first
     kind: Kind
-    status: Status = "new"
     operations: NonNegativeInt
-    hits: NonNegativeInt = 1
-    by_target: dict[TargetName, Evidence] = Field(min_length=1)
     families: list[Family] = []
     message: str = ""  # the first mismatch, in one line
+    raised_in: str = ""
     trace: str = ""
     listing: str = ""  # the program, readable
-    first_wrong: str = ""  # the first operation whose result is wrong
     settings: Settings = Settings()
     signature: Signature = Signature()
+    difference: Difference | None = None
+
+    @property
+    def symptom(self) -> str:
+        """Equal for two cases that fail in the same way."""
+        return self.signature.error or symptom(self.kind)
+
+    @cached_property
+    def format_1_error(self) -> str:
+        return format_1_error_key(self.message, self.raised_in) if self.kind == "exception" else ""
+
+    def says(self, error: str) -> bool:
+        return error in self.signature.error or error in self.format_1_error
+
+
+class Finding(Description):
+    id: FindingId
+    targets: list[TargetName] = Field(min_length=1)  # where it shows or showed; repro.py runs on the first
+    status: Status = "new"
+    hits: NonNegativeInt = 1
+    by_target: dict[TargetName, Evidence] = Field(min_length=1)
+    first_wrong: str = ""  # the first operation whose result is wrong
     reduced: bool = False  # False: the budget or the run ended first
+    first_mode: str = ""  # the simplest mode in which the reduced case fails
+    cures: dict[str, str] = {}  # the switches that make the case pass, each with its workaround
+    not_cures: list[str] = []  # those that were tried, and do not
+    settled: bool = True  # False: it resembles an earlier bug, and no experiment has shown whether it is that one
     confirmed: bool = False  # repro.py has been run in a fresh process, and failed
     matrix: dict[TargetName, Cell] = {}
     reference_suspect: bool = False  # independent frameworks agree with each other against the reference
-    difference: Difference | None = None
     known: KnownAs | None = None
     origin: Literal["explored", "case", "history"] = "explored"
     found_after: Seconds = 0.0  # into the run
 
+    @property
+    def recurred(self) -> bool:
+        """False if it was run again, and never failed again."""
+        evidence = self.by_target.values()
+        return any(seen.reproduced for seen in evidence) or not any(seen.tried for seen in evidence)
+
+    def fails_as_before(self, target: str, seen: Description) -> bool:
+        if target in self.by_target and (stored := self.by_target[target].symptom):
+            return seen.symptom == stored
+        return symptom(seen.kind) == symptom(self.kind) and seen.says(self.signature.error)
+
     def carry_over(self) -> None:
         """Make this a finding of an earlier night, of which nothing has been seen tonight."""
         self.origin, self.hits, self.found_after = "history", 0, 0.0
-        self.by_target = {name: Evidence() for name in self.by_target}
+        self.by_target = {name: Evidence(symptom=seen.symptom) for name, seen in self.by_target.items()}
 
     def settle_status(self) -> None:
         """Show the most urgent status of its targets."""
@@ -141,9 +178,10 @@ class Finding(Record):
         self.status = min(statuses, key=STATUSES.index, default=self.status)
 
 
-class Dossier(NamedTuple):
+class FindingFiles(NamedTuple):
     """A finding with the files of its folder."""
 
     finding: Finding
     case: Case
     reproducer: str
+    original: Case | None = None  # as it was met, where `case` was made from it

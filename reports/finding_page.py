@@ -26,6 +26,16 @@ def _difference(difference: Difference) -> Iterator[str]:
     )
 
 
+def _cause(finding: Finding) -> Iterator[str]:
+    if text := reading.cause_text(finding):
+        yield "## Cause"
+        yield markdown_text(text)
+    if finding.cures:
+        yield markdown_block("\n".join(finding.cures.values()))
+    if finding.not_cures:
+        yield markdown_text(f"It still fails without {', '.join(finding.not_cures)}.")
+
+
 def _cross_check(finding: Finding, run: Run) -> Iterator[str]:
     yield "## On other targets"
     yield f"**{reading.matrix_reading(finding.matrix)}**"
@@ -80,6 +90,7 @@ def _blocks(finding: Finding, reproducer: str, run: Run) -> Iterator[str]:
         yield markdown_block(finding.listing)
     if finding.first_wrong:
         yield f"First wrong operation: {markdown_text(finding.first_wrong)}"
+    yield from _cause(finding)
     yield from _cross_check(finding, run)
     yield from _environment(finding, run)
     tool = markdown_text(f"tensorparity {run.tool_version}")

@@ -9,14 +9,16 @@ from pathlib import Path
 from oracles.case_file import load_case, save_case
 from oracles.errors import InputError
 from oracles.stored_file import parse_versioned, read_json, read_text, write_text
-from reports.finding import Dossier, Finding, Record, TargetName
+from reports.finding import Finding, FindingFiles, Record, TargetName
 from reports.finding_page import finding_page
+from reports.observation import OBSERVATIONS
 from reports.run import RUN_FORMAT, Machine, Run, TargetRun
 from reports.status import restate
 
-FINDING_FORMAT = 1
+FINDING_FORMAT = 2
+ORIGINAL = "original.json"
 
-_RUN_ENTRIES = ("run.json", "summary.md", "report.html", "junit.xml", "findings")
+_RUN_ENTRIES = ("run.json", "summary.md", "report.html", "junit.xml", "findings", OBSERVATIONS)
 _TAKEN = "{path}: already holds {entry}; name a new or empty folder"
 _TARGET_FACTS = {"status", "reason", "version", "python", "numpy", "device"}
 
@@ -67,8 +69,15 @@ def create_run_folder(path: Path) -> None:
         raise InputError(f"{path}: cannot make the run folder: {error.strerror}") from None
 
 
+def clear_run_folder(path: Path) -> None:
+    """Undo `create_run_folder`, and what has been written since."""
+    shutil.rmtree(path / "findings")
+    for name in _RUN_ENTRIES:
+        (path / name).unlink(missing_ok=True)
+
+
 def save_run(path: Path, run: Run) -> None:
-    _write_json(path / "run.json", run.model_dump(mode="json"))
+    _write_json(path / "run.json", run.model_dump(mode="json") | {"format": RUN_FORMAT})
 
 
 def describe_finding(folder: Path, run: Run, finding: Finding, reproducer: str) -> None:
@@ -80,12 +89,16 @@ def describe_finding(folder: Path, run: Run, finding: Finding, reproducer: str) 
     _write_json(folder / "finding.json", saved)
 
 
-def save_finding(path: Path, run: Run, dossier: Dossier) -> None:
-    folder = finding_folder(path, dossier.finding.id)
+def save_finding(path: Path, run: Run, files: FindingFiles) -> None:
+    folder = finding_folder(path, files.finding.id)
     folder.mkdir(parents=True, exist_ok=True)
-    save_case(dossier.case, folder / "case.json")
-    write_text(folder / "repro.py", dossier.reproducer)
-    describe_finding(folder, run, dossier.finding, dossier.reproducer)
+    save_case(files.case, folder / "case.json")
+    if files.original:
+        save_case(files.original, folder / ORIGINAL)
+    else:
+        (folder / ORIGINAL).unlink(missing_ok=True)
+    write_text(folder / "repro.py", files.reproducer)
+    describe_finding(folder, run, files.finding, files.reproducer)
 
 
 def remove_finding(path: Path, id: str) -> None:
@@ -101,8 +114,23 @@ def load_finding(folder: Path) -> SavedFinding:
     return parse_versioned(SavedFinding, read_json(file), file, FINDING_FORMAT)
 
 
-def load_dossier(folder: Path) -> Dossier:
-    return Dossier(load_finding(folder).finding, load_case(folder / "case.json"), read_text(folder / "repro.py"))
+def load_files(folder: Path) -> FindingFiles:
+    original = load_case(folder / ORIGINAL) if (folder / ORIGINAL).exists() else None
+    case, reproducer = load_case(folder / "case.json"), read_text(folder / "repro.py")
+    return FindingFiles(load_finding(folder).finding, case, reproducer, original)
+
+
+def refuse_links_out_of(path: Path) -> None:
+    """A link in a downloaded run must not lead a read or a write out of it."""
+    for entry in (
+        path / "run.json",
+        path / OBSERVATIONS,
+        path / "findings",
+        *path.glob("findings/*"),
+        *path.glob("findings/*/*"),
+    ):
+        if entry.is_symlink() and not entry.resolve().is_relative_to(path.resolve()):
+            raise InputError(f"{entry}: is a link to something outside the run")
 
 
 def _recover_findings(path: Path, run: Run) -> None:

@@ -13,17 +13,20 @@ from pydantic import ValidationError
 from oracles.case_file import case_text, parse_case
 from oracles.errors import InputError
 from oracles.stored_file import describe
-from reports.finding import Dossier, Evidence, Finding, Record
-from reports.past import Entry, Past, Sighting, joined_night, night_of, passes_needed
+from reports.finding import Evidence, Finding, FindingFiles, Record
+from reports.past import Entry, Past, Sighting, joined_night, night_of, standing_after
 from reports.run import Run
 
-HISTORY_FORMAT = 1
+HISTORY_FORMAT = 2
 
 _APPLICATION_ID = int.from_bytes(b"TPar")
 # Another writer holds the lock for well under a second, unless its disk has stalled.
 _LOCK_WAIT_SECONDS = 60
 
-_SCHEMA = (
+# A finding's rate of failure is taken from this many of its latest sightings, so that old nights cost no time.
+_RECENT_SIGHTINGS = 20
+
+_FORMAT_1 = (
     "CREATE TABLE runs (id TEXT PRIMARY KEY, night INTEGER NOT NULL, entry TEXT NOT NULL)",
     """CREATE TABLE findings (
         id TEXT PRIMARY KEY, finding TEXT NOT NULL, case_file TEXT NOT NULL, reproducer TEXT NOT NULL)""",
@@ -32,10 +35,19 @@ _SCHEMA = (
         version TEXT NOT NULL, status TEXT NOT NULL, reproduced INTEGER NOT NULL, tried INTEGER NOT NULL,
         PRIMARY KEY (finding, target, run))""",
     f"PRAGMA application_id = {_APPLICATION_ID}",
-    f"PRAGMA user_version = {HISTORY_FORMAT}",
+    "PRAGMA user_version = 1",
 )
-_SIGHTINGS = """SELECT finding, target, run, night, version, status, reproduced, tried
-    FROM sightings JOIN runs ON runs.id = run {where} ORDER BY night, runs.rowid"""
+_TO_FORMAT_2 = (
+    "ALTER TABLE sightings ADD COLUMN night INTEGER NOT NULL DEFAULT 0",
+    "UPDATE sightings SET night = (SELECT night FROM runs WHERE id = run)",
+    "CREATE INDEX sightings_by_night ON sightings (finding, target, night)",
+    "CREATE INDEX sightings_by_run ON sightings (run)",
+    "PRAGMA user_version = 2",
+)
+_PAIRS = "SELECT DISTINCT finding, target FROM sightings"
+_LATEST = """SELECT run, night, version, status, reproduced, tried FROM sightings
+    WHERE finding = ? AND target = ? {condition} ORDER BY night DESC, rowid DESC LIMIT ?"""
+_TELLING = "AND night < ? AND status NOT IN ('unverified', 'unsettled')"
 
 
 def _sighting(row: sqlite3.Row) -> Sighting:
@@ -95,7 +107,7 @@ class History:
             )
             # SQLite takes a file of one byte for an empty one.
             if not (owner or version or changes or self.path.stat().st_size):
-                for statement in _SCHEMA:
+                for statement in _FORMAT_1:
                     database.execute(statement)
             elif owner != _APPLICATION_ID or version < 1:
                 raise InputError(f"{self.path}: not a tensorparity history")
@@ -106,34 +118,34 @@ class History:
                 )
             elif (fault := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
                 raise InputError(f"{self.path}: damaged history: {' '.join(fault.split())}")
+            for statement in _TO_FORMAT_2 if version < 2 else ():
+                database.execute(statement)
 
     def _entries(self) -> list[Entry]:
         rows = self._database.execute("SELECT entry FROM runs ORDER BY night, rowid")
         return [Entry.model_validate(json.loads(row["entry"])) for row in rows]
 
-    def remembered(self) -> list[Dossier]:
+    def remembered(self) -> list[FindingFiles]:
         """Every finding ever recorded, with its last status on each target. Fixed ones too: they can return."""
         with self._transaction() as database:
             latest: defaultdict[str, dict[str, sqlite3.Row]] = defaultdict(dict)
-            for row in database.execute(_SIGHTINGS.format(where="")):
-                latest[row["finding"]][row["target"]] = row
-            dossiers = []
+            for name, target in database.execute(_PAIRS).fetchall():
+                latest[name][target] = database.execute(_LATEST.format(condition=""), (name, target, 1)).fetchone()
+            all_files = []
             for row in database.execute("SELECT * FROM findings ORDER BY id"):
                 finding = Finding.model_validate(json.loads(row["finding"]))
                 for target, last in latest[finding.id].items():
-                    evidence = Evidence(status=last["status"], reproduced=last["reproduced"], tried=last["tried"])
-                    finding.by_target[target] = evidence
+                    finding.by_target[target] = Evidence(
+                        status=last["status"],
+                        reproduced=last["reproduced"],
+                        tried=last["tried"],
+                        symptom=finding.by_target.get(target, Evidence()).symptom,
+                    )
                 finding.targets = list(dict.fromkeys([*finding.targets, *finding.by_target]))
                 finding.settle_status()
                 case = parse_case(json.loads(row["case_file"]), Path(f"{self.path}: case of {finding.id}"))
-                dossiers.append(Dossier(finding, case, row["reproducer"]))
-            return dossiers
-
-    def passes_needed(self, finding_id: str, target: str) -> int:
-        """How many passing replays in one run count as fixed."""
-        with self._transaction() as database:
-            rows = database.execute(_SIGHTINGS.format(where="WHERE finding = ? AND target = ?"), (finding_id, target))
-            return passes_needed([_sighting(row) for row in rows])
+                all_files.append(FindingFiles(finding, case, row["reproducer"]))
+            return all_files
 
     def before(self, run: Run) -> Past:
         """The nights before `run`. It is the same whether or not `run` or its shards have been recorded."""
@@ -145,18 +157,19 @@ class History:
             for entry in earlier:
                 nights[entry.night].append(entry.summary)
             run_ids = {entry.summary.id for entry in earlier}
-            sightings = defaultdict(list)
-            for row in database.execute(_SIGHTINGS.format(where="")):
-                if row["run"] in run_ids:
-                    sightings[row["finding"], row["target"]].append(_sighting(row))
-            return Past([joined_night(shards) for shards in nights.values()], dict(sightings))
+            standings, query = {}, _LATEST.format(condition=_TELLING)
+            for name, target in database.execute(_PAIRS).fetchall():
+                rows = database.execute(query, (name, target, tonight, _RECENT_SIGHTINGS)).fetchall()
+                sightings = [_sighting(row) for row in reversed(rows) if row["run"] in run_ids]
+                standings[name, target] = standing_after(sightings)
+            return Past([joined_night(shards) for shards in nights.values()], standings)
 
-    def record(self, run: Run, dossiers: Iterable[Dossier]) -> None:
+    def record(self, run: Run, all_files: Iterable[FindingFiles]) -> None:
         """Add `run`, in place of an earlier record of it or of the runs that it merges."""
         findings = {finding.id: finding for finding in run.findings}
         files = [
             (finding.id, _json(findings.get(finding.id, finding)), case_text(case), reproducer)
-            for finding, case, reproducer in dossiers
+            for finding, case, reproducer, _ in all_files
         ]
         versions, covers = run.versions(), run.covers()
         sightings = [
@@ -173,7 +186,12 @@ class History:
             database.executemany("DELETE FROM runs WHERE id = ?", [(run_id,) for run_id in replaced])
             entry = Entry(night=night, seed=run.seed, shard=run.shard, covers=sorted(covers), summary=run.as_night())
             database.execute("INSERT INTO runs VALUES (?, ?, ?)", (run.id, night, _json(entry)))
-            database.executemany("INSERT INTO sightings VALUES (?, ?, ?, ?, ?, ?, ?)", sightings)
+            # What was unsettled is now a hit of some other finding, or is recorded afresh below.
+            for name in run.taken_up:
+                database.execute("DELETE FROM findings WHERE id = ?", (name,))
+                database.execute("DELETE FROM sightings WHERE finding = ?", (name,))
+            rows = [(*sighting, night) for sighting in sightings]
+            database.executemany("INSERT INTO sightings VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
             # Merging an old night again must not bring back its cases.
             on_conflict = "IGNORE" if any(entry.night > night for entry in entries) else "REPLACE"
             database.executemany(f"INSERT OR {on_conflict} INTO findings VALUES (?, ?, ?, ?)", files)

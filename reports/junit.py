@@ -62,7 +62,7 @@ def junit(run: Run) -> str:
         for name in finding.by_target:
             tests[name].append(_finding_test(name, finding))
     root = Element("testsuites", name="tensorparity")
-    timestamp = f"{run.started.astimezone(UTC):%Y-%m-%dT%H:%M:%S}"
+    timestamp = run.started.astimezone(UTC).replace(tzinfo=None).isoformat(timespec="seconds")
     for name, members in tests.items():
         suite = SubElement(root, "testsuite", name=name, timestamp=timestamp)
         suite.extend(members)

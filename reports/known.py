@@ -1,28 +1,28 @@
 """Known issues: a TOML file of bugs that are reported, but do not fail a run."""
 
+import re
 import tomllib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, NamedTuple
 
 import tomli_w
 from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
-from pydantic import AfterValidator, Field, StringConstraints, ValidationError, model_validator
+from pydantic import AfterValidator, Field, ValidationError
 
 from oracles.case import Case
 from oracles.case_file import load_case, save_case
 from oracles.errors import InputError
 from oracles.stored_file import describe, parse_versioned, read_text, write_text
-from oracles.traits import CASE_TRAITS, is_step_trait
 from oracles.verdict import Kind
-from reports.finding import Finding, FindingId, KnownAs, Record, Signature
+from reports.finding import Finding, FindingId, Record
+from reports.sameness import Match, Text
 
-KNOWN_FORMAT = 1
+KNOWN_FORMAT = 2
 SHIPPED = Path(__file__).with_name("shipped") / "known.toml"
-
-Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+_FORMAT_1 = re.compile(r"^(\ufeff?[ \t]*format[ \t]*=[ \t]*)1\b", re.MULTILINE)
 
 
 def _checked_versions(text: str) -> str:
@@ -30,53 +30,36 @@ def _checked_versions(text: str) -> str:
     return text
 
 
-def _checked_step(text: str) -> str:
-    for word in text.split():
-        if not is_step_trait(word):
-            raise ValueError(f"{word!r} is not a trait of a step")
-    return text
-
-
-def _checked_trait(word: str) -> str:
-    if word not in CASE_TRAITS:
-        raise ValueError(f"{word!r} is not a trait of a case; choose from {', '.join(CASE_TRAITS)}")
-    return word
-
-
-class Match(Record):
-    """Every part that is given must hold."""
-
-    kinds: list[Kind] = Field(min_length=1)
-    steps: list[Annotated[Text, AfterValidator(_checked_step)]] = []  # the traits of one step each
-    traits: list[Annotated[str, AfterValidator(_checked_trait)]] = []
-    error: str = ""  # part of the finding's `signature.error`
-
-    @model_validator(mode="after")
-    def _is_narrow(self) -> Self:
-        if not self.steps and not self.error.strip():
-            raise ValueError("needs `steps` or `error`, or it would hide every bug on its targets")
-        return self
-
-    def holds(self, kind: Kind, signature: Signature) -> bool:
-        wanted = Signature(steps=tuple(tuple(step.split()) for step in self.steps), traits=tuple(self.traits))
-        return kind in self.kinds and self.error in signature.error and wanted.within(signature)
-
-
 class KnownIssue(Record):
     id: FindingId
     reason: Text
     link: str = ""
     targets: list[Text] = Field(min_length=1)  # globs
-    versions: Annotated[Text, AfterValidator(_checked_versions)]
-    case: str = ""  # a path relative to the file; replaying it tells whether the entry still reproduces
+    versions: Annotated[Text, AfterValidator(_checked_versions)]  # where it was seen
+    case: str = ""  # a path relative to the file; the entry applies wherever that still fails the same way
+    cures: list[Text] = []  # the switches that make it pass
+    depends_on_cpu: bool = False  # its case passes on some processors
     match: list[Match] = Field(min_length=1)  # any one will do
 
-    def covers(self, target: str, version: str) -> bool:
+    def names(self, target: str) -> bool:
+        """With a case to tell, a mode on one device stands for that mode on any."""
+        framework, device, mode = target.split(":")
+        names = [f"{framework}:{each}:{mode}" for each in (("cpu", "gpu") if self.case else (device,))]
+        return any(fnmatchcase(name, pattern) for name in names for pattern in self.targets)
+
+    def was_seen_in(self, version: str) -> bool:
         try:
-            in_range = SpecifierSet(self.versions).contains(Version(version).public, prereleases=True)
+            return SpecifierSet(self.versions).contains(Version(version).public, prereleases=True)
         except InvalidVersion:
             return False
-        return in_range and any(fnmatchcase(target, pattern) for pattern in self.targets)
+
+
+class Known(NamedTuple):
+    """An entry with its case."""
+
+    issue: KnownIssue
+    case: Case | None
+    shipped: bool = False
 
 
 class _KnownFile(Record):
@@ -117,21 +100,26 @@ def case_of(issue: KnownIssue, path: Path) -> Case:
         raise InputError(f"{path}: issue {issue.id!r}: case: {error}") from None
 
 
-def known_as(finding: Finding, issues: Iterable[KnownIssue], versions: Mapping[str, str]) -> KnownAs | None:
-    """The matching entry that covers most of the finding's targets, with all that any matching entry covers."""
-    covered = [
-        (issue, [target for target in finding.by_target if issue.covers(target, versions.get(target, ""))])
-        for issue in issues
-        if any(
-            match.holds(finding.kind, finding.signature) or (issue.id == finding.id and finding.kind in match.kinds)
-            for match in issue.match
-        )
-    ]
-    targets = [target for target in finding.by_target if any(target in names for _, names in covered)]
-    if not targets:
-        return None
-    issue, _ = max(covered, key=lambda pair: len(pair[1]))
-    return KnownAs(id=issue.id, reason=issue.reason, link=issue.link, targets=targets)
+def load_with_cases(path: Path, targets: Sequence[str]) -> list[Known]:
+    issues = load_known(path, targets)
+    return [Known(issue, case_of(issue, path) if issue.case else None, path == SHIPPED) for issue in issues]
+
+
+def _assignments(fields: dict[str, Any]) -> str:
+    """Each on one line, where tomli_w would give a list a line for each item."""
+
+    def written(value: object) -> str:
+        if isinstance(value, list):
+            return f"[{', '.join(map(written, value))}]"
+        return tomli_w.dumps({"x": value}).removeprefix("x = ").removesuffix("\n")
+
+    return "".join(f"{name} = {written(value)}\n" for name, value in fields.items())
+
+
+def entry_text(issue: KnownIssue) -> str:
+    fields = issue.model_dump(exclude_defaults=True)
+    matches = "".join(f"[[issue.match]]\n{_assignments(match)}" for match in fields.pop("match"))
+    return f"\n[[issue]]\n{_assignments(fields)}{matches}"
 
 
 def add_known(
@@ -159,12 +147,13 @@ def add_known(
         "targets": finding.targets,
         "versions": f">={release}.dev0",  # no upper bound: the saved case tells when a release has fixed it
         "case": case_path.as_posix(),
+        "cures": list(finding.cures),
         "match": [{"kinds": kinds, "steps": steps, "traits": list(signature.traits), "error": signature.error}],
     }
-    entry = _parse_entry(fields, path, 0, targets).model_dump(exclude_defaults=True)
-    (match,) = entry.pop("match")
-    added = f"\n[[issue]]\n{tomli_w.dumps(entry)}\n[[issue.match]]\n{tomli_w.dumps(match)}"
+    added = entry_text(_parse_entry(fields, path, 0, targets))
     before = path.read_bytes().decode() if exists else f"format = {KNOWN_FORMAT}\n"
+    if finding.cures:  # which format 1 lacks
+        before = _FORMAT_1.sub(rf"\g<1>{KNOWN_FORMAT}", before, count=1)
     text = before + (added.replace("\n", "\r\n") if "\r\n" in before else added)
     try:
         tomllib.loads(text.removeprefix("\ufeff"))

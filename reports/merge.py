@@ -7,19 +7,25 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from oracles.errors import InputError
-from reports.finding import Dossier, Finding
+from oracles.stored_file import naming_the_file
+from reports.finding import Finding, FindingFiles
 from reports.folder import (
     check_run_folder,
+    clear_run_folder,
     create_run_folder,
     finding_folder,
-    load_dossier,
+    load_files,
     load_run,
+    refuse_links_out_of,
     run_folder,
     save_finding,
+    save_run,
 )
 from reports.history import History
-from reports.publish import publish
+from reports.observation import OBSERVATIONS, whole_lines
+from reports.publish import conclude
 from reports.run import Run
+from reports.sameness import joined_ids
 from reports.shards import Source, disagreements, is_missing_shard, missing_shards, split_repeats
 from reports.status import assign_statuses, is_lost_target, restate
 from reports.totals import quality, total_finding, total_target
@@ -64,44 +70,65 @@ def _joined_run(sources: Sequence[Source], repeats: Sequence[Source]) -> Run:
         parts=list(parts.values()),
         machine=runs[0].machine,
         targets={name: total_target([run.targets[name] for run in runs if name in run.targets]) for name in names},
+        taken_up=sorted({name for run in runs for name in run.taken_up}),
         earlier=max((run.earlier for run in runs), key=len),
     )
+    for run in runs:
+        for name, outcomes in run.known_issues.items():
+            joined.known_issues[name] = outcomes | joined.known_issues.get(name, {})
     joined.problems = list(dict.fromkeys(_problems(joined, sources)))
     joined.notes = list(dict.fromkeys(_notes(joined, sources, repeats)))
     return joined
 
 
-def _join_findings(run: Run, sources: Sequence[Source], repeats: Sequence[Source]) -> list[tuple[Dossier, Run]]:
-    """Fill `run.findings`. Returns their dossiers, each with the run that it comes from."""
+def _has_folder(finding: Finding, source: Source) -> bool:
+    return (finding_folder(source.folder, finding.id) / "finding.json").exists()
+
+
+def _join_findings(run: Run, sources: Sequence[Source], repeats: Sequence[Source]) -> list[tuple[FindingFiles, Run]]:
+    """Fill `run.findings`. Returns their all_files, each with the run that it comes from."""
     copies: defaultdict[str, list[tuple[Finding, Source]]] = defaultdict(list)
+    joined = joined_ids(finding for source in (*sources, *repeats) for finding in source.run.findings)
     for source in sources:
         for finding in source.run.findings:
-            copies[finding.id].append((finding, source))
+            # A shard that did not get to an unsettled finding has only carried it along.
+            if finding.id not in run.taken_up or finding.origin != "history":
+                copies[joined[finding.id]].append((finding, source))
     # A repeat adds to no count, but a bug that only it met is still a bug.
     for source in repeats:
         for finding in source.run.findings:
-            copies.setdefault(finding.id, [(finding, source)])
-    dossiers = []
+            copies.setdefault(joined[finding.id], [(finding, source)])
+    all_files = []
     for finding_id, found in copies.items():
-        folders = {source.folder: finding_folder(source.folder, finding_id) for _, source in found}
-        complete = {root for root, folder in folders.items() if (folder / "finding.json").exists()}
-        found.sort(key=lambda copy: (copy[1].folder in complete, quality(copy[0])), reverse=True)
-        total, best = total_finding([finding for finding, _ in found]), found[0][1]
+        found.sort(key=lambda copy: (_has_folder(*copy), copy[0].id == finding_id, quality(copy[0])), reverse=True)
+        total, (best, source) = total_finding([finding for finding, _ in found]), found[0]
+        total.id = finding_id
         run.findings.append(total)
-        if complete:
-            dossiers.append((load_dossier(folders[best.folder])._replace(finding=total), best.run))
+        if _has_folder(best, source):
+            all_files.append((load_files(finding_folder(source.folder, best.id))._replace(finding=total), source.run))
         else:
             run.notes.append(f"no run has the folder of finding {finding_id}")
-    return dossiers
+    return all_files
 
 
-def _not_replayed(run: Run, history: History) -> list[Dossier]:
+def _not_replayed(run: Run, history: History) -> list[FindingFiles]:
     """Findings of earlier nights that no shard has, because the shards ran without the history."""
-    absent = {finding_id for finding_id, _ in history.before(run).sightings} - {finding.id for finding in run.findings}
-    dossiers = [dossier for dossier in history.remembered() if dossier.finding.id in absent] if absent else []
-    for finding, _, _ in dossiers:
-        finding.carry_over()
-    return dossiers
+    present = {*run.taken_up, *(finding.id for finding in run.findings)}
+    absent = {name for (name, _), standing in history.before(run).standings.items() if standing.state} - present
+    all_files = [files for files in history.remembered() if files.finding.id in absent] if absent else []
+    for files in all_files:
+        files.finding.carry_over()
+    return all_files
+
+
+def _write(out: Path, run: Run, all_files: Sequence[tuple[FindingFiles, Run]], sources: Sequence[Source]) -> None:
+    # Until it is published, it reads as a run that did not finish, which `report` and `merge` both take.
+    save_run(out, run.model_copy(update={"state": "running"}))
+    for files, origin in all_files:
+        save_finding(out, origin, files)
+    with naming_the_file(out / OBSERVATIONS), (out / OBSERVATIONS).open("wb") as file:
+        for source in sources:
+            file.writelines(whole_lines(source.folder))
 
 
 def merge_runs(paths: Sequence[Path], out: Path, history: Path | None) -> Run:
@@ -109,23 +136,26 @@ def merge_runs(paths: Sequence[Path], out: Path, history: Path | None) -> Run:
     if not paths:
         raise InputError("name at least one run to merge")
     check_run_folder(out)
+    for path in paths:
+        refuse_links_out_of(run_folder(path))
     sources, repeats = split_repeats([Source(run_folder(path), load_run(path)) for path in paths])
     run = _joined_run(sources, repeats)
-    dossiers = _join_findings(run, sources, repeats)
+    all_files = _join_findings(run, sources, repeats)
     with History(history) if history else nullcontext() as memory:
         if memory:
-            for dossier in _not_replayed(run, memory):
-                run.findings.append(dossier.finding)
-                dossiers.append((dossier, run))
-            assign_statuses(run, memory)
+            for files in _not_replayed(run, memory):
+                run.findings.append(files.finding)
+                all_files.append((files, run))
+            assign_statuses(run, memory.before(run))
         else:
             for finding in run.findings:
                 restate(finding)
         create_run_folder(out)
-        for dossier, origin in dossiers:
-            save_finding(out, origin, dossier)
-        # Before the record: a night that was recorded but never reported would hide its new findings.
-        publish(out, run)
-        if memory:
-            memory.record(run, [dossier for dossier, _ in dossiers])
+        try:
+            _write(out, run, all_files, sources)
+        except OSError:
+            # Its inputs are all still there, and a half-written folder would only block the next attempt.
+            clear_run_folder(out)
+            raise
+        conclude(out, run, memory, [files for files, _ in all_files])
     return run

@@ -13,7 +13,41 @@ TARGET_COLUMNS = ("target", "status", "version", "programs", "executions", "unsu
 
 def doubts(run: Run) -> list[str]:
     """Why the run cannot be trusted."""
-    return [UNFINISHED, *run.problems] if run.state == "running" else run.problems
+    if run.state == "running":
+        return [UNFINISHED, *run.problems]
+    if run.exit_status() == 3 and not run.problems:
+        count = counted(len(run.undecided()), "finding")
+        return [f"{count} could be an old bug or a regression, and the run ended before an experiment could tell."]
+    return run.problems
+
+
+def mended(run: Run) -> dict[str, list[str]]:
+    """The known issues whose case passes wherever it was run, with those targets."""
+    return {
+        name: [target for target, outcome in outcomes.items() if outcome == "mended"]
+        for name, outcomes in run.known_issues.items()
+        if set(outcomes.values()) - {"unsupported"} == {"mended"}
+    }
+
+
+def exclusions(run: Run) -> list[tuple[str, int, str]]:
+    """Every reason for which programs did not run: the target, how many, and why."""
+    rows = []
+    for name, target in run.targets.items():
+        skipped = {f"skipped: it resembles the finding {finding}": count for finding, count in target.skipped.items()}
+        rows += [(name, count, reason) for reason, count in Counter(target.limits | skipped).most_common()]
+    return rows
+
+
+def time_text(run: Run) -> str:
+    """What triage cost, and what was skipped to keep that low."""
+    triage = sum(target.triage_seconds for target in run.targets.values())
+    total = triage + sum(target.explore_seconds for target in run.targets.values())
+    skipped = sum(count for target in run.targets.values() for count in target.skipped.values())
+    if not triage:
+        return ""
+    share = f"Triage took {triage / total:.0%} of the time."
+    return f"{share} Skipped for resembling a finding: {counted(skipped, 'program')}."
 
 
 def remarks(run: Run) -> list[str]:

@@ -3,8 +3,8 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
 from pydantic import NonNegativeInt
 
@@ -56,10 +56,9 @@ def _is_sibling(run: Run, entry: Entry) -> bool:
 
 def state_after(sightings: Sequence[Sighting]) -> Literal["open", "fixed"] | None:
     """As the last night that could tell left it. One shard that saw the failure outweighs those that did not."""
-    telling = [sighting for sighting in sightings if sighting.status != "unverified"]
-    if not telling:
+    if not sightings:
         return None
-    last = (sighting for sighting in telling if sighting.night == telling[-1].night)
+    last = (sighting for sighting in sightings if sighting.night == sightings[-1].night)
     return "fixed" if all(sighting.status == "fixed" for sighting in last) else "open"
 
 
@@ -91,9 +90,25 @@ def joined_night(shards: Sequence[Night]) -> Night:
     )
 
 
+class Standing(NamedTuple):
+    """Where earlier nights left a finding on one target."""
+
+    state: Literal["open", "fixed"] | None = None
+    passes: int = 1  # how many passing replays in one run count as fixed
+
+
+def standing_after(sightings: Sequence[Sighting]) -> Standing:
+    """`sightings` are those that could tell, oldest first."""
+    state = state_after(sightings)
+    return Standing(state, 1 if state == "fixed" else passes_needed(sightings))
+
+
 @dataclass(frozen=True)
 class Past:
     """The nights before a run, oldest first."""
 
-    nights: list[Night]
-    sightings: dict[tuple[str, str], list[Sighting]]  # by finding and target
+    nights: list[Night] = field(default_factory=list)
+    standings: dict[tuple[str, str], Standing] = field(default_factory=dict)  # by finding and target
+
+    def standing(self, finding_id: str, target: str) -> Standing:
+        return self.standings.get((finding_id, target), Standing())

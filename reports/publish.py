@@ -1,10 +1,15 @@
 """Write every report of a run into its folder."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
+from oracles.errors import InputError
 from oracles.stored_file import read_text, write_text
 from reports.changes import what_changed
+from reports.finding import FindingFiles
 from reports.folder import describe_finding, finding_folder, load_finding, save_run
+from reports.history import History
 from reports.html_report import html_report
 from reports.junit import junit
 from reports.run import Run
@@ -35,9 +40,29 @@ def _refresh_findings(path: Path, run: Run) -> dict[str, str]:
 
 def publish(path: Path, run: Run, baseline: Run | None = None) -> None:
     """`baseline` decides what the reports call a change. It alters no stored status."""
-    save_run(path, run)
     reproducers = _refresh_findings(path, run)
     changes = what_changed(run, baseline)
     write_text(path / "summary.md", summary(run, changes))
     write_text(path / "junit.xml", junit(run))
     write_text(path / "report.html", html_report(run, changes, reproducers))
+    # Last, so that a run whose reports could not be written never says that it has finished.
+    save_run(path, run)
+
+
+def conclude(path: Path, run: Run, history: History | None, all_files: Iterable[FindingFiles]) -> None:
+    """Publish a run and record it. What cannot be written becomes one of its problems."""
+    try:
+        # Reports first: a finding that the history knew but nobody was shown would never be `new`.
+        publish(path, run)
+        if history:
+            history.record(run, all_files)
+    except OSError as error:
+        run.problems.append(f"the reports were not written, and the night was not recorded: {error}")
+    except InputError as error:  # it was readable at the start, so this is the disk's fault and not the user's
+        run.problems.append(f"the history was not updated: {error}")
+    else:
+        return
+    # Whatever still fits must show the problem.
+    with suppress(OSError):
+        save_run(path, run)
+        publish(path, run)

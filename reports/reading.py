@@ -15,6 +15,10 @@ def framework_of(target: str) -> str:
     return target.partition(":")[0]
 
 
+def mode_of(target: str) -> str:
+    return target.rpartition(":")[2]
+
+
 def frameworks_of(targets: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(map(framework_of, targets)))
 
@@ -59,6 +63,10 @@ def evidence_text(evidence: Evidence) -> str:
 def caveats(finding: Finding) -> dict[str, str]:
     """Reasons to read a finding with care: a short mark, and what it means."""
     marks = {}
+    if not finding.settled:
+        marks["unsettled"] = "It resembles a known issue or an earlier finding, and " + (
+            "no experiment has yet shown whether it is that bug." if finding.recurred else "did not fail again."
+        )
     if finding.reference_suspect:
         marks["reference suspect"] = (
             "Independent frameworks agree with each other against the NumPy reference, "
@@ -72,6 +80,14 @@ def caveats(finding: Finding) -> dict[str, str]:
     if not finding.reduced:
         marks["unreduced"] = "The case may be larger than it needs to be; tensorparity reduce shrinks it."
     return marks
+
+
+def cause_text(finding: Finding) -> str:
+    """What the compiler's switches showed, or nothing if none was tried."""
+    if finding.cures:
+        each = "any one of " if len(finding.cures) > 1 else ""
+        return f"Cured by switching off {each}{', '.join(finding.cures)}."
+    return "No switch that was tried cures it." if finding.not_cures else ""
 
 
 def difference_text(difference: Difference) -> str:

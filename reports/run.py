@@ -1,13 +1,17 @@
 """The record of one run, as `run.json` stores it."""
 
 from collections import Counter
-from typing import Literal, Self
+from datetime import datetime
+from typing import Annotated, Literal, Self
 
-from pydantic import AwareDatetime, NonNegativeInt, PositiveInt, model_validator
+from pydantic import AfterValidator, AwareDatetime, NonNegativeInt, PositiveInt, model_validator
 
 from reports.finding import Finding, Record, Seconds, Status, TargetName
 
-RUN_FORMAT = 1
+RUN_FORMAT = 2
+OwnCaseOutcome = Literal["fails", "mended", "fails differently", "unsupported"]
+FailOn = Literal["new", "open"]
+FAILS_ON: dict[FailOn, tuple[Status, ...]] = {"new": ("new", "returned"), "open": ("new", "returned", "ongoing")}
 
 
 class Machine(Record):
@@ -36,6 +40,10 @@ class TargetRun(Record):
     # Every key that the target could reach is present, so 0 means that it never ran.
     coverage: dict[str, int] = {}
     refused: dict[str, int] = {}  # unsupported programs, by the "operation:NAME" that met the limit
+    skipped: dict[str, int] = {}  # programs that were left out for resembling a finding, by its id
+    # The time of the jobs, each of which keeps one core busy.
+    explore_seconds: Seconds = 0.0
+    triage_seconds: Seconds = 0.0
 
 
 class Shard(Record):
@@ -57,11 +65,20 @@ class Part(Record):
     shard: Shard | None = None
 
 
+def _plausible(moment: datetime) -> datetime:
+    if not 1970 <= moment.year < 9999:  # nearer the ends of the calendar, it cannot be put in another time zone
+        raise ValueError(f"the year {moment.year} is not one in which a run started")
+    return moment
+
+
+Moment = Annotated[AwareDatetime, AfterValidator(_plausible)]
+
+
 class Night(Record):
     """An earlier run in brief, for the trend and for what has changed."""
 
     id: str
-    started: AwareDatetime
+    started: Moment
     versions: dict[TargetName, str]  # of the targets that ran
     programs: int
     statuses: dict[Status, int]
@@ -71,7 +88,7 @@ class Run(Record):
     format: int = RUN_FORMAT
     id: str
     seed: int
-    started: AwareDatetime
+    started: Moment
     seconds: Seconds = 0.0
     # "running" in a file that is no longer being written: the process was killed, or the disk was full.
     state: Literal["running", "finished", "interrupted"] = "running"
@@ -84,6 +101,9 @@ class Run(Record):
     findings: list[Finding] = []
     problems: list[str] = []  # why the run cannot be trusted; any one makes the exit status 3
     notes: list[str] = []  # worth reading but harmless, such as a known issue that no longer reproduces
+    # What each known issue's own case did, by its id and the target. Only those that had to be run are here.
+    known_issues: dict[str, dict[TargetName, OwnCaseOutcome]] = {}
+    taken_up: list[str] = []  # ids of earlier nights' unsettled findings, which this run replaces
     earlier: list[Night] = []  # from the history, oldest first
 
     def campaigns(self) -> list[Part]:
@@ -105,6 +125,13 @@ class Run(Record):
             statuses=Counter(finding.status for finding in self.findings),
         )
 
-    def exit_status(self, fail_on: Literal["new", "open"] = "new") -> int:
-        failing = ("new", "returned", "ongoing") if fail_on == "open" else ("new", "returned")
-        return 3 if self.problems else int(any(finding.status in failing for finding in self.findings))
+    def undecided(self) -> list[Finding]:
+        """Mismatches that may be a regression or an old bug, and that more time would have settled."""
+        return [finding for finding in self.findings if finding.status == "unsettled" and finding.recurred]
+
+    def exit_status(self, fail_on: FailOn = "new") -> int:
+        if self.problems:
+            return 3
+        if any(finding.status in FAILS_ON[fail_on] for finding in self.findings):
+            return 1
+        return 3 if self.undecided() else 0

@@ -1,8 +1,7 @@
 """Decide what is new, ongoing, returned, known, fixed or unverified."""
 
 from reports.finding import Finding, Status
-from reports.history import History
-from reports.past import Past, passes_needed, state_after
+from reports.past import Past
 from reports.run import Run
 
 # Enough for a trend, and `run.json` does not grow with the history.
@@ -28,7 +27,11 @@ def status_on(finding: Finding, target: str, *, passed_enough: bool) -> Status:
         return "fixed" if passed_enough else "unverified"
     if finding.known and target in finding.known.targets:
         return "known"
-    return "new" if evidence.before is None else "ongoing" if evidence.before == "open" else "returned"
+    if evidence.before == "open":
+        return "ongoing"
+    if not finding.settled:
+        return "unsettled"
+    return "returned" if evidence.before == "fixed" else "new"
 
 
 def restate(finding: Finding) -> None:
@@ -46,14 +49,11 @@ def _report_lost_targets(run: Run, past: Past) -> None:
             run.problems.append(f"{name} {_LOST} {last_ran[name]:%Y-%m-%d}: {target.reason or target.status}")
 
 
-def assign_statuses(run: Run, history: History | None) -> None:
+def assign_statuses(run: Run, past: Past) -> None:
     """Set every status in `run`, fill `run.earlier`, and add a problem for each target that has been lost."""
-    past = history.before(run) if history else Past([], {})
     for finding in run.findings:
         for target, evidence in finding.by_target.items():
-            sightings = past.sightings.get((finding.id, target), [])
-            evidence.before = state_after(sightings)
-            needed = 1 if evidence.before == "fixed" else passes_needed(sightings)
+            evidence.before, needed = past.standing(finding.id, target)
             evidence.status = status_on(finding, target, passed_enough=evidence.tried >= needed)
         finding.settle_status()
     run.earlier = past.nights[-_NIGHTS_KEPT:]

@@ -8,7 +8,7 @@ from reports.coverage import spellings_text
 from reports.escaping import markdown_table, markdown_text
 from reports.finding import Finding
 from reports.finding_page import known_text
-from reports.reading import caveats, finding_folder_name
+from reports.reading import cause_text, caveats, finding_folder_name
 from reports.run import Run
 
 # GitHub drops a job summary of more than 1 MiB altogether.
@@ -32,8 +32,9 @@ def _list(title: str, texts: Sequence[str]) -> Iterator[str]:
 def _finding_cells(finding: Finding, targets: Sequence[str]) -> list[str]:
     marks = "".join(f" *({mark})*" for mark in caveats(finding))
     known = f"<br>Known as {known_text(finding.known)}" if finding.known else ""
+    cure = f"<br>{markdown_text(cause_text(finding))}" if finding.cures else ""
     names = " ".join(f"`{name}`" for name in targets)
-    return [markdown_text(finding.title, 200) + marks + known, names, f"`{finding_folder_name(finding)}`"]
+    return [markdown_text(finding.title, 200) + marks + cure + known, names, f"`{finding_folder_name(finding)}`"]
 
 
 def _changes(changes: Changes) -> Iterator[str]:
@@ -74,10 +75,12 @@ def _blocks(run: Run, changes: Changes) -> Iterator[str]:
         yield "## Targets"
         cells = ([f"`{name}`", *map(markdown_text, rest)] for name, *rest in rows)
         yield markdown_table(overview.TARGET_COLUMNS, cells)
-        yield spellings_text(run)
+        yield f"{spellings_text(run)} {overview.time_text(run)}".strip()
     idle = overview.idle_targets(run)
     yield from _list("Not run", [f"{', '.join(names)}: {reason}" for reason, names in idle.items()])
     yield from _other_findings(run, changes)
+    yield from _list("Mended known issues", [f"{name}: {', '.join(on)}" for name, on in overview.mended(run).items()])
+    yield from _list("Left out", [f"{name}, {count:,}: {reason}" for name, count, reason in overview.exclusions(run)])
     yield from _list("Notes", overview.remarks(run))
     if run.findings:
         yield "To reproduce one, download the run folder and run `tensorparity replay findings/ID` inside it."

@@ -12,7 +12,7 @@ from reports import overview, reading
 from reports.changes import what_changed
 from reports.coverage import spellings_text
 from reports.escaping import one_line, printable
-from reports.finding import Cell, Difference, Finding
+from reports.finding import FAILING, Cell, Difference, Finding
 from reports.folder import finding_folder
 from reports.run import Run
 
@@ -20,6 +20,7 @@ _MOST_FINDINGS = 20
 _STYLES = {
     "returned": "bold magenta",
     "new": "bold red",
+    "unsettled": "bold yellow",
     "ongoing": "yellow",
     "fixed": "green",
     "failed": "bold red",
@@ -66,11 +67,15 @@ def _targets(run: Run) -> Iterator[RenderableType]:
         yield _text(f"Not run: {', '.join(names)} ({one_line(reason, 300)})", "dim")
     if spellings := spellings_text(run):
         yield _text(spellings, "dim")
+    if time := overview.time_text(run):
+        yield _text(time, "dim")
 
 
 def _finding(status: str, finding: Finding, path: Path) -> Iterator[RenderableType]:
     marks = "".join(f" ({mark})" for mark in reading.caveats(finding))
     yield Text.assemble(_text(status, _STYLES[status]), " ", _text(one_line(finding.title, 200)), _text(marks, "dim"))
+    if finding.cures:
+        yield _text(f"  {one_line(reading.cause_text(finding))}")
     yield _text(f"  {finding_folder(path, finding.id)}", "cyan")
 
 
@@ -78,7 +83,9 @@ def _findings(run: Run, path: Path) -> Iterator[RenderableType]:
     changes = what_changed(run)
     for framework, old, new in changes.versions:
         yield _text(f"{framework} changed from {old} to {new}.")
-    urgent = [finding for finding in overview.by_urgency(run) if finding.status in ("returned", "new", "ongoing")]
+    urgent = [
+        finding for finding in overview.by_urgency(run) if finding.status in FAILING and finding.status != "known"
+    ]
     fixed = [finding for news, finding, _ in changes.findings if news == finding.status == "fixed"]
     listed = [*urgent, *fixed]
     for finding in listed[:_MOST_FINDINGS]:
@@ -93,6 +100,8 @@ def _findings(run: Run, path: Path) -> Iterator[RenderableType]:
     }
     if tally := ", ".join(f"{count:,} {word}" for word, count in quiet.items() if count):
         yield _text(f"Findings that do not fail the run: {tally}.")
+    if mended := overview.mended(run):
+        yield _text(f"Mended known issues, whose cases pass here: {', '.join(mended)}.", "green")
 
 
 def _last_line(run: Run) -> str:

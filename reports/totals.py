@@ -6,8 +6,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from reports.finding import STATUSES, Evidence, Finding
 from reports.run import TargetRun
 
-_SUMMED = ("programs", "executions", "unsupported", "operations", "cpu_seconds", "framework_seconds")
-_SUMMED_BY_KEY = ("limits", "coverage", "refused")
+_SUMMED = (
+    "programs",
+    "executions",
+    "unsupported",
+    "operations",
+    "cpu_seconds",
+    "framework_seconds",
+    "explore_seconds",
+    "triage_seconds",
+)
+_SUMMED_BY_KEY = ("limits", "coverage", "refused", "skipped")
 _BEST_FIRST = ("ran", "failed", "unavailable")
 
 
@@ -37,11 +46,12 @@ def _total_evidence(parts: Sequence[Evidence]) -> Evidence:
         reproduced=sum(part.reproduced for part in parts),
         tried=sum(part.tried for part in parts),
         before=next((part.before for part in parts if part.before), None),
+        symptom=next((part.symptom for part in parts if part.symptom), ""),
     )
 
 
 def quality(finding: Finding) -> tuple[bool, bool, bool, int]:
-    """Higher for the better dossier. A case that still fails beats any that does not."""
+    """Higher for the better files. A case that still fails beats any that does not."""
     fails = any(evidence.reproduced for evidence in finding.by_target.values())
     return fails, finding.reduced, finding.confirmed, -finding.operations
 
@@ -51,6 +61,7 @@ def total_finding(findings: Sequence[Finding]) -> Finding:
     total = findings[0].model_copy(deep=True)
     total.targets = list(dict.fromkeys(name for finding in findings for name in finding.targets))
     total.hits = sum(finding.hits for finding in findings)
+    total.settled = all(finding.settled for finding in findings)
     total.by_target = {
         name: _total_evidence([finding.by_target[name] for finding in findings if name in finding.by_target])
         for name in dict.fromkeys(name for finding in findings for name in finding.by_target)
@@ -59,7 +70,14 @@ def total_finding(findings: Sequence[Finding]) -> Finding:
         total.origin, total.found_after = met[0].origin, min(finding.found_after for finding in met)
     if entries := [finding.known for finding in findings if finding.known]:
         covered = dict.fromkeys(name for entry in entries for name in entry.targets)
-        total.known = entries[0].model_copy(update={"targets": list(covered)})
+        # Where one run found that the entry no longer applies, another's word for it does not count.
+        refuted = {
+            name
+            for finding in findings
+            for name, seen in finding.by_target.items()
+            if seen.status in ("new", "returned")
+        }
+        total.known = entries[0].model_copy(update={"targets": [name for name in covered if name not in refuted]})
     # A matrix is about one case, so only runs with the same program can fill its gaps.
     for finding in findings[1:]:
         for name, cell in finding.matrix.items() if finding.listing == total.listing else ():

@@ -23,14 +23,14 @@ class Limit:
     name: str
     reason: str
     source: str
-    applies: Callable[[Site], object] = lambda site: False  # before a step is emitted
-    raised_as: tuple[str, ...] = ()  # or: the exception classes that the framework keeps for saying so
-    saying: str = ""  # a pattern for the message, where a missing GPU kernel has no class of its own
+    applies: Callable[[Site], object] = lambda site: False  # asked of each step before it is emitted
+    # With these, a program that it applies to still runs, and is unsupported only if the framework says so:
+    raised_as: tuple[str, ...] = ()  # with an exception of one of these classes,
+    saying: str = ""  # and a message that has this pattern
     devices: tuple[str, ...] = ("cpu", "gpu")
 
-    def explains(self, failure: Failure, target: Target) -> bool:
-        of_its_class = not set(self.raised_as).isdisjoint(failure.classes)
-        return target.device in self.devices and of_its_class and bool(re.search(self.saying, failure.summary))
+    def is_stated_by(self, failure: Failure) -> bool:
+        return not set(self.raised_as).isdisjoint(failure.classes) and bool(re.search(self.saying, failure.summary))
 
 
 class UnsupportedError(Exception):
@@ -48,6 +48,14 @@ class Frame(NamedTuple):
     proof: str = ""  # the function's first statement, which fails unless it is being compiled
 
 
+class Switch(NamedTuple):
+    """A way to turn off one part of a compiler. The switches that cure a bug say where it is."""
+
+    workaround: str  # what a user would write
+    source: str  # follows the frame's launch, and may bind `run` again
+    own_process: bool = False  # it works only in a process that has compiled nothing, and cannot be undone
+
+
 class Pace(NamedTuple):
     """How a campaign spends time on one mode."""
 
@@ -58,7 +66,7 @@ class Pace(NamedTuple):
     quick: float = 0.0  # the share of the packs that get `quick_settings`
     specialises: bool = False  # it compiles again for each value of a mask or a scalar index, so those seldom change
     spellings: int = 1  # runs of each program, spelled differently
-    reduce_seconds: float = 10.0
+    reduce_seconds: float = 45.0  # the most for one reduction, which usually takes a tenth of it
     transforms: float = 1.0  # the share kept of the programs with a vmap or a derivative
     operations: int = 20  # the most in a program; a long one costs more to compile and to reduce than it adds
 
@@ -102,9 +110,21 @@ class Backend:
         """Source that binds `version` and `device`, or raises if the device is missing."""
         return f"import {self.module}\nversion, device = {self.module}.__version__, ''"
 
+    def error_name(self, name: str) -> str:
+        """An exception's class, by a name that is the same in every release."""
+        return name
+
     def gist(self, message: str) -> str:
         """An exception's message, without what the framework wraps around every one."""
         return message
+
+    def switches(self, target: Target, settings: Settings) -> Mapping[str, Switch]:
+        """By the name of what each turns off. Findings and known issues store the names, so they never change."""
+        return {}
+
+    def shortcut(self, target: Target) -> Switch | None:
+        """Turns off the compiler's slowest part. A case that still fails is reduced that way, then checked without."""
+        return None
 
     def cleanup(self, target: Target) -> str:
         """Source that a worker runs after each case, to forget it. If it raises, the worker is replaced."""

@@ -5,12 +5,12 @@ import itertools
 import keyword
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from harness.backends.backend import Backend, Limit, UnsupportedError
+from harness.backends.backend import Backend, Limit, Switch, UnsupportedError
 from harness.backends.site import Code, DataFacts, Operand, Option, Options, Site, Target, listed
 from oracles.case import Call, Case, View
 from oracles.ops.base import Op
@@ -19,6 +19,7 @@ from oracles.ops.glue import Constant, Transpose
 from oracles.ops.transform import Transform, Vmap
 from oracles.ops.update import Assign
 from oracles.validate import Typing
+from oracles.verdict import Failure
 
 # Picks a step's spelling, given its default and the others that apply, which are only written out on demand.
 Chooser = Callable[[Site, Option, Options], Option]
@@ -48,6 +49,11 @@ class Source:
     written: tuple[str, ...]  # inputs whose final values `run` returns after the outputs
     case: Case  # with the spellings that were used
     spelling_of: dict[int, str]  # by the id of each step of that case, defaults included
+    limits: tuple[Limit, ...] = ()  # those that the framework may yet say that the program meets
+    own_process: bool = False
+
+    def limit_stated_by(self, failure: Failure) -> Limit | None:
+        return next((limit for limit in self.limits if limit.is_stated_by(failure)), None)
 
 
 def python_name(name: str, backend: Backend) -> str:
@@ -78,6 +84,7 @@ class _Emitter:
         self.views: dict[str, Op] = {}  # without native views: the step that made each one
         self.outside: list[str] = []
         self.spelling_of: dict[int, str] = {}
+        self.limits: list[Limit] = []
         self.last_spelling = ""
         self.constant_lines: dict[str, str] = {}
 
@@ -111,7 +118,9 @@ class _Emitter:
         site = self.site(step, around, lanes)
         for limit in self.backend.limits:
             if self.target.device in limit.devices and limit.applies(site):
-                raise UnsupportedError(limit, step.op)
+                if not limit.raised_as:
+                    raise UnsupportedError(limit, step.op)
+                self.limits.append(limit)
         if isinstance(step, Transform):
             step = self.function(step, site, lines)
         step = self.write(step, site, lines, self.choose)
@@ -230,6 +239,7 @@ def _emit_sized(case: Case, call: Call, request: _Request) -> Source:
         written,
         case.respelled(steps),
         emitter.spelling_of,
+        tuple(dict.fromkeys(emitter.limits)),
     )
 
 
@@ -245,3 +255,7 @@ def emit(case: Case, backend: Backend, target: Target, choose: Chooser | None = 
         if _emit_sized(source.case, call, request._replace(choose=None)).program != source.program:
             raise UnsupportedError(FIXED_SIZES)
     return source
+
+
+def switched(source: Source, switch: Switch) -> Source:
+    return replace(source, program=f"{source.program}{switch.source}\n", own_process=switch.own_process)

@@ -10,8 +10,8 @@ from packaging.version import Version
 from harness.backends.site import Target
 from harness.bisect.environments import python_with
 from harness.bisect.index import Index, UnsatisfiableError
+from harness.experiments.signature import symptom_of
 from harness.targets import check_unprobed
-from harness.triage.signature import manner
 from harness.worker.pool import UnavailableError, WorkerOptions, WorkerPool
 from oracles.case import Case
 from oracles.verdict import Mismatch
@@ -26,7 +26,11 @@ class Failing(NamedTuple):
     mismatch: Mismatch
 
     def resembles(self, other: "Failing") -> bool:
-        return manner(self.mismatch) == manner(other.mismatch)
+        return self._manner() == other._manner()
+
+    def _manner(self) -> str:
+        # A crash's stack differs from release to release.
+        return "crash" if self.mismatch.kind == "crash" else symptom_of(self.mismatch)
 
     def __str__(self) -> str:
         return f"{self.mismatch.kind}: {self.mismatch.message[:300]}"

@@ -1,1 +1,1 @@
-"""A fuzz run: jobs that explore and triage, and the coordinator that feeds them and keeps the record."""
+"""A run: `replay` stored cases, then `explore` and `triage` side by side, all in `jobs`."""

@@ -1,10 +1,15 @@
 """Decide from the probes which targets run, and whether those that do not are an error."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from harness.backends.site import Target
 from harness.targets import Probe, Selection
 from oracles.errors import InputError
+from reports.run import Run
+
+# With fewer of the programs than this, a target that finds nothing has said little.
+_LEAST_SUPPORTED = 0.1
+_ENOUGH_TO_TELL = 50
 
 
 def require_frameworks(selection: Selection, probes: Mapping[Target, Probe]) -> None:
@@ -28,3 +33,14 @@ def missing_targets(selection: Selection, probes: Mapping[Target, Probe]) -> lis
         for target, probe in probes.items()
         if target not in working and (target in unmet or probe.report.status == "failed")
     ]
+
+
+def thin_verdicts(run: Run) -> Iterator[str]:
+    """The targets that ran, but checked too little for their silence to mean anything."""
+    for name in run.versions():
+        target = run.targets[name]
+        drawn = target.programs + target.unsupported
+        if not target.programs:
+            yield f"{name} reached no verdict; give the run more time"
+        elif drawn >= _ENOUGH_TO_TELL and target.programs < _LEAST_SUPPORTED * drawn:
+            yield f"{name} supports only {target.programs:,} of {drawn:,} programs; choose others with --family"

@@ -1,72 +1,70 @@
-"""Decide what each slot does next, and take in the result: replays first, then exploration and triage side by side."""
+"""Decide what each job does next, and take in the result: replays first, then exploration and triage side by side."""
 
-import math
-import time
 from collections import Counter
 from collections.abc import Collection
 
 from harness.backends.site import Target
-from harness.campaign.counters import Counters
-from harness.campaign.fleet import Fleet
-from harness.campaign.job import ExploreTask, Outcome, ProbeTask, ReduceTask, Replayed, ReplayTask, Task, VerifyTask
-from harness.campaign.ledger import Ledger
+from harness.campaign.clock import Clock
+from harness.campaign.explore.counts import Totals
+from harness.campaign.explore.explorer import Turn
+from harness.campaign.explore.schedule import Schedule
+from harness.campaign.jobs.dispatch import Dispatcher, Job
+from harness.campaign.jobs.job import Outcome, Work
 from harness.campaign.plan import Plan
-from harness.campaign.schedule import Schedule
-from harness.campaign.slots import Slot
-from harness.campaign.stored_cases import StoredCases
-from harness.campaign.stretch import Stretch, Tally
-from harness.campaign.triage_queue import CLAIMS, KNOWN, MAYBE_NEW, Claim, TimeAccount, claim_of, most_urgent
+from harness.campaign.record import Recorder
+from harness.campaign.replay import Replays
+from harness.experiments.rerun import Replay
+from harness.experiments.verify import Verify
 from harness.targets import all_targets
-from harness.triage.reduce import Reduction
-from harness.triage.verify import Verification
+from reports.run import TargetRun
 
-_STRETCH_SECONDS = 2.0
-_OVERTIME = 1.07  # triage may go on to this multiple of --time
+_TURN_SECONDS = 2.0
+_REPLAY_PART = 0.5  # of --time
+_MOST_WAITING = 40  # with more mismatches than this, triage comes first whatever time it has had
+_SPARE_SHARE = 0.25  # known findings are confirmed and cross-checked only while triage has had less than this
 _MAX_ERRORS = 20  # of our own, on one target
-_MAX_BARREN_STRETCHES = 20
+_MAX_BARREN_TURNS = 20
 
 
 class Coordinator:
-    def __init__(self, plan: Plan, fleet: Fleet, ledger: Ledger, stored: StoredCases) -> None:
-        self.plan, self.fleet, self.ledger, self.stored, self.run = plan, fleet, ledger, stored, ledger.run
-        self.targets = [target for target, probe in fleet.probes.items() if probe.report.status == "ran"]
+    def __init__(self, plan: Plan, dispatcher: Dispatcher, record: Recorder, replays: Replays) -> None:
+        self.plan, self.dispatcher, self.record, self.replays = plan, dispatcher, record, replays
+        self.run, self.triage, self.clock = record.run, record.triage, Clock(plan.seconds)
+        self.targets = [target for target, probe in dispatcher.probes.items() if probe.report.status == "ran"]
         self.witnesses = tuple(
             t for t in all_targets() if t in plan.selection.targets or (plan.cross_check and t.device == "cpu")
         )
-        self.schedule, self.counters = Schedule(self.targets, plan.shard, plan.seconds), Counters(self.run)
-        self.replays = list(stored.tasks(self.targets))
-        self.started: float | None = None  # when exploration began
-        self._time = TimeAccount()
-        self._claims: dict[Slot, Claim] = {}  # of the triage that each is doing
+        self.schedule, self.totals = Schedule(self.targets, plan.shard, plan.seconds), Totals(self.run)
+        self._experiments: dict[Job, tuple[object, ...]] = {}  # the key of the one that each is doing
         self._lost_replays: set[tuple[str, Target]] = set()
         self._errors: Counter[Target] = Counter()
         self._barren: Counter[Target] = Counter()
 
-    def progress(self) -> float:
-        """The part of --time that has passed."""
-        if self.started is None or self.plan.seconds is None:
-            return 0.0
-        return (time.monotonic() - self.started) / self.plan.seconds
-
     def advance(self) -> bool:
         """Start and collect tasks. False once nothing is left to do."""
+        dispatcher, clock = self.dispatcher, self.clock
         self.targets = [target for target in self.targets if self._still_served(target)]
-        self.replays = [task for task in self.replays if task.target in self.targets]
-        if self.started is None and not self.replays and not self._cold() and not self.fleet.working():
-            self.started = time.monotonic()
-        for slot in self.fleet.idle():
-            if task := self._next_task(slot):
-                limit = _OVERTIME if not isinstance(task, ExploreTask) else 1.02
-                timed = self.plan.seconds if self.started is not None else None
-                self.fleet.start(slot, task, (limit - self.progress()) * timed if timed else math.inf)
-        if not self.fleet.working() and not self._work_remains():
+        self.replays.keep_only(self.targets)
+        if clock.started is None and not self.replays.required and not self._cold() and not dispatcher.working():
+            clock.start()
+        # A decision to stop must rest on all that has been seen.
+        self.record.refresh(if_cheap=bool(self._explorable()) or (dispatcher.working() and clock.left_for_triage() > 0))
+        for job in dispatcher.idle():
+            if task := self._next_task(job):
+                dispatcher.start(job, task, self._seconds_for(job, task))
+        if clock.started is not None and not dispatcher.working() and not self._work_remains():
             return False
-        for slot, task, outcome in self.fleet.finished():
-            self._take(slot, task, outcome)
-        return self.progress() < _OVERTIME + 0.02
+        for job, task, outcome in dispatcher.finished():
+            self._take(job, task, outcome)
+        return not self._is_overdue()
+
+    def _seconds_for(self, job: Job, task: Work) -> float:
+        if job not in self._experiments:
+            return self.clock.left(1.02)
+        return self.clock.left_for_triage(not isinstance(task, Verify) and not self.record.has_failed())
 
     def _still_served(self, target: Target) -> bool:
-        served = self.fleet.serves(target)
+        served = self.dispatcher.serves(target)
         if not served:
             self._fail(target, "every job that could run it is gone")
         return served and self.run.targets[str(target)].status == "ran"
@@ -74,127 +72,148 @@ class Coordinator:
     def _explorable(self) -> list[Target]:
         cap = self.plan.programs
         unfinished = [t for t in self.targets if cap is None or self.run.targets[str(t)].programs < cap]
-        return unfinished if self.progress() < 1 else []
+        return unfinished if self.clock.left() > 0 else []
 
     def _cold(self) -> list[Target]:
         """Each target's first program counts as start-up, so that even the shortest run has a verdict on all."""
         return [target for target in self._explorable() if not self.run.targets[str(target)].programs]
 
-    def _work_remains(self) -> bool:
-        triage = [entry for entry in self.ledger.waiting() if self.fleet.serves(entry.target)]
-        return bool(self.started is None or self._explorable() or (triage and self.progress() < _OVERTIME))
+    def _replaying(self) -> bool:
+        until = _REPLAY_PART if self.plan.programs != 0 else 1.0
+        return bool(self.replays.wanted) and self.clock.left(until) > 0
 
-    def _next_task(self, slot: Slot) -> Task | None:
-        able = slot.targets or set()
-        if self.started is None:
-            replay = next((task for task in self.replays if task.target in able), None)
-            self.replays = [task for task in self.replays if task is not replay]
+    def _work_remains(self) -> bool:
+        """For a job that is yet to join. One that is there has been given whatever there was."""
+        waiting = not self.dispatcher.idle() and self.triage.waiting() and self.clock.left_for_triage() > 0
+        return bool(self._explorable() or self._replaying() or waiting)
+
+    def _next_task(self, job: Job) -> Work | None:
+        able, clock = [target for target in self.targets if target in (job.targets or ())], self.clock
+        if clock.started is None:
             cold = [target for target in self._cold() if target in able and not self.schedule.is_running(target)]
-            if replay or cold:
-                return replay or self._explore_task(cold[0], room=1)
-            return None if self.replays else self._triage_task(slot, CLAIMS, stored_only=True)
+            return Replays.take(self.replays.required, able) or (self._turn(cold[0], room=1) if cold else None)
+        if self.triage.has_leftovers() and (step := self._experiment(job, able)):
+            return step
+        if self._replaying() and (replay := Replays.take(self.replays.wanted, able)):
+            return replay
         # Two explorers on one target could overshoot --programs.
         exclusive = self.plan.programs is not None
         explorable = [t for t in self._explorable() if t in able and not (exclusive and self.schedule.is_running(t))]
-        due = self._time.due(self.progress()) if explorable else CLAIMS
-        audit = bool(explorable) and KNOWN in due and self.progress() < MAYBE_NEW.closing
-        if self.progress() < _OVERTIME and (task := self._triage_task(slot, due, audit)):
+        if (not explorable or self._triage_is_due()) and (task := self._experiment(job, able)):
+            return task
+        if task := self._verification(job, able, spare=not explorable):
             return task
         if not explorable:
             return None
         target, cap = self.schedule.next_target(explorable), self.plan.programs
-        return self._explore_task(target, None if cap is None else cap - self.run.targets[str(target)].programs)
+        return self._turn(target, None if cap is None else cap - self.run.targets[str(target)].programs)
 
-    def _explore_task(self, target: Target, room: int | None) -> ExploreTask:
-        plan = self.plan
-        seconds = min(_STRETCH_SECONDS, (plan.seconds or math.inf) / 40)
-        causes = tuple(cause for cause in self.ledger.causes() if cause.id.startswith(f"{target.framework}-"))
-        return ExploreTask(Stretch(target, plan.seed, plan.families, self.schedule.take(target), causes, seconds, room))
+    def _triage_is_due(self) -> bool:
+        """Exploration gives way whenever more of it would leave mismatches that there is no time to settle."""
+        backlog = self.triage.backlog_seconds() / max(1, len(self.dispatcher.jobs.current()))
+        overdue = len(self.triage.waiting()) > _MOST_WAITING or 2 * backlog > self.clock.left()
+        return self.plan.seconds is None or overdue or self.clock.triage_is_within()
 
-    def _triage_task(
-        self, slot: Slot, due: Collection[Claim], audit: bool = False, stored_only: bool = False
-    ) -> Task | None:
-        able = slot.targets or set()
-        waiting = [
-            e for e in self.ledger.waiting() if e.target in able and (e.finding.origin == "case" or not stored_only)
-        ]
-        if entry := most_urgent(waiting, due, self.progress(), self.run.seconds):
-            entry.busy, self._claims[slot] = True, claim_of(entry)
-            if entry.need == "reduce" and entry.suspect:
-                return ReduceTask(entry.finding.id, entry.suspect, tuple(self.targets))
-            assert entry.mismatch
-            return VerifyTask(entry.dossier, entry.target, entry.mismatch, self.witnesses)
-        name = next((name for name, suspect in self.ledger.audits.items() if audit and suspect.target in able), None)
-        if not name:
+    def _turn(self, target: Target, room: int | None) -> Turn:
+        plan, nuisances = self.plan, tuple(self.record.nuisances.get(target.framework, ()))
+        seconds = min(_TURN_SECONDS, self.clock.seconds / 40)
+        return Turn(target, plan.seed, plan.families, self.schedule.take(target), nuisances, seconds, room)
+
+    def _begin(self, job: Job, key: tuple[object, ...]) -> None:
+        self.triage.started(key)
+        self._experiments[job] = key
+
+    def _experiment(self, job: Job, able: Collection[Target]) -> Work | None:
+        if self.clock.left_for_triage() <= 0 and not self._waits_for_the_verdict():
             return None
-        self._claims[slot] = KNOWN
-        return ReduceTask("", self.ledger.audits.pop(name), tuple(self.targets))
+        devices = {target[:2] for target in able}  # an experiment may need a mode that was not selected
+        step = next((step for step in self.triage.steps(self.clock.age()) if step.task.target[:2] in devices), None)
+        if step:
+            self._begin(job, step.key)
+        return step.task if step else None
 
-    def _take(self, slot: Slot, task: Task, outcome: Outcome | None) -> None:
-        assert not isinstance(task, ProbeTask)
-        result = outcome.result if outcome else None
-        claim = self._claims.pop(slot, None)
+    def _waits_for_the_verdict(self) -> bool:
+        return self.clock.left_for_triage(for_the_verdict=True) > 0 and self.record.verdict_is_open()
+
+    def _verification(self, job: Job, able: Collection[Target], spare: bool) -> Verify | None:
+        clock, asked = self.clock, set(self.triage.grouping.unanswered.values())
+        if clock.left_for_triage() <= 0:
+            return None
+        for group in sorted(self.record.groups, key=lambda group: group.finding.known is not None):
+            finding, shown = group.finding, group.shown
+            if not shown or finding.id in asked or self.triage.observations.made("confirmed", shown):
+                continue
+            if finding.known:
+                due = clock.triage_is_within(_SPARE_SHARE)
+            else:
+                due = self.plan.seconds is None or clock.triage_is_within() or clock.progress() > 0.8
+            sample, key = self.triage.samples[shown.id], ("verify", shown.id)
+            if (due or spare) and sample.target in able and self.triage.may_start(key):
+                self._begin(job, key)
+                if not finding.known:
+                    self.schedule.reward(sample.target)
+                return Verify(sample, self.record.folders.files(group).reproducer, self.witnesses, tuple(self.targets))
+        return None
+
+    def _is_overdue(self) -> bool:
+        """Past its time, and nothing that is still running can change its exit status."""
+        if self.plan.seconds is None or self.clock.left_for_triage() > -max(0.02 * self.plan.seconds, 1.0):
+            return False
+        self.record.refresh()
+        return not self._waits_for_the_verdict()
+
+    def _take(self, job: Job, task: Work, outcome: Outcome | None) -> None:
+        key = self._experiments.pop(job, None)
+        if key:
+            self.triage.ended(key)
+        seconds = outcome.seconds if outcome and self.clock.started is not None else 0.0
+        if isinstance(task, Turn):
+            self._take_turn(task, outcome, seconds)
+        elif key:
+            self.clock.triaging += seconds
+            if record := self._charged_for(task.target):
+                record.triage_seconds = round(record.triage_seconds + seconds, 3)
+        elif isinstance(task, Replay) and outcome is None:
+            self._replay_again(task)
         if outcome:
-            self._note_trouble(slot, task.target, outcome)
-            self._time.charge(claim, 0.0 if self.started is None else outcome.seconds)
-        if isinstance(task, ExploreTask):
-            self._take_tally(task, outcome)
-        elif isinstance(task, ReplayTask):
-            if isinstance(result, Replayed):
-                self.stored.take(task, result)
-            elif outcome is None:
-                self._replay_again(task)
-        else:
-            self._take_triage(task, outcome)
+            self._note_trouble(job, task.target, outcome)
+            self.record.add(outcome.samples, self.clock.age())
 
-    def _replay_again(self, task: ReplayTask) -> None:
+    def _charged_for(self, target: Target) -> TargetRun | None:
+        """A mode that was not selected runs only on behalf of one that was."""
+        beside = (self.run.targets[str(other)] for other in self.targets if other[:2] == target[:2])
+        return self.run.targets.get(str(target)) or next(beside, None)
+
+    def _replay_again(self, task: Replay) -> None:
         """Its job was lost. It gets one more, and no third in case it is what kills them."""
         if (task.label, task.target) in self._lost_replays:
             self.run.problems.append(f"two jobs died replaying a case ({task.label}) on {task.target}")
         else:
             self._lost_replays.add((task.label, task.target))
-            self.replays.append(task)
+            (self.replays.required if self.clock.started is None else self.replays.wanted).insert(0, task)
 
-    def _take_tally(self, task: ExploreTask, outcome: Outcome | None) -> None:
-        target, tally = task.target, outcome.result if outcome else None
-        seconds = outcome.seconds if outcome and self.started is not None else 0.0
-        if not (outcome and isinstance(tally, Tally)):
+    def _take_turn(self, turn: Turn, outcome: Outcome | None, seconds: float) -> None:
+        target, record = turn.target, self.run.targets[str(turn.target)]
+        if not outcome:
             # The first batch may be what went wrong, so it is not tried again.
-            self.schedule.settle(target, seconds, task.stretch.batches[1:])
+            self.schedule.settle(target, seconds, turn.batches[1:])
             return
-        self.schedule.settle(target, seconds, tally.remaining)
-        self.counters.add(target, tally, outcome)
-        for name, hits in tally.hits.items():
-            self.ledger.count_hits(name, target, hits, tally.repeats[name])
-        for suspect in tally.suspects:
-            self.ledger.add_suspect(suspect)
-        self._barren[target] = 0 if tally.programs or (self.started and self.plan.seconds) else self._barren[target] + 1
-        if self._barren[target] > _MAX_BARREN_STRETCHES:
+        self.schedule.settle(target, seconds, outcome.counts.remaining)
+        self.totals.add(target, outcome.counts, outcome.own_cpu, outcome.framework_cpu)
+        self.clock.exploring += seconds
+        record.explore_seconds = round(record.explore_seconds + seconds, 3)
+        timed = self.clock.started is not None and self.plan.seconds
+        self._barren[target] = 0 if outcome.counts.programs or timed else self._barren[target] + 1
+        if self._barren[target] > _MAX_BARREN_TURNS:
             self._fail(target, "it supports none of the programs")
 
-    def _take_triage(self, task: ReduceTask | VerifyTask, outcome: Outcome | None) -> None:
-        entry = self.ledger.entries.get(task.label if isinstance(task, ReduceTask) else task.dossier.finding.id)
-        if entry:
-            entry.busy = False
-        if outcome is None and entry and not entry.lost_a_job:
-            entry.lost_a_job = True
-            return  # it gets one more slot, and no third in case it is what kills them
-        result = outcome.result if outcome else None
-        if isinstance(result, Reduction):
-            if self.ledger.add_reduction(entry, result):
-                self.schedule.reward(task.target)
-        elif entry and isinstance(result, Verification):
-            self.ledger.add_verification(entry, result)
-        elif entry:  # it did not recur, or triage failed: it stays as it was seen
-            entry.need, entry.suspect = "verify" if entry.need == "reduce" else "nothing", None
-
-    def _note_trouble(self, slot: Slot, target: Target, outcome: Outcome) -> None:
+    def _note_trouble(self, job: Job, target: Target, outcome: Outcome) -> None:
         if outcome.unavailable:
             self._fail(target, outcome.unavailable)
         if outcome.error:
             self._errors[target] += 1
             if self._errors[target] <= 2:
-                self.run.problems.append(f"internal error on {target} in {slot.name}: {outcome.error[-1500:]}")
+                self.run.problems.append(f"internal error on {target} in {job.name}: {outcome.error[-1500:]}")
             if self._errors[target] >= _MAX_ERRORS:
                 self._fail(target, "too many internal errors")
 

@@ -8,8 +8,8 @@ from harness.targets import Selection
 from harness.worker.pool import WorkerOptions
 from oracles.case import Case
 from oracles.ops.base import Family
-from reports.known import KnownIssue
-from reports.run import Shard
+from reports.known import Known
+from reports.run import FailOn, Shard
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,6 @@ class Plan:
     cross_check: bool = True  # findings also run on the CPU targets that were not selected
     shard: Shard | None = None
     workers: WorkerOptions = field(default_factory=WorkerOptions)
-    known: Sequence[KnownIssue] = ()
-    known_cases: Sequence[tuple[KnownIssue, Case]] = ()  # replayed, to tell whether the entry still holds
+    known: Sequence[Known] = ()
+    fail_on: FailOn = "new"
     cases: Mapping[str, Case] = field(default_factory=dict)

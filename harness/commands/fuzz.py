@@ -10,10 +10,11 @@ from typing import Annotated
 import psutil
 import typer
 
+from harness.campaign.jobs.dispatch import Jobs
+from harness.campaign.jobs.local import LocalJobs
 from harness.campaign.plan import Plan
 from harness.campaign.session import run_campaign
-from harness.campaign.slots import LocalSlots, Slots
-from harness.campaign.stored_cases import load_cases
+from harness.case_folder import load_cases
 from harness.commands import options
 from harness.commands.progress import watching
 from harness.targets import select_targets, target_names
@@ -22,7 +23,8 @@ from oracles.errors import InputError
 from oracles.ops.base import Family
 from reports.folder import check_run_folder
 from reports.history import History
-from reports.known import SHIPPED, case_of, load_known
+from reports.known import SHIPPED, load_with_cases
+from reports.run import FailOn
 from reports.terminal import closing_summary
 from strategies.features import FAMILIES
 
@@ -37,16 +39,16 @@ def _families(names: list[str] | None) -> tuple[Family, ...]:
     return tuple(family for family in FAMILIES if not names or family in names)
 
 
-def _slots(jobs: int | None, scheduler: str | None, workers: WorkerOptions) -> Slots:
+def _jobs(jobs: int | None, scheduler: str | None, workers: WorkerOptions) -> Jobs:
     if scheduler is None:
         cores = len(psutil.Process().cpu_affinity()) if psutil.LINUX else psutil.cpu_count() or 1
         fitting = min(cores, psutil.virtual_memory().total // _BYTES_A_JOB, _MOST_DEFAULT_JOBS)
-        return LocalSlots(jobs or max(1, fitting), workers)
+        return LocalJobs(jobs or max(1, fitting), workers)
     if not find_spec("distributed"):
         raise InputError("--scheduler needs Dask; pip install 'tensorparity[dask]'")
-    from harness.campaign.cluster import DaskSlots
+    from harness.campaign.jobs.cluster import DaskJobs
 
-    return DaskSlots(scheduler, workers)
+    return DaskJobs(scheduler, workers)
 
 
 def fuzz(
@@ -64,7 +66,7 @@ def fuzz(
     no_shipped_known: Annotated[
         bool, typer.Option("--no-shipped-known", help="Ignore the shipped known issues.")
     ] = False,
-    fail_on: Annotated[options.FailOn, typer.Option(help="`open` also fails on ongoing findings.")] = "new",
+    fail_on: Annotated[FailOn, typer.Option(help="`open` also fails on ongoing findings.")] = "new",
     shard: Annotated[str | None, typer.Option(metavar="I/N", help="Take part I of N of the seed's stream.")] = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on a Dask cluster.")] = None,
     timeout: options.Timeout = None,
@@ -73,7 +75,7 @@ def fuzz(
     ] = False,
 ) -> None:
     """Run a campaign, and write its findings and reports."""
-    own_known = load_known(known, target_names()) if known else []
+    own_known = load_with_cases(known, target_names()) if known else []
     default_seconds = _DEFAULT_SECONDS if programs is None else None
     plan = Plan(
         out=out or Path("runs") / f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}",
@@ -85,8 +87,8 @@ def fuzz(
         cross_check=not no_cross_check,
         shard=None if shard is None else options.parse_shard(shard),
         workers=options.worker_options(python, timeout),
-        known=own_known + ([] if no_shipped_known else load_known(SHIPPED, target_names())),
-        known_cases=[(issue, case_of(issue, known)) for issue in own_known if known and issue.case],
+        known=own_known + ([] if no_shipped_known else load_with_cases(SHIPPED, target_names())),
+        fail_on=fail_on,
         cases=load_cases(cases) if cases else {},
     )
     check_run_folder(plan.out)
@@ -94,6 +96,6 @@ def fuzz(
     with History(history) if history else contextlib.nullcontext() as remembered:
         console.print(f"seed {plan.seed}, writing to {plan.out}", soft_wrap=True)
         with watching(console) as watch:
-            run = run_campaign(plan, _slots(jobs, scheduler, plan.workers), remembered, watch)
+            run = run_campaign(plan, _jobs(jobs, scheduler, plan.workers), remembered, watch)
     console.print(closing_summary(run, plan.out))
     raise typer.Exit(run.exit_status(fail_on))

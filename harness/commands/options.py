@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 from rich.console import Console
@@ -29,7 +29,6 @@ Timeout = Annotated[
         metavar="TIME", help="How long one case may take before it is a hang. Default: 30s eager, 4m compiled."
     ),
 ]
-FailOn = Literal["new", "open"]
 
 _DURATION = re.compile(r"(\d{1,9}(?:\.\d+)?)\s*([smh]?)")
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600}

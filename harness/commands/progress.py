@@ -20,7 +20,7 @@ _LINE_SECONDS = 30.0
 
 def _headline(run: Run, progress: float | None) -> str:
     if progress is None:
-        return f"{run.seconds:.0f}s: replaying stored cases"
+        return f"{run.seconds:.0f}s: running each target's first program, and your own cases"
     programs = sum(target.programs for target in run.targets.values())
     known = sum(finding.known is not None for finding in run.findings)
     return f"{run.seconds:.0f}s: {programs:,} programs, {len(run.findings)} findings ({known} known)"

@@ -13,6 +13,7 @@ from reports.folder import load_run, run_folder
 from reports.known import add_known
 from reports.merge import merge_runs
 from reports.publish import publish
+from reports.run import FailOn
 from reports.terminal import closing_summary
 
 
@@ -30,7 +31,7 @@ def merge(
     runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run folders, such as the shards of one night.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the joined run.")],
     history: options.HistoryFile = None,
-    fail_on: Annotated[options.FailOn, typer.Option(help="`open` also fails on ongoing findings.")] = "new",
+    fail_on: Annotated[FailOn, typer.Option(help="`open` also fails on ongoing findings.")] = "new",
 ) -> None:
     """Join runs into one, with each finding once."""
     merged = merge_runs(runs, out, history)

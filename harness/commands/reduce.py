@@ -9,11 +9,11 @@ from harness.campaign.availability import require_frameworks
 from harness.check import check_case
 from harness.commands import options
 from harness.commands.saved import load_one
+from harness.experiments.describe import describe, full_title
+from harness.experiments.reduce import Reduction, reduce_case
+from harness.experiments.reproducer import reproducer
+from harness.experiments.verify import run_reproducer
 from harness.targets import probe, select_targets, this_machine
-from harness.triage.describe import dossier_of
-from harness.triage.reduce import reduce_case
-from harness.triage.signature import finding_id
-from harness.triage.verify import run_reproducer
 from harness.worker.pool import WorkerPool
 from oracles.case_file import save_case
 from oracles.errors import InputError
@@ -48,7 +48,7 @@ def reduce(
             verdict = check_case(pool, saved.case, each)
             checked += [] if verdict.limit else [str(each)]
             if verdict.mismatches:
-                reduction = reduce_case(pool, [saved.case], each, verdict.mismatches[0], seconds)
+                reduction = reduce_case(pool, Reduction(saved.case, each, verdict.mismatches[0], False), seconds)
                 break
         if not checked:
             reason = "none supports it" if usable else next(iter(probes.values())).report.reason
@@ -57,17 +57,15 @@ def reduce(
         if not reduction:
             console.print(f"nothing to reduce: the case was run on {', '.join(checked)} and shows no mismatch")
             raise typer.Exit(0)
-        case, on, mismatch, signature, complete, _ = reduction
-        name = finding_id(on, mismatch.kind, signature)
-        finding, _, reproducer = dossier_of(
-            name, case, on, mismatch, signature, pool.options.timeout(on), this_machine().flags
-        )
-        confirmed = run_reproducer(pool, reproducer, on, mismatch)
+        case, on, mismatch, complete = reduction
+        seen = describe(case, on, mismatch)
+        text = reproducer(case, on, mismatch, pool.options.timeout(on), this_machine().flags)
+        confirmed = run_reproducer(pool, text, on, mismatch)
     save_case(case, out)
-    write_text(script, reproducer)
-    counts = f"{len(saved.case.program.operations())} operations reduced to {finding.operations}"
+    write_text(script, text)
+    counts = f"{len(saved.case.program.operations())} operations reduced to {seen.operations}"
     console.print(
-        f"{finding.title}\n\n{finding.listing}\n\n{counts}{'' if complete else '; time ran out'}", soft_wrap=True
+        f"{full_title(seen, [on])}\n\n{seen.listing}\n\n{counts}{'' if complete else '; time ran out'}", soft_wrap=True
     )
     console.print(
         f"wrote {out} and {script}, which {'fails' if confirmed else 'PASSED'} in a fresh process", soft_wrap=True

@@ -9,12 +9,14 @@ from rich.console import Console
 
 from harness.backends.site import Target
 from harness.campaign.availability import require_frameworks
+from harness.campaign.triage.evidence import cell_of
 from harness.check import Verdict
 from harness.commands import options
 from harness.commands.saved import Saved, load_saved
+from harness.experiments.describe import difference_of
+from harness.experiments.sample import sample_of_verdict
+from harness.experiments.verify import first_wrong_step
 from harness.targets import Probe, Selection, check_unprobed, locate, select_targets, this_machine
-from harness.triage.describe import difference_of
-from harness.triage.verify import cell_of, first_wrong_step
 from harness.worker.pool import UnavailableError, WorkerPool
 from oracles.listing import listing
 from reports.escaping import one_line, printable
@@ -74,7 +76,9 @@ def _replay_one(
             if probe.report.status != "ran":
                 raise UnavailableError(probe.report.reason)
             verdicts[target] = _verdict(pool, saved, target)
-            matrix[str(target)] = cell_of(verdicts[target])
+            matrix[str(target)] = cell_of(
+                sample_of_verdict("cross-checked", saved.case, target, verdicts[target]).observation
+            )
         except UnavailableError as error:
             matrix[str(target)] = Cell(outcome="not-run", detail=str(error))
     recorded = saved.recorded_targets()

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.backends.site import Target
-from harness.campaign.stored_cases import case_files
+from harness.case_folder import case_files
 from harness.targets import parse_target, target_names
 from oracles.case import Case
 from oracles.case_file import load_case

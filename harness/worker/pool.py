@@ -21,7 +21,7 @@ from harness.worker.cache import compiler_cache, trim_compiler_cache
 from harness.worker.process import Worker, WorkerLostError
 from harness.worker.serve import pack, unpack
 from oracles.case import Call, Case, Settings, View
-from oracles.verdict import Failure, Observation, Tensor
+from oracles.verdict import CallResult, Failure, Tensor
 
 _START_SECONDS = 300.0
 _TRIM_SECONDS = 300.0
@@ -69,10 +69,11 @@ class _Running:
     facts: dict[str, str]
     baseline: int  # resident bytes; on a GPU they are taken after the first case, which loads the CUDA libraries
     checked: float = 0.0
+    used: bool = False  # it has run a case
 
 
 def _failure(error: Mapping[str, Any], backend: Backend) -> Failure:
-    summary = " ".join(f"{error['name']}: {backend.gist(error['message'])}".split())
+    summary = " ".join(f"{backend.error_name(error['name'])}: {backend.gist(error['message'])}".split())
     return Failure("exception", summary[:1500], error["origin"], error["trace"], tuple(error["classes"]))
 
 
@@ -89,14 +90,14 @@ def _call_request(case: Case, call: Call) -> dict[str, Any]:
     }
 
 
-def _observation(reply: Mapping[str, Any], backend: Backend) -> Observation:
+def _call_result(reply: Mapping[str, Any], backend: Backend) -> CallResult:
     if "error" in reply:
-        return Observation(failure=_failure(reply["error"], backend))
+        return CallResult(failure=_failure(reply["error"], backend))
     outputs, after = (
         {name: Tensor(dtype, unpack(packed)) for name, (dtype, packed) in reply[part].items()}
         for part in ("outputs", "after")
     )
-    return Observation(outputs, after, reply.get("addresses", {}), tuple(reply.get("moved", ())))
+    return CallResult(outputs, after, reply.get("addresses", {}), tuple(reply.get("moved", ())))
 
 
 class WorkerPool:
@@ -193,11 +194,15 @@ class WorkerPool:
         """A nightly or local build counts as the release that it leads to."""
         return Version(Version(self.facts(target)["version"]).base_version)
 
-    def run(self, source: Source, target: Target) -> list[Observation]:
-        """An observation for each call, up to the first that fails."""
+    def run(self, source: Source, target: Target) -> list[CallResult]:
+        """A result for each call, up to the first that fails."""
         backend, case = backends()[target.framework], source.case
         self.time_for(target)
         key, running = self._worker(target, source.environment)
+        if source.own_process and running.used:
+            self._replace(key)
+            key, running = self._worker(target, source.environment)
+        running.used = True
         request = {
             "prelude": source.prelude,
             "program": source.program,
@@ -213,26 +218,27 @@ class WorkerPool:
             self._retire(key)
             if lost.failure.kind == "hang":
                 self.time_for(target)  # cut short by the deadline, it was none
-            return [Observation(failure=lost.failure)]
+            return [CallResult(failure=lost.failure)]
         self.framework_seconds += seconds
         if isinstance(replies, Failure):
-            return [Observation(failure=replies)]
+            return [CallResult(failure=replies)]
         if time.monotonic() - self._trimmed > _TRIM_SECONDS:
             self._trimmed = time.monotonic()
             trim_compiler_cache()
-        observations = [_observation(reply, backend) for reply in replies]
+        results = [_call_result(reply, backend) for reply in replies]
         # After a device error, every later kernel in the process fails too.
-        failure = observations[-1].failure if target.device == "gpu" else None
-        device_error = failure and not any(limit.explains(failure, target) for limit in backend.limits)
-        if "spoiled" in replies[-1] or device_error or self._has_grown(running):
+        failure = results[-1].failure if target.device == "gpu" else None
+        device_error = failure and not source.limit_stated_by(failure)
+        if "spoiled" in replies[-1] or device_error or source.own_process or self._has_grown(running):
             self._replace(key)
-        return observations
+        return results
 
     def _replace(self, key: _Key) -> None:
-        worker = self._running[key].worker
+        running = self._running[key]
         with contextlib.suppress(WorkerLostError):
-            if worker.forks:
-                worker.renew()
+            if running.worker.forks:
+                running.worker.renew()
+                running.used = False
                 return
         self._retire(key)
 

@@ -1,12 +1,13 @@
 """One worker process, which may crash or hang at any time."""
 
 import contextlib
+import math
 import os
 import pickle
-import selectors
 import signal
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,11 +15,12 @@ from typing import Any
 
 import psutil
 
+from harness.worker.crash import HANG, RUNAWAY, crash_of
 from oracles.verdict import Failure
 
 _SERVE = Path(__file__).with_name("serve.py")
-_LOG_TAIL = 4000
 _LEAVE_SECONDS = 30.0
+_WATCH_SECONDS = 0.25
 # A kernel that believes a corrupted size would take the whole machine with it.
 RUNAWAY_BYTES = 8 * 2**30
 
@@ -27,10 +29,6 @@ class WorkerLostError(Exception):
     def __init__(self, failure: Failure) -> None:
         super().__init__(failure.summary)
         self.failure = failure
-
-
-def describe_exit(status: int) -> str:
-    return f"killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
 
 
 def _private_bytes(process: psutil.Process) -> int:
@@ -52,47 +50,56 @@ class Worker:
             env={**os.environ, **environment},
             start_new_session=True,
         )
-        self._replies = selectors.DefaultSelector()
-        self._replies.register(self._process.stdout, selectors.EVENT_READ)  # type: ignore[arg-type]
+        self._due = math.inf  # when the answer must have come, on the monotonic clock
+        self._ended_for: Failure | None = None
+        self._stopped = threading.Event()
+        threading.Thread(target=self._watch, daemon=True).start()
 
     def ask(self, request: Mapping[str, Any], timeout: float) -> tuple[Any, float]:
         """The answer or a Failure, and the CPU seconds that it took. After WorkerLostError the worker is gone."""
         process = self._process
         assert process.stdin
         assert process.stdout
+        self._due = time.monotonic() + timeout
         try:
             pickle.dump(request, process.stdin, protocol=4)
             process.stdin.flush()
-            failure = self._wait(timeout)
-            if failure is None:
-                answer, seconds = pickle.load(process.stdout)
-                # A forking worker outlives the child that ran the case, and gives its exit status.
-                outcome = self._crash(answer) if isinstance(answer, int) else answer
-                self._log.seek(0)
-                self._log.truncate()
-                return outcome, seconds
+            answer, seconds = pickle.load(process.stdout)
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
-            failure = self._crash(process.wait())
-        self.stop()
-        raise WorkerLostError(failure)
+            status = process.wait()
+            failure = self._ended_for or self._crash(status)
+            self.stop()
+            raise WorkerLostError(failure) from None
+        finally:
+            self._due = math.inf
+        # A forking worker outlives the child that ran the case, and gives its exit status.
+        outcome = self._crash(answer) if isinstance(answer, int) else answer
+        self._log.seek(0)
+        self._log.truncate()
+        return outcome, seconds
 
     def _crash(self, status: int) -> Failure:
         self._log.seek(0)
-        log = self._log.read().decode(errors="replace").partition("\nExtension modules:")[0]
-        return Failure("crash", describe_exit(status), trace=log[:_LOG_TAIL])
+        return crash_of(status, self._log.read().decode(errors="replace"))
 
-    def _wait(self, timeout: float) -> Failure | None:
-        until = time.monotonic() + timeout
-        while not self._replies.select(min(0.5, until - time.monotonic())):
-            if time.monotonic() >= until:
-                return Failure("hang", "no answer within the time limit")
-            if self.resident_bytes() > RUNAWAY_BYTES:
-                return Failure("crash", "stopped for using too much memory")
-        return None
+    def _watch(self) -> None:
+        """From a thread, since writing a request or reading half an answer can block as long as waiting can."""
+        while not self._stopped.wait(_WATCH_SECONDS):
+            if time.monotonic() >= self._due:
+                self._ended_for = HANG
+            elif self._due < math.inf and self.resident_bytes() > RUNAWAY_BYTES:
+                self._ended_for = RUNAWAY
+            if self._ended_for:
+                self._kill()
+                return
+
+    def _kill(self) -> None:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self._process.pid, signal.SIGKILL)
 
     def resident_bytes(self) -> int:
-        process = psutil.Process(self._process.pid)
-        with contextlib.suppress(psutil.NoSuchProcess):  # its child may end meanwhile
+        with contextlib.suppress(psutil.NoSuchProcess):  # it or its child may end meanwhile
+            process = psutil.Process(self._process.pid)
             return max(_private_bytes(each) for each in (process, *(process.children() if self.forks else ())))
         return 0
 
@@ -106,7 +113,7 @@ class Worker:
     def stop(self) -> None:
         if self._log.closed:
             return
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(self._process.pid, signal.SIGKILL)
-        with contextlib.suppress(BrokenPipeError), self._process, self._log, self._replies:
+        self._stopped.set()
+        self._kill()
+        with contextlib.suppress(BrokenPipeError), self._process, self._log:
             pass

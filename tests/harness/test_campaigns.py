@@ -8,12 +8,12 @@ import time
 import psutil
 import pytest
 from distributed import LocalCluster
-
-from harness.campaign.explore import Explorer
-from harness.campaign.identity import structure_digest
-from harness.campaign.job import close_job, perform
-from harness.campaign.schedule import Schedule
 from harness.campaign.stretch import Stretch
+
+from harness.campaign.explore.explorer import Explorer
+from harness.campaign.explore.identity import structure_digest
+from harness.campaign.explore.schedule import Schedule
+from harness.campaign.jobs.job import close_job, perform
 from harness.targets import parse_target
 from harness.worker.pool import WorkerOptions
 from reports.folder import load_run

@@ -4,14 +4,14 @@ from collections import Counter
 from random import Random
 
 import pytest
+from harness.campaign.triage_queue import KNOWN, LOOKS_KNOWN, MAYBE_NEW, TimeAccount
 
 from harness.backends import backends
 from harness.backends.backend import Pace
 from harness.backends.emit import emit
-from harness.campaign.packs import Member, WaitingPacks, run_pack
-from harness.campaign.schedule import Schedule
-from harness.campaign.selection import ProgramPicker, SpellingPicker
-from harness.campaign.triage_queue import KNOWN, LOOKS_KNOWN, MAYBE_NEW, TimeAccount
+from harness.campaign.explore.packs import Member, WaitingPacks, run_pack
+from harness.campaign.explore.schedule import Schedule
+from harness.campaign.explore.selection import ProgramPicker, SpellingPicker
 from harness.check import check_case
 from harness.targets import check_unprobed, parse_target
 from harness.worker.pool import UnavailableError, WorkerPool
@@ -120,7 +120,7 @@ def test_xla_is_not_asked_to_scatter_into_a_shape_that_depends_on_a_mask():
 def test_quick_codegen_is_written_into_the_source_and_is_right(pool):
     case = one_step("flip").with_settings(Settings(quick_codegen=True))
     assert "compiler_options" in emit(case, backends()["jax"], JIT).program
-    assert check_case(pool, case, JIT).observations[0].outputs["y"].array.tolist() == [2, 1]
+    assert check_case(pool, case, JIT).results[0].outputs["y"].array.tolist() == [2, 1]
 
 
 def test_steering_inputs_change_once_while_the_data_always_does(drafts):
@@ -154,7 +154,7 @@ def test_no_assignment_is_offered_into_a_derivative_that_may_ignore_the_lanes(po
     mapped = step("vmap", "y", "x", in_axes=[0], body={"params": ["a"], "steps": steps, "result": "w"})
     verdict = check_case(pool, case_of({"x": "float32[2]"}, [mapped], ["y"], {"x": [3, 4]}), TORCH)
     assert verdict.mismatches == []
-    assert verdict.observations[0].outputs["y"].array.tolist() == [3, 4]
+    assert verdict.results[0].outputs["y"].array.tolist() == [3, 4]
 
 
 def test_a_rare_sort_gets_its_turn():

@@ -3,8 +3,8 @@
 import pytest
 
 from harness.check import check_case
+from harness.experiments.signature import signature_of
 from harness.targets import all_targets, target_names
-from harness.triage.signature import signature_of
 from reports.known import SHIPPED, case_of, load_known
 from tests.harness.shorthand import ROOT
 

@@ -97,7 +97,7 @@ def test_names_that_the_source_needs_for_itself_are_safe_in_a_case(pool, target)
     ]
     case = case_of({"torch": "float32[2]", "tf": "float32[2]"}, steps, ["run"], {"torch": [1, 2], "tf": [3, 5]})
     verdict = check_case(pool, case, parse_target(target))
-    assert verdict.observations[0].outputs["run"].array.tolist() == [7, 4]
+    assert verdict.results[0].outputs["run"].array.tolist() == [7, 4]
 
 
 @pytest.mark.parametrize("target", PLAINEST.values())
@@ -113,8 +113,8 @@ def test_a_write_through_two_views_reaches_the_input_and_its_other_views(pool, t
         pool, case_of({"x": "int32[2,2]"}, steps, ["row"], {"x": [[1, 2], [3, 4]]}), parse_target(target)
     )
     assert verdict.mismatches == []
-    assert verdict.observations[0].outputs["row"].array.tolist() == [1, 9]
-    assert verdict.observations[0].after["x"].array.tolist() == [[1, 9], [3, 4]]
+    assert verdict.results[0].outputs["row"].array.tolist() == [1, 9]
+    assert verdict.results[0].after["x"].array.tolist() == [[1, 9], [3, 4]]
 
 
 def test_the_support_page_is_up_to_date():

@@ -5,8 +5,8 @@ import tomllib
 import pytest
 
 from harness.check import check_case
+from harness.experiments.reproducer import reproducer
 from harness.targets import locate, parse_target, probe, select_targets, this_machine
-from harness.triage.reproducer import reproducer
 from harness.worker.pool import WorkerPool
 from oracles.case_file import load_case
 from oracles.errors import InputError
@@ -32,7 +32,7 @@ def check_examples(pool, target):
     assert verdict.mismatches == []
     for name, values in KNOWN_VALUES.items():
         output = packed_name(names.index(name), cases[names.index(name)].program.outputs[0])
-        assert verdict.observations[0].outputs[output].array.tolist() == values
+        assert verdict.results[0].outputs[output].array.tolist() == values
 
 
 def test_a_refusal_that_xla_means_is_a_limit(pool):
@@ -44,7 +44,7 @@ def test_a_refusal_that_xla_means_is_a_limit(pool):
     )
     refused, ran = (check_case(pool, case, parse_target(f"tf:cpu:{mode}")) for mode in ("xla", "graph"))
     assert (refused.limit.name, refused.mismatches) == ("xla-dynamic-refusal", [])
-    assert ran.observations[0].outputs["product"].array.tolist() == [[[7, 10]]]
+    assert ran.results[0].outputs["product"].array.tolist() == [[[7, 10]]]
 
 
 @pytest.mark.parametrize("target", CPU_TARGETS, ids=str)
@@ -72,7 +72,7 @@ def test_a_gpu_does_not_round_to_tf32(pool, target):
     needs_17_bits = [[2.0**16 + 1] * 64] * 64
     inputs = {"a": "float32[64,64]", "b": "float32[64,64]"}
     case = case_of(inputs, [step("matmul", "y", "a", "b")], ["y"], {"a": needs_17_bits, "b": [[1] * 64] * 64})
-    assert check_case(pool, case, target).observations[0].outputs["y"].array[0, 0] == 64 * (2**16 + 1)
+    assert check_case(pool, case, target).results[0].outputs["y"].array[0, 0] == 64 * (2**16 + 1)
 
 
 @pytest.mark.parametrize("name", ["torch_shift_slice_clone", "jax_shifted_self_update", "tf_xla_mask_negative_index"])
@@ -104,7 +104,7 @@ def test_one_trace_serves_several_batch_sizes(pool, target):
         {"x": "float32[2,2]", "w": "float32[2]"}, [step("matmul", "y", "x", "w")], ["y"], *calls, dynamic=True
     )
     verdict = check_case(pool, case, parse_target(target))
-    assert [seen.outputs["y"].array.tolist() for seen in verdict.observations] == [[11] * 2, [11] * 3, [11] * 5]
+    assert [seen.outputs["y"].array.tolist() for seen in verdict.results] == [[11] * 2, [11] * 3, [11] * 5]
 
 
 def test_globs_select_targets_in_order_and_once():

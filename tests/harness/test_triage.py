@@ -10,10 +10,10 @@ from harness.backends import backends
 from harness.backends.backend import UnsupportedError
 from harness.backends.emit import emit
 from harness.check import check_case
-from harness.triage import reduce
-from harness.triage.naming import with_tidy_names
-from harness.triage.reproducer import reproducer
-from harness.triage.signature import Cause, error_key, finding_id, recognise, same_cause, source_signature
+from harness.experiments import reduce
+from harness.experiments.naming import with_tidy_names
+from harness.experiments.reproducer import reproducer
+from harness.experiments.signature import Cause, error_key, finding_id, recognise, same_cause, source_signature
 from harness.worker.pool import WorkerPool
 from oracles.program import walk
 from oracles.reference import expectations
@@ -83,7 +83,7 @@ def test_a_reproducer_passes_where_the_framework_is_right(pool):
     passed = 0
     for case in itertools.islice(seeded_cases(400, data_sets=3), 120):
         verdict = check_case(pool, case, TORCH)
-        if verdict.limit or verdict.mismatches or verdict.observations[-1].failure:
+        if verdict.limit or verdict.mismatches or verdict.results[-1].failure:
             continue
         script = reproducer(case, TORCH, Mismatch("value", len(case.calls) - 1, ""), 60)
         source = emit(case, backends()["torch"], TORCH)

@@ -10,7 +10,7 @@ from functools import reduce
 import numpy as np
 
 from oracles.case import View
-from oracles.verdict import Observation, Tensor
+from oracles.verdict import CallResult, Tensor
 from tests.oracles.naive_addressing import READS, WRITES, common_shape, places, stretched
 from tests.oracles.naive_numbers import Dual, narrowed, plain, slopes_of
 
@@ -292,7 +292,7 @@ def observed(case, call, arithmetic):
         else:
             values[name] = from_flat(dtype, given.shape, given.ravel().tolist())
     Interpreter(arithmetic).run(case.program.steps, values)
-    return Observation(
+    return CallResult(
         outputs={name: values[name].tensor() for name in case.program.outputs},
         after={name: values[name].tensor() for name in (*call.inputs, *call.buffers)},
     )

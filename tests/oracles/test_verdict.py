@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from oracles.verdict import Failure, Observation, Tensor, mismatches
+from oracles.verdict import CallResult, Failure, Tensor, mismatches
 from tests.oracles.written_cases import expected_of, step
 
 X = np.float32([[1, np.nan], [np.inf, 0]])
@@ -20,7 +20,7 @@ MISUSE = expected_of({"x": X, "i": [2]}, step("misuse", "y", "x i", mistake="rea
 def verdicts(copied=X, dtype="float32", after=X, moved=(), **addresses):
     outputs = {"copied": Tensor(dtype, copied), "row": Tensor("float32", X[0]), "either": Tensor("float32", X.ravel())}
     addresses = {"x": 1, "copied": 2, "row": 1, "either": 1} | addresses
-    seen = Observation(outputs, {"x": Tensor("float32", after)}, addresses, moved)
+    seen = CallResult(outputs, {"x": Tensor("float32", after)}, addresses, moved)
     return [(mismatch.kind, mismatch.name, mismatch.message) for mismatch in mismatches(EXPECTED, seen, 0)]
 
 
@@ -73,12 +73,12 @@ def test_the_message_names_the_first_wrong_element():
     ],
 )
 def test_only_an_invalid_program_may_raise_and_it_must(expected, failure, kinds):
-    seen = Observation(failure=failure and Failure(failure, "it failed"))
+    seen = CallResult(failure=failure and Failure(failure, "it failed"))
     assert [mismatch.kind for mismatch in mismatches(expected, seen, 0)] == kinds
 
 
 def test_a_wrong_duplicate_write_is_described_by_its_candidates():
     inputs = {"x": np.float32([0, 0]), "i": [1, 1], "y": np.float32([3, 5])}
     expected = expected_of(inputs, step("put", "z", "x i y", axis=0))
-    (mismatch,) = mismatches(expected, Observation({"z": Tensor("float32", np.float32([0, 4]))}), 0)
+    (mismatch,) = mismatches(expected, CallResult({"z": Tensor("float32", np.float32([0, 4]))}), 0)
     assert mismatch.message == "z[1] is 4.0, not 3.0 or 5.0; 1 of 2 elements differ"

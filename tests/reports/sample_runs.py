@@ -6,7 +6,7 @@ from pathlib import Path
 
 from oracles.case_file import parse_case
 from oracles.listing import listing
-from reports.finding import Cell, Difference, Dossier, Element, Evidence, Finding, KnownAs
+from reports.finding import Cell, Difference, Element, Evidence, Finding, FindingFiles, KnownAs
 from reports.folder import create_run_folder, save_finding, save_run
 from reports.history import History
 from reports.run import Machine, Run, TargetRun
@@ -95,14 +95,14 @@ def hostile_run():
     return run_with(nasty, targets=targets, machine=machine, problems=[HOSTILE], notes=[HOSTILE], command=[HOSTILE])
 
 
-def dossiers(run, reproducer=REPRODUCER):
-    return [Dossier(found, CASE, reproducer) for found in run.findings]
+def all_files(run, reproducer=REPRODUCER):
+    return [FindingFiles(found, CASE, reproducer) for found in run.findings]
 
 
 def saved(path, run, reproducer=REPRODUCER):
     create_run_folder(path)
-    for dossier in dossiers(run, reproducer):
-        save_finding(path, run, dossier)
+    for files in all_files(run, reproducer):
+        save_finding(path, run, files)
     save_run(path, run)
     return path
 
@@ -112,5 +112,5 @@ def night(history_path, *findings, **fields):
     run = run_with(*findings, **fields)
     with History(history_path) as history:
         assign_statuses(run, history)
-        history.record(run, dossiers(run))
+        history.record(run, all_files(run))
     return run

@@ -4,7 +4,7 @@ import pytest
 
 from oracles.errors import InputError
 from reports.finding import Evidence
-from reports.folder import load_dossier, load_finding, load_run
+from reports.folder import load_files, load_finding, load_run
 from reports.history import History
 from reports.merge import merge_runs
 from reports.run import Machine, Shard, TargetRun
@@ -39,7 +39,7 @@ def test_counts_add_up_and_the_best_dossier_is_kept_with_its_machine(merge, tmp_
     assert [(found.id, found.hits, found.operations) for found in run.findings] == [("take-1", 5, 2), ("other", 1, 1)]
     assert run.findings[0].by_target == {JIT: Evidence(reproduced=6, tried=6)}
     folder = tmp_path / "out/findings/take-1"
-    assert (load_dossier(folder).reproducer, load_finding(folder).machine.cpu) == ("# 1\n", "Other CPU")
+    assert (load_files(folder).reproducer, load_finding(folder).machine.cpu) == ("# 1\n", "Other CPU")
     assert (run.problems, run.notes) == ([], [])
     assert load_run(tmp_path / "out") == run
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from oracles.case_file import load_case
-from reports.folder import load_dossier, load_run
+from reports.folder import load_files, load_run
 from reports.history import History
 from reports.known import case_of, load_known
 from reports.publish import publish
@@ -30,15 +30,15 @@ def test_a_run_and_its_finding(samples):
     run = load_run(samples / "run")
     assert run.targets["jax:cpu:jit"].programs == 6
     assert [(finding.id, finding.kind, finding.status) for finding in run.findings] == [(FINDING, "shape", "new")]
-    assert load_dossier(samples / "run" / "findings" / FINDING).case.program.steps[0].op == "index"
+    assert load_files(samples / "run" / "findings" / FINDING).case.program.steps[0].op == "index"
     publish(samples / "run", run)
     assert FINDING in (samples / "run" / "report.html").read_text()
 
 
 def test_a_history(samples):
     with History(samples / "history.sqlite") as history:
-        (dossier,) = history.remembered()
-    assert (dossier.finding.id, dossier.finding.status) == (FINDING, "new")
+        (files,) = history.remembered()
+    assert (files.finding.id, files.finding.status) == (FINDING, "new")
 
 
 def test_known_issues(samples):

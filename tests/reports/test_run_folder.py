@@ -9,14 +9,14 @@ from oracles.errors import InputError
 from reports.finding import KnownAs
 from reports.folder import (
     create_run_folder,
-    load_dossier,
+    load_files,
     load_finding,
     load_run,
     remove_finding,
     run_folder,
     save_finding,
 )
-from tests.reports.sample_runs import CASE, HOSTILE, JIT, REPRODUCER, dossiers, finding, ran, run_with, saved
+from tests.reports.sample_runs import CASE, HOSTILE, JIT, REPRODUCER, all_files, finding, ran, run_with, saved
 
 
 def test_a_run_reads_back_from_its_folder_or_its_file(tmp_path):
@@ -49,17 +49,17 @@ def test_one_of_many_racing_runs_gets_the_folder(tmp_path):
 def test_a_finding_folder_stands_alone(tmp_path):
     run = run_with(finding(), targets={JIT: ran(device="Some GPU", coverage={"operation:take": 3})})
     copy = shutil.copytree(saved(tmp_path / "run", run) / "findings/take-1", tmp_path / "copy é")
-    stored, dossier = load_finding(copy), load_dossier(copy)
+    stored, files = load_finding(copy), load_files(copy)
     assert (stored.finding, stored.machine) == (run.findings[0], run.machine)
     assert stored.targets == {JIT: ran(device="Some GPU", programs=0, executions=0)}
-    assert (case_text(dossier.case), dossier.reproducer) == (case_text(CASE), REPRODUCER)
+    assert (case_text(files.case), files.reproducer) == (case_text(CASE), REPRODUCER)
 
 
 def test_a_killed_run_gains_its_complete_unlisted_findings(tmp_path):
     run = run_with(finding("listed", reduced=False, operations=9), state="running")
     saved(tmp_path, run)
-    for dossier in dossiers(run_with(finding("listed"), finding("late"), finding("partial"), finding("removed"))):
-        save_finding(tmp_path, run, dossier)
+    for files in all_files(run_with(finding("listed"), finding("late"), finding("partial"), finding("removed"))):
+        save_finding(tmp_path, run, files)
     (tmp_path / "findings/partial/finding.json").unlink()
     remove_finding(tmp_path, "removed")
     remove_finding(tmp_path, "never-there")
@@ -92,7 +92,7 @@ def test_a_killed_run_lists_a_renamed_finding_once_and_as_known(tmp_path):
     run = run_with(finding("unreduced", reduced=False), state="running")
     saved(tmp_path, run)
     known = KnownAs(id="entry", reason="why", targets=[JIT])
-    save_finding(tmp_path, run, dossiers(run_with(finding("renamed", known=known)))[0])
+    save_finding(tmp_path, run, all_files(run_with(finding("renamed", known=known)))[0])
     remove_finding(tmp_path, "unreduced")
     assert [(found.id, found.status) for found in load_run(tmp_path).findings] == [("renamed", "known")]
 

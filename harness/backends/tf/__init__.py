@@ -1,13 +1,14 @@
 """The TensorFlow back end."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
-from harness.backends.backend import SELF_CHECK, Backend, Frame, Pace
+from harness.backends.backend import SELF_CHECK, Backend, Frame, Pace, Switch
 from harness.backends.emit import data_facts
 from harness.backends.site import Target, listed
 from harness.backends.tf import gather, glue, matmul, transform, update  # noqa: F401  (they fill the table)
 from harness.backends.tf.limits import LIMITS
+from harness.backends.tf.switches import switches_of
 from harness.backends.tf.table import SPELLINGS
 from oracles.case import Case, Settings
 from oracles.tensor_type import TensorType
@@ -73,7 +74,7 @@ class TensorFlow(Backend):
         # vectorized_map traces a graph even here, at a hundred times the cost, and graph mode covers that.
         "eager": Pace(share=0.8, head_start=8.0, spellings=2, transforms=0.1, operations=9),
         "graph": Pace(share=1.0, keep=0.6, pack=6, operations=9),
-        "xla": Pace(share=2.0, keep=0.3, pack=8, specialises=True, reduce_seconds=15.0, operations=9),
+        "xla": Pace(share=2.0, keep=0.3, pack=8, specialises=True, reduce_seconds=90.0, operations=9),
     }
     spellings = SPELLINGS
     limits = LIMITS
@@ -119,6 +120,9 @@ class TensorFlow(Backend):
             message = _AUTOGRAPH_FRAMES.split(message)[-1]
         kept = [line for line in message.splitlines() if not _CONTEXT_LINE.match(line)]
         return _NODE_NAME.sub("", "\n".join(kept))
+
+    def switches(self, target: Target, settings: Settings) -> Mapping[str, Switch]:
+        return switches_of(target)
 
     def explored_settings(self, target: Target, settings: Settings) -> Settings:
         # Both are fixed when the process starts, so they move together and two workers serve every batch.

@@ -65,6 +65,7 @@ LIMITS = (
         "xla-dynamic-refusal",
         "XLA declines some operations on a size that depends on a mask, such as reshaping an inner axis of at most 1",
         "xla/service/dynamic_dimension_inference.cc: it returns Unimplemented for a case that it leaves out",
+        lambda site: site.target.mode == "xla" and any(arg.selected for arg in site.args),
         raised_as=("tensorflow.python.framework.errors_impl.UnimplementedError",),
         saying=r"^UnimplementedError: Dynamic ",
     ),
@@ -105,8 +106,9 @@ LIMITS = (
     ),
     Limit(
         "gpu-kernel",
-        "there is no GPU kernel for an operation at this dtype",
+        "there is no GPU kernel for an operation at a dtype other than float32",
         "common_runtime/eager/context.cc: SelectDevice raises this when soft placement is off",
+        lambda site: site.target.mode != "xla" and {site.result.dtype, *(x.dtype for x in site.args)} != {"float32"},
         raised_as=("tensorflow.python.framework.errors_impl.InvalidArgumentError",),
         saying=r"Could not satisfy (explicit )?device specification",
         devices=("gpu",),

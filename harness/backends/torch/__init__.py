@@ -1,15 +1,16 @@
 """The PyTorch back end."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from harness.backends.backend import SELF_CHECK, Backend, Frame, Pace
+from harness.backends.backend import SELF_CHECK, Backend, Frame, Pace, Switch
 from harness.backends.site import Target, keywords
 from harness.backends.torch import gather, glue, matmul, transform, update  # noqa: F401  (they fill the table)
 from harness.backends.torch.limits import LIMITS
+from harness.backends.torch.switches import WITHOUT_CODE_GENERATION, switches_of
 from harness.backends.torch.table import SPELLINGS
 from oracles.case import Case, Settings
 from oracles.dtypes import COMPLEXES
@@ -48,6 +49,7 @@ torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False
 
 # Dynamo quotes the real error after a dump of the call, and follows any error with the same advice.
 _WHILE_TRACING = re.compile(r": got \w+\(['\"]?(.*?)['\"]?\)\s*$", re.MULTILINE)
+_OBSERVED = re.compile(r"raised exception \w+\(['\"](.*)['\"]\)", re.DOTALL)
 _COMPILER_ERROR = re.compile(r"\nOutput:.*?\berror: ([^\n]*)", re.DOTALL)  # it follows the whole command line
 _ADVICE = re.compile(r"from user code:|While executing %|Set TORCHDYNAMO_VERBOSE|\n\s+target: ")
 
@@ -69,8 +71,8 @@ class Torch(Backend):
     title = "PyTorch"
     paces = {
         "eager": Pace(share=1.0, head_start=6.0, spellings=3, reduce_seconds=20.0),
-        "aot": Pace(share=2.0, keep=0.25, pack=6, reduce_seconds=30.0, operations=9),
-        "inductor": Pace(share=6.0, keep=0.2, pack=14, quick=1.0, reduce_seconds=60.0, operations=8),
+        "aot": Pace(share=2.0, keep=0.25, pack=6, reduce_seconds=90.0, operations=9),
+        "inductor": Pace(share=6.0, keep=0.2, pack=14, quick=1.0, reduce_seconds=240.0, operations=8),
     }
     spellings = SPELLINGS
     limits = LIMITS
@@ -114,12 +116,24 @@ class Torch(Backend):
         check = "assert torch.cuda.is_available(), 'torch sees no GPU'\n" * (target.device == "gpu")
         return f"import torch\n{check}version, device = str(torch.__version__), {device}"
 
+    def error_name(self, name: str) -> str:
+        # From 2.14, Dynamo raises an operator's error inside the traced code, and reports that it observed it.
+        return "TorchRuntimeError" if name == "ObservedRuntimeError" else name
+
     def gist(self, message: str) -> str:
         if complaint := _COMPILER_ERROR.search(message):
             return complaint[1]
+        if observed := _OBSERVED.fullmatch(message):
+            message = observed[1].replace("\\\\", "\\")
         if faked := _WHILE_TRACING.search(message):
             message = faked[1].replace("\\n", " ").replace("\\'", "'")
         return _ADVICE.split(message)[0]
+
+    def switches(self, target: Target, settings: Settings) -> Mapping[str, Switch]:
+        return switches_of(target)
+
+    def shortcut(self, target: Target) -> Switch | None:
+        return WITHOUT_CODE_GENERATION if target.mode == "inductor" else None
 
     def cleanup(self, target: Target) -> str:
         # A failed compilation can leave a forward-mode level or a transform open, which would fail later programs.

@@ -4,10 +4,13 @@ from harness.backends.backend import Limit
 from harness.backends.idioms import drops
 from harness.backends.site import Site
 from oracles.dtypes import INTEGERS
-from oracles.ops.addressing import Keyed
+from oracles.ops.addressing import Addressed, Keyed
 from oracles.ops.keys import advanced_parts_adjacent, place_key
 from oracles.ops.misuse import Misuse
+from oracles.ops.transform import Transform
 from oracles.ops.update import Write
+
+_DATA_DEPENDENT = "torch.fx.experimental.symbolic_shapes.GuardOnDataDependentSymNode"
 
 
 def _split_only_by_empty_ellipsis(site: Site) -> bool:
@@ -17,6 +20,12 @@ def _split_only_by_empty_ellipsis(site: Site) -> bool:
     parts = place_key(site.op.key, site.args[0].rank, [index.type for index in indices])
     visible = [part for part in parts if part.kind != "ellipsis" or part.width]
     return advanced_parts_adjacent(visible) and not advanced_parts_adjacent(parts) and len(indices) > 0
+
+
+def _may_break_the_graph(site: Site) -> bool:
+    indices = site.args[1:] if isinstance(site.op, Addressed) else []
+    reads_data = any(index.dtype == "bool" or (index.dtype in INTEGERS and not index.rank) for index in indices)
+    return site.target.compiled and (reads_data or isinstance(site.op, Transform | Misuse))
 
 
 def _mistake(site: Site) -> str | None:
@@ -50,13 +59,12 @@ LIMITS = (
     ),
     Limit(
         "graph-break",
-        "Dynamo cannot capture the program as one graph, so part of it would run eagerly",
+        "Dynamo cannot capture every transform, mask or index of rank 0, so part of the program would run eagerly",
         "torch.compile: with fullgraph=True, a graph break raises an error",
-        raised_as=(
-            "torch._dynamo.exc.Unsupported",
-            "torch._dynamo.exc.UserError",
-            "torch.fx.experimental.symbolic_shapes.GuardOnDataDependentSymNode",
-        ),
+        _may_break_the_graph,
+        raised_as=("torch._dynamo.exc.Unsupported", "torch._dynamo.exc.UserError", _DATA_DEPENDENT),
+        # The root cause. Dynamo also wraps an operator's own error in Unsupported, and that is a finding.
+        saying=r"^(Unsupported|UserError|GuardOnDataDependentSymNode|Dynamic\w+|DataDependent\w+): (?!Observed)",
     ),
     Limit(
         "cuda-integer-matmul",
@@ -67,8 +75,11 @@ LIMITS = (
     ),
     Limit(
         "cuda-kernel",
-        "CUDA has no kernel for this operation or dtype",
+        "CUDA has no kernel for an operation at a dtype other than float32 or float64",
         "torch/headeronly/core/Dispatch.h for a missing dtype; OperatorEntry::reportError for a missing kernel",
+        lambda site: any(
+            type_.dtype not in ("float32", "float64") for type_ in (site.result, *(x.type for x in site.args[:1]))
+        ),
         raised_as=("builtins.RuntimeError",),
         saying=r"\" not implemented for '|with arguments from the 'CUDA' backend",
         devices=("gpu",),

@@ -1,0 +1,58 @@
+"""The switches of torch.compile."""
+
+from harness.backends.backend import Switch
+from harness.backends.site import Target
+
+
+def _setting(config: str, name: str, value: object) -> Switch:
+    module = f"torch.{config}.config"
+    return Switch(
+        f"{module}.{name} = {value!r}", f"import {module}\nrun = {module}.patch({{{name!r}: {value!r}}})(run)"
+    )
+
+
+_TRACING = {
+    "view_replay": _setting("_functorch", "view_replay_for_aliased_outputs", False),
+    "automatic_dynamic_shapes": _setting("_dynamo", "automatic_dynamic_shapes", False),
+    "symbolic_floats": _setting("_dynamo", "specialize_float", True),
+}
+_INDUCTOR = {
+    "remove_noop_ops": _setting("_inductor", "disabled_passes", "remove_noop_ops"),
+    "reinplace_inplaceable_ops": _setting("_inductor", "disabled_passes", "reinplace_inplaceable_ops"),
+    "constant_folding": _setting("_inductor", "joint_graph_constant_folding", False),
+    "pattern_matcher": _setting("_inductor", "pattern_matcher", False),
+    "fusion": _setting("_inductor", "max_fusion_size", 1),
+    "wide_intermediates": _setting("_inductor", "emulate_precision_casts", True),
+}
+_INDUCTOR_ON_CPU = {"vectorization": _setting("_inductor", "cpp.simdlen", 1)}
+
+# These names are private. In a release that lacks one, the case raises another error, and the shortcut is not taken.
+_PASSES_ONLY = """\
+def passes_only(graph, inputs, is_inference=False, **_):
+    from torch._inductor import compile_fx, fx_passes, virtualized
+
+    fx_passes.post_grad.view_to_reshape(graph)
+    with torch.no_grad():
+        mode = compile_fx.fake_tensor_prop(graph, inputs)
+    with virtualized.V.set_fake_mode(mode):
+        compile_fx._recursive_post_grad_passes(graph, is_inference=is_inference)
+    graph.recompile()
+    return torch._functorch.aot_autograd.make_boxed_func(graph.forward)
+
+
+def without_code(graph, inputs):
+    from torch._inductor.compile_fx import compile_fx
+
+    return compile_fx(graph, inputs, inner_compile=passes_only)
+
+
+run = torch.compile(program, backend=without_code, fullgraph=True)
+"""
+WITHOUT_CODE_GENERATION = Switch("run inductor's graph passes, and the graph that they leave", _PASSES_ONLY)
+
+
+def switches_of(target: Target) -> dict[str, Switch]:
+    # A bug of tracing shows in `aot` too, and its cause is sought there.
+    if target.mode == "inductor":
+        return _INDUCTOR | (_INDUCTOR_ON_CPU if target.device == "cpu" else {})
+    return _TRACING if target.compiled else {}

@@ -1,0 +1,1 @@
+"""Drawing programs, choosing among them, and running them on one target."""

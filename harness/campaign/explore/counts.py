@@ -1,0 +1,47 @@
+"""What an explorer did in one turn, and its place in the run's record."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from harness.backends.site import Target
+from reports.run import Run
+
+
+@dataclass
+class Counts:
+    programs: dict[int, int] = field(default_factory=dict)  # operations, by digest
+    sequences: set[int] = field(default_factory=set)
+    executions: int = 0
+    limits: Counter[str] = field(default_factory=Counter)
+    trimmed: Counter[str] = field(default_factory=Counter)  # limits that cost a program only some of its calls
+    refused: Counter[str] = field(default_factory=Counter)
+    skipped: Counter[str] = field(default_factory=Counter)
+    coverage: Counter[str] = field(default_factory=Counter)
+    remaining: list[int] = field(default_factory=list)  # the batches that it did not start
+
+
+def _added(counts: Mapping[str, int], more: Counter[str]) -> dict[str, int]:
+    return {key: counts.get(key, 0) + more[key] for key in (*counts, *more)}
+
+
+class Totals:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self._programs: dict[Target, set[int]] = defaultdict(set)
+        self._sequences: dict[Target, set[int]] = defaultdict(set)
+
+    def add(self, target: Target, counts: Counts, own_cpu: float, framework_cpu: float) -> None:
+        record, programs = self.run.targets[str(target)], self._programs[target]
+        record.operations += sum(count for digest, count in counts.programs.items() if digest not in programs)
+        programs.update(counts.programs)
+        self._sequences[target] |= counts.sequences
+        record.programs, record.sequences = len(programs), len(self._sequences[target])
+        record.executions += counts.executions
+        record.unsupported += counts.limits.total()
+        record.limits = _added(record.limits, counts.limits + counts.trimmed)
+        record.refused = _added(record.refused, counts.refused)
+        record.skipped = _added(record.skipped, counts.skipped)
+        record.coverage = _added(record.coverage, counts.coverage)
+        record.cpu_seconds = round(record.cpu_seconds + own_cpu + framework_cpu, 3)
+        record.framework_seconds = round(record.framework_seconds + framework_cpu, 3)

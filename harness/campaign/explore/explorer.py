@@ -1,0 +1,170 @@
+"""Explore one target: draw programs, spell them, run them alone or in packs, and collect what mismatches."""
+
+import contextlib
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from random import Random
+
+from harness.backends import backends
+from harness.backends.backend import Limit, UnsupportedError
+from harness.backends.emit import Source, data_facts, emit
+from harness.backends.site import Target
+from harness.campaign.explore import coverage
+from harness.campaign.explore.counts import Counts
+from harness.campaign.explore.identity import sequence_digest, spelled_digest, structure_digest
+from harness.campaign.explore.packs import Judged, Member, WaitingPacks, run_pack
+from harness.campaign.explore.selection import ProgramPicker, SpellingPicker
+from harness.campaign.explore.skipping import Nuisance, Skipping
+from harness.check import Verdict, missing_from_release
+from harness.experiments.sample import Sample, sample_of, separate_mismatches
+from harness.worker.pool import OutOfTimeError, WorkerPool
+from oracles.case import Case
+from oracles.ops.base import Family
+from oracles.verdict import Mismatch
+from strategies.batches import batch, batch_features
+from strategies.draft import Draft
+
+# Once compiled, a further data set costs almost nothing.
+DATA_SETS = {False: 5, True: 9}
+# Users compile one program at a time, and without the quick settings, so this share of the programs runs that way.
+_UNPACKED_SHARE = 0.03
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A few seconds of exploration."""
+
+    target: Target
+    seed: int
+    families: tuple[Family, ...]
+    batches: tuple[int, ...]
+    nuisances: tuple[Nuisance, ...]
+    seconds: float  # start no batch after this long
+    programs: int | None  # stop at this many
+
+
+class Explorer:
+    """One target's explorer in one job. It keeps what it has seen from turn to turn."""
+
+    def __init__(self, pool: WorkerPool, target: Target) -> None:
+        self.pool, self.target, self.backend = pool, target, backends()[target.framework]
+        self.pace = self.backend.paces[target.mode]
+        self.programs, self.spellings = ProgramPicker(self.pace), SpellingPicker()
+        self.skipping, self.waiting = Skipping(), WaitingPacks(self.pace.pack)
+        self.rng, self.counts = Random(), Counts()
+        self.mismatches: list[Sample] = []
+        self.nuisances: Sequence[Nuisance] = ()
+
+    def explore(self, turn: Turn, counts: Counts, mismatches: list[Sample]) -> None:
+        """Fills `counts` and `mismatches` as it goes, so that an error loses nothing of either."""
+        self.counts, self.mismatches, self.nuisances = counts, mismatches, turn.nuisances
+        until, counts.remaining = time.monotonic() + turn.seconds, list(turn.batches)
+        with contextlib.suppress(OutOfTimeError):
+            while counts.remaining and time.monotonic() < until and not mismatches and self._room(turn) > 0:
+                self._run_batch(turn, counts.remaining.pop(0))
+
+    def _room(self, turn: Turn) -> int:
+        return 10**9 if turn.programs is None else turn.programs - len(self.counts.programs)
+
+    def _run_batch(self, turn: Turn, number: int) -> None:
+        self.rng = self.spellings.rng = Random(f"spellings {turn.seed} {number}")
+        features = batch_features(turn.seed, number, turn.families)
+        distinct = {structure_digest(draft.program): draft for draft in batch(turn.seed, number, features)}
+        quick = self.rng.random() < self.pace.quick
+        for structure, draft in distinct.items():
+            if not self.programs.keeps(draft, self.rng):
+                continue
+            packing = self.pace.pack > 1 and not features.misuse and self.rng.random() >= _UNPACKED_SHARE
+            for member in self._members(structure, draft, quick and packing):
+                case = member.source.case
+                sort = self.backend.pack_sort(self.target, case) if packing and not member.may_spoil_a_pack() else None
+                if sort is not None:
+                    # A change of sizes, strides or steering inputs compiles the whole pack again.
+                    self.waiting.add((sort, case.settings, features.later_calls, self._holds_steering(draft)), member)
+                else:
+                    self._run([member])
+                if self._room(turn) > 0 and (pack := self.waiting.due(self._room(turn))):
+                    self._run(pack)
+                # After a crash the rest of the batch is likely to do the same, and each time costs a worker.
+                if self._room(turn) <= 0 or self._lost_a_worker():
+                    return
+
+    def _lost_a_worker(self) -> bool:
+        return any(each.mismatch and each.mismatch.kind in ("crash", "hang") for each in self.mismatches)
+
+    def _holds_steering(self, draft: Draft) -> bool:
+        return self.pace.specialises and bool(draft.steering)
+
+    def _spell(self, case: Case) -> Source:
+        """Some limits are on later sizes or on special values. The calls that have neither can still run."""
+        try:
+            return emit(case, self.backend, self.target, self.spellings)
+        except UnsupportedError as refusal:
+            plain = [call for call in case.calls if not any(data_facts(case.with_calls([call])))]
+            if len(plain) in (0, len(case.calls)):
+                raise
+            source = emit(case.with_calls(plain), self.backend, self.target, self.spellings)
+            self.counts.trimmed[f"{refusal.limit.name}, some calls only: {refusal.limit.reason}"] += 1
+            return source
+
+    def _members(self, structure: int, draft: Draft, quick: bool) -> Iterator[Member]:
+        data_sets = DATA_SETS[self.target.compiled]
+        expanded = draft.expand(data_sets, layouts=self.backend.has_views, hold_steering=self._holds_steering(draft))
+        if expanded is None:
+            return
+        case, expected = expanded[0], dict(zip(expanded[0].calls, expanded[1], strict=True))
+        case = case.with_settings(self.backend.explored_settings(self.target, case.settings))
+        if quick:
+            case = case.with_settings(self.backend.quick_settings(self.target, case, self.pool.release(self.target)))
+        keys, digests = coverage.case_keys(case, self.backend.has_views), set()
+        met = len(self.mismatches)
+        for _ in range(self.pace.spellings):
+            if len(self.mismatches) > met:
+                return
+            try:
+                source = self._spell(case)
+            except UnsupportedError as refusal:
+                self._count_limit(refusal.limit, refusal.operation)
+                return
+            if limit := missing_from_release(self.pool, source, self.target):
+                self._count_limit(limit)
+                continue
+            if (digest := spelled_digest(structure, source)) in digests:
+                continue
+            digests.add(digest)
+            resembles = self.skipping.resembled(source, self.nuisances)
+            if finding := self.skipping.reason_to_skip(self.rng, resembles):
+                self.counts.skipped[finding] += 1
+            else:
+                yield Member(source, [expected[call] for call in source.case.calls], digest, keys, resembles)
+
+    def _count_limit(self, limit: Limit, operation: str = "") -> None:
+        self.counts.limits[f"{limit.name}: {limit.reason}"] += 1
+        if operation:
+            self.counts.refused[f"operation:{operation}"] += 1
+
+    def _run(self, pack: list[Member]) -> None:
+        for outcome in run_pack(self.pool, self.target, pack):
+            if isinstance(outcome, Judged):
+                self._record(*outcome)
+            else:
+                self._keep(*outcome, None)
+
+    def _record(self, member: Member, verdict: Verdict, pack: Case | None) -> None:
+        counts, case = self.counts, member.source.case
+        self.skipping.note(member.resembles, verdict.mismatches)
+        if verdict.limit:
+            self._count_limit(verdict.limit)
+            return
+        operations = case.program.operations()
+        counts.programs[member.digest] = len(operations)
+        counts.sequences.add(sequence_digest(operations))
+        counts.executions += min(len(verdict.results), len(case.calls))
+        counts.coverage.update(member.keys | coverage.spelling_keys(member.source))
+        for mismatch in separate_mismatches(case, verdict):
+            self._keep(case, mismatch, pack)
+
+    def _keep(self, case: Case, mismatch: Mismatch, pack: Case | None) -> None:
+        as_far = case.with_calls(case.calls[: mismatch.call + 1])
+        self.mismatches.append(replace(sample_of("explored", as_far, self.target, mismatch), pack=pack))

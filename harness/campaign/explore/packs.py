@@ -1,0 +1,126 @@
+"""Run several programs in one compilation, and give each its own verdict."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import cycle
+from typing import NamedTuple, TypeVar
+
+from harness.backends import backends
+from harness.backends.backend import UnsupportedError
+from harness.backends.emit import Source, emit
+from harness.backends.site import Target
+from harness.campaign.explore.skipping import Nuisance
+from harness.check import Verdict, check_source, judge, run_calls
+from harness.worker.pool import OutOfTimeError, WorkerPool
+from oracles.case import Case
+from oracles.errors import InvalidCaseError
+from oracles.reference import Expectation
+from oracles.rewrite import packed, packed_name
+from oracles.verdict import CallResult, Mismatch
+
+_MEMBER = re.compile(r"\bp(\d+)_")
+# How many packs' worth may wait. Past this, the fullest and the oldest take turns to run as they are.
+_WAITING_PACKS = 4
+
+Item = TypeVar("Item")
+
+
+@dataclass(eq=False)
+class Member:
+    source: Source
+    expected: list[Expectation]
+    digest: int
+    keys: set[str]  # of the coverage map
+    resembles: list[Nuisance]
+
+    def may_spoil_a_pack(self) -> bool:
+        return any(nuisance.kind in ("exception", "crash", "hang") for nuisance in self.resembles)
+
+
+class Judged(NamedTuple):
+    member: Member
+    verdict: Verdict
+    pack: Case | None  # what it ran in, if not alone
+
+
+class PackFailure(NamedTuple):
+    """A pack raised, crashed or hung, and none of its parts did."""
+
+    pack: Case
+    mismatch: Mismatch
+
+
+class WaitingPacks:
+    """Members wait here, across batches, for others of their sort."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._by_sort: dict[object, list[Member]] = defaultdict(list)
+        self._early_turns = cycle((False, True))
+
+    def add(self, sort: object, member: Member) -> None:
+        self._by_sort[sort].append(member)
+
+    def due(self, room: int) -> list[Member]:
+        """The next pack to run, or none. `room` is how many more programs are wanted."""
+        sort = max(self._by_sort, key=lambda each: len(self._by_sort[each]), default=None)
+        waiting = sum(map(len, self._by_sort.values()))
+        if sort is None or (len(self._by_sort[sort]) < self.size and waiting < min(room, _WAITING_PACKS * self.size)):
+            return []
+        if len(self._by_sort[sort]) < self.size and next(self._early_turns):
+            sort = next(iter(self._by_sort))
+        return self._by_sort.pop(sort)[:room]
+
+
+def _part_of(seen: CallResult, member: int) -> CallResult:
+    """One member's share of a pack's result, under its own names."""
+    prefix = packed_name(member, "")
+
+    def own(part: dict[str, Item]) -> dict[str, Item]:
+        return {name.removeprefix(prefix): value for name, value in part.items() if name.startswith(prefix)}
+
+    return CallResult(own(seen.outputs), own(seen.after), own(seen.addresses), tuple(own(dict.fromkeys(seen.moved))))
+
+
+def _split(members: Sequence[Member], trace: str) -> tuple[Sequence[Member], Sequence[Member]]:
+    """A traceback that quotes a line names its member, which saves halving the pack."""
+    named = [int(number) for number in _MEMBER.findall(trace)[-1:] if int(number) < len(members)]
+    first = [members[named[0]]] if named else members[: len(members) // 2]
+    return first, [member for member in members if member not in first]
+
+
+def run_pack(pool: WorkerPool, target: Target, members: Sequence[Member]) -> Iterator[Judged | PackFailure]:
+    """A pack that fails as a whole is split until the member is found."""
+    if len(members) == 1:
+        yield Judged(members[0], check_source(pool, members[0].source, target, members[0].expected), None)
+        return
+    together = packed([member.source.case for member in members])
+    try:
+        source = emit(together, backends()[target.framework], target)
+    except (InvalidCaseError, UnsupportedError):  # together they are past a cap, or meet a limit
+        for part in _split(members, ""):
+            yield from run_pack(pool, target, part)
+        return
+    results = run_calls(pool, source, target)
+    failure = results[-1].failure
+    if failure is None:
+        for number, member in enumerate(members):
+            parts = [_part_of(seen, number) for seen in results]
+            yield Judged(member, judge(member.source, member.expected, parts), together)
+        return
+    whole = Verdict.of_failure(source, results)
+    unexplained = [PackFailure(together, mismatch) for mismatch in whole.mismatches]
+    try:
+        for part in _split(members, failure.trace):
+            for outcome in run_pack(pool, target, part):
+                if isinstance(outcome, PackFailure) or outcome.verdict.results[-1].failure:
+                    unexplained = []
+                yield outcome
+    except OutOfTimeError:
+        # An exception will come again. A hang may be all that a short run has time to see.
+        if failure.kind != "exception":
+            yield from unexplained
+        raise
+    yield from unexplained

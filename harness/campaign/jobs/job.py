@@ -1,0 +1,93 @@
+"""A job: one process with its own workers, which does one task at a time. It shares no file with the coordinator."""
+
+import atexit
+import math
+import threading
+import time
+import traceback
+from dataclasses import dataclass, field
+
+from harness.backends.site import Target
+from harness.campaign.explore.counts import Counts
+from harness.campaign.explore.explorer import Explorer, Turn
+from harness.experiments.reduce import Reduce
+from harness.experiments.rerun import Isolate, Replay, TrySwitches
+from harness.experiments.sample import Sample
+from harness.experiments.verify import Verify
+from harness.targets import Probe, probe
+from harness.worker.pool import OutOfTimeError, UnavailableError, WorkerOptions, WorkerPool
+
+
+@dataclass(frozen=True)
+class ProbeTargets:
+    targets: tuple[Target, ...]
+
+
+Work = Turn | Replay | Isolate | TrySwitches | Reduce | Verify
+Task = ProbeTargets | Work
+
+
+@dataclass
+class Outcome:
+    """Whatever the task had seen when it ended, however it ended."""
+
+    samples: list[Sample] = field(default_factory=list)
+    counts: Counts = field(default_factory=Counts)
+    probes: dict[Target, Probe] = field(default_factory=dict)
+    unavailable: str = ""  # why the task's target stopped working
+    error: str = ""  # a fault of our own
+    seconds: float = 0.0  # without start-up: a framework's modes share its workers, and the first would pay for all
+    own_cpu: float = 0.0
+    framework_cpu: float = 0.0
+
+
+@dataclass
+class _State:
+    pool: WorkerPool
+    explorers: dict[Target, Explorer] = field(default_factory=dict)
+
+    def do(self, task: Task, outcome: Outcome) -> None:
+        if isinstance(task, ProbeTargets):
+            outcome.probes = {target: probe(self.pool, target) for target in task.targets}
+        elif isinstance(task, Turn):
+            if task.target not in self.explorers:
+                self.explorers[task.target] = Explorer(self.pool, task.target)
+            self.explorers[task.target].explore(task, outcome.counts, outcome.samples)
+        else:
+            for sample in task.run(self.pool):
+                outcome.samples.append(sample)
+
+
+# A Dask worker serves many runs, perhaps at once. A job is found again by its key.
+_states: dict[str, _State] = {}
+_lock = threading.Lock()
+
+
+def close_job(key: str) -> None:
+    with _lock:
+        state = _states.pop(key, None)
+    if state:
+        state.pool.close()
+
+
+def perform(key: str, options: WorkerOptions, task: Task, seconds_left: float = math.inf) -> Outcome:
+    with _lock:
+        if key not in _states:
+            _states[key] = _State(WorkerPool(options))
+            atexit.register(close_job, key)
+        state = _states[key]
+    pool = state.pool
+    started, own, framework = time.monotonic(), time.thread_time(), pool.framework_seconds
+    pool.deadline, start_up, outcome = started + seconds_left, pool.start_up_seconds(), Outcome()
+    try:
+        state.do(task, outcome)
+    except OutOfTimeError:
+        pass
+    except UnavailableError as error:
+        outcome.unavailable = str(error)
+    except Exception:
+        outcome.error = traceback.format_exc()
+    outcome.seconds = max(0.0, time.monotonic() - started - (pool.start_up_seconds() - start_up))
+    outcome.own_cpu = time.thread_time() - own
+    outcome.framework_cpu = pool.framework_seconds - framework
+    return outcome

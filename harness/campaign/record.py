@@ -1,0 +1,90 @@
+"""The run's record and folder, kept in step with what has been observed."""
+
+import time
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from harness.campaign.explore.skipping import Nuisance
+from harness.campaign.plan import Plan
+from harness.campaign.triage.evidence import Group
+from harness.campaign.triage.folders import FindingFolders
+from harness.campaign.triage.queue import Triage
+from harness.experiments.sample import Sample
+from reports.finding import FindingFiles
+from reports.folder import save_run
+from reports.observation import ObservationLog
+from reports.past import Past
+from reports.reading import framework_of
+from reports.run import FAILS_ON, Run
+from reports.status import assign_statuses
+
+_SAVE_SECONDS = 3.0
+_NUISANCE_HITS = 3
+_MOST_PATTERNS = 12
+
+
+class Recorder:
+    def __init__(self, plan: Plan, run: Run, remembered: Mapping[str, FindingFiles], past: Past) -> None:
+        self.plan, self.run, self.past = plan, run, past
+        self.triage = Triage(plan.known, {name: files.finding for name, files in remembered.items()}, run.versions())
+        self.folders = FindingFolders(plan.out, run, plan.workers, self.triage.samples, remembered)
+        self.nuisances: dict[str, list[Nuisance]] = {}  # by framework
+        self._log, self._next_save = ObservationLog(plan.out), 0.0
+        self._builds = {framework_of(target): version for target, version in run.versions().items()}
+        self._restate()
+
+    @property
+    def groups(self) -> list[Group]:
+        return self.triage.grouping.groups
+
+    def add(self, samples: Sequence[Sample], at: float) -> None:
+        stamped = []
+        for sample in samples:
+            stamp = {"at": round(at, 1), "build": self._builds.get(sample.target.framework, "")}
+            stamped.append(
+                Sample(sample.observation.model_copy(update=stamp), sample.case, sample.mismatch, sample.pack)
+            )
+        # In memory first: if the disk is full, the run's last words still count them.
+        self.triage.add(stamped)
+        for sample in stamped:
+            self._log.append(sample.observation, sample.case)
+
+    def _restate(self) -> None:
+        run, grouping = self.run, self.triage.grouping
+        run.findings = [group.finding for group in grouping.groups]
+        run.taken_up, run.known_issues = grouping.taken_up, grouping.known_issues
+        assign_statuses(run, self.past)
+        self.nuisances = defaultdict(list)
+        for group in grouping.groups:
+            finding = group.finding
+            if finding.hits >= _NUISANCE_HITS and group.reduced:
+                patterns = {repr(seen.essentials()): seen.essentials() for seen in group.reduced}
+                nuisance = Nuisance(finding.id, finding.kind, tuple(patterns.values())[:_MOST_PATTERNS])
+                self.nuisances[framework_of(finding.targets[0])].append(nuisance)
+
+    def refresh(self, if_cheap: bool = False) -> None:
+        if self.triage.regroup(if_cheap):
+            self._restate()
+
+    def save(self, if_due: bool = False) -> None:
+        began = time.monotonic()
+        if not if_due or began >= self._next_save:
+            self.folders.update(self.groups)
+            save_run(self.plan.out, self.run)
+            self._next_save = time.monotonic() + max(_SAVE_SECONDS, min(20 * (time.monotonic() - began), 60))
+
+    def _asked_about(self) -> set[str]:
+        return {name for first, name in self.triage.grouping.unanswered.items() if first in self.triage.waiting()}
+
+    def has_failed(self) -> bool:
+        """Whether the run fails whatever any experiment may still show."""
+        # With nothing to be dismissed as, a mismatch is enough.
+        dismissible = self._asked_about() if self.triage.known or self.triage.remembered else set()
+        failing = (finding for finding in self.run.findings if finding.status in FAILS_ON[self.plan.fail_on])
+        return bool(self.run.problems) or any(finding.id not in dismissible for finding in failing)
+
+    def verdict_is_open(self) -> bool:
+        """Whether an experiment that is still wanted could change the exit status."""
+        asked, undecided = self._asked_about(), (*FAILS_ON[self.plan.fail_on], "unsettled")
+        waiting = any(finding.id in asked and finding.status in undecided for finding in self.run.findings)
+        return not self.has_failed() and (waiting or self.triage.changed)

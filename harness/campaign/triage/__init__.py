@@ -1,0 +1,1 @@
+"""From observations to findings, and to the experiment that is wanted next."""

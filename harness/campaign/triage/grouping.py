@@ -1,0 +1,153 @@
+"""Group observations into findings. It is a pure function, and the order of the observations does not matter."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from harness.campaign.triage.causes import Causes, fails_as_listed
+from harness.campaign.triage.evidence import Group, Member, group_of
+from harness.campaign.triage.questions import (
+    branches,
+    explanation,
+    keeps_its_id,
+    next_question,
+    tests_of_likeness,
+)
+from harness.campaign.triage.trails import Observations, Trail
+from reports.finding import Description, Finding
+from reports.known import Known
+from reports.observation import Observation
+from reports.reading import framework_of
+from reports.run import OwnCaseOutcome
+from reports.sameness import Form, cause_of, form_of, is_main, match_of, plainness
+
+# These say something about a framework only if the case makes them happen again.
+_MACHINE_TROUBLE = ("killed by SIGKILL", "MemoryError", "OSError")
+
+
+@dataclass
+class Grouping:
+    causes: Causes
+    groups: list[Group] = field(default_factory=list)
+    unanswered: dict[str, str] = field(default_factory=dict)  # each mismatch with a question, and its finding's id
+    taken_up: list[str] = field(default_factory=list)
+    known_issues: dict[str, dict[str, OwnCaseOutcome]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def _id(target: str, seen: Description, essence: object) -> str:
+    if seen.kind == "exception":
+        label = re.sub(r"\W|error$", "", seen.signature.error.partition(":")[0].lower())[:24]
+    else:
+        steps = list(filter(is_main, seen.signature.steps)) or seen.signature.steps
+        label = "-".join(sorted({step[0] for step in steps})[:2])
+    digest = hashlib.sha256(ascii(essence).encode()).hexdigest()[:8]
+    return f"{framework_of(target)}-{label.encode('ascii', 'ignore').decode() or 'error'}-{digest}"
+
+
+def cause_id(form: Form) -> str:
+    """The same for the same reduced cause, whatever the seed, the data and the machine."""
+    match = match_of(form.seen)
+    essence = match.kinds, match.steps, match.traits, match.error, sorted(form.cured_by), form.first_mode
+    return _id(form.target, form.seen, essence)
+
+
+def _case_id(observation: Observation) -> str:
+    """A mismatch that nothing has explained stands alone."""
+    assert observation.seen
+    return _id(observation.target, observation.seen, (observation.case, observation.target, observation.seen.symptom))
+
+
+def _add_found_causes(trails: Sequence[Trail], causes: Causes, remembered: Mapping[str, Finding]) -> None:
+    """Earlier nights' findings, then tonight's reduced cases that nothing before them explains, the plainest first."""
+    listed = {known.issue.id for known in causes.known}
+    for finding in sorted(remembered.values(), key=lambda each: (plainness(form_of(each)), each.id)):
+        if finding.reduced and finding.settled and not (finding.known and finding.known.id in listed):
+            causes.add(cause_of(finding.id, form_of(finding)))
+    reduced = []
+    for trail in trails:
+        stored = keeps_its_id(trail.first, remembered)
+        for place, branch in enumerate(branches(trail, causes)):
+            name = trail.first.label if stored and not place else ""
+            if branch[0].complete and not (name and trail.first.how == "own-case"):
+                reduced.append((name, causes.observations.form(branch[0]), branch))
+    for name, form, branch in sorted(reduced, key=lambda each: (not each[0], plainness(each[1]), each[2][0].id)):
+        if not explanation(branch, causes) and not any(tests_of_likeness(branch, causes, known_only=True)):
+            causes.add(cause_of(name or cause_id(form), form))
+
+
+def _is_machine_trouble(trail: Trail) -> bool:
+    seen = trail.first.seen
+    never_again = trail.isolated is not None and not trail.isolated.seen
+    return bool(seen and never_again and (seen.kind == "hang" or seen.message.startswith(_MACHINE_TROUBLE)))
+
+
+def _members(
+    trail: Trail, causes: Causes, remembered: Mapping[str, Finding], asking: bool
+) -> Iterator[tuple[str, Member]]:
+    """Each bug of a trail, with the id of the finding that it belongs to."""
+    for place, branch in enumerate(branches(trail, causes)):
+        found = explanation(branch, causes)
+        lookalikes = list(causes.possible(branch[0], once_reduced=True))
+        # A question that is still open may yet show another bug, so nothing is dismissed before it is answered.
+        dismissed = found is not None and (found.known or found.cause.id in remembered)
+        filed = None if asking and dismissed else found
+        if not place and keeps_its_id(trail.first, remembered):
+            may_be_known = asking and any(each.known for each in (*lookalikes, *filter(None, [found])))
+            known = filed.known if filed else None
+            yield trail.first.label, Member(trail, branch, known, settled=not may_be_known, stored=True)
+        elif filed:
+            yield filed.cause.id, Member(trail, branch, filed.known, cause=filed.cause)
+        else:
+            yield (
+                _case_id(branch[0] if place else trail.first),
+                Member(trail, branch, settled=not (found or lookalikes)),
+            )
+
+
+def _own_case_outcomes(observations: Observations, known: Sequence[Known]) -> dict[str, dict[str, OwnCaseOutcome]]:
+    outcomes: defaultdict[str, dict[str, OwnCaseOutcome]] = defaultdict(dict)
+    by_id = {each.issue.id: each for each in known}
+    for name, target in sorted({(each.label, each.target) for each in observations.made("known-issue")}):
+        own = observations.own_case(name, target)
+        if not own or name not in by_id or not by_id[name].issue.names(target):
+            continue
+        if own.seen:
+            outcomes[name][target] = "fails" if fails_as_listed(by_id[name], own.seen) else "fails differently"
+        else:
+            outcomes[name][target] = "mended" if own.outcome == "agrees" else "unsupported"
+    return dict(outcomes)
+
+
+def group(
+    observations: Observations, known: Sequence[Known], remembered: Mapping[str, Finding], versions: Mapping[str, str]
+) -> Grouping:
+    """`versions` has the release of each selected target that runs. `remembered` are the history's findings."""
+    grouping = Grouping(Causes(observations, known, versions), known_issues=_own_case_outcomes(observations, known))
+    stored = [*observations.made("history"), *observations.made("own-case")]
+    met = (*stored, *observations.made("explored"), *observations.made("by-product"))
+    trails = [observations.trail(first) for first in met if first.seen]
+    _add_found_causes(trails, grouping.causes, remembered)
+
+    members: defaultdict[str, list[Member]] = defaultdict(list)
+    for trail in trails:
+        if _is_machine_trouble(trail) and trail.first.seen:
+            grouping.notes.append(f"{trail.first.target} failed once, and not again: {trail.first.seen.message[:200]}")
+            continue
+        asking = next_question(trail, grouping.causes, remembered) is not None
+        for name, member in _members(trail, grouping.causes, remembered, asking):
+            members[name].append(member)
+            if asking:
+                grouping.unanswered.setdefault(trail.first.id, name)
+
+    passes: defaultdict[str, list[Observation]] = defaultdict(list)
+    for replay in stored:
+        passes[replay.label] += [replay] if replay.outcome == "agrees" else []
+    grouping.taken_up = sorted(name for name in passes if name in remembered and not remembered[name].settled)
+    earlier = {name: finding for name, finding in remembered.items() if name not in grouping.taken_up}
+    for name in sorted({*members, *earlier}):
+        grouping.groups.append(group_of(name, members[name], earlier.get(name), passes[name], observations, versions))
+    grouping.notes += [f"the unsettled finding {name} did not fail again" for name in grouping.taken_up if passes[name]]
+    return grouping

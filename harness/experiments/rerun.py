@@ -1,0 +1,88 @@
+"""Experiments that run a case as it is: again, by itself, or with a part of the compiler turned off."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from harness.backends import backends
+from harness.backends.site import Target
+from harness.check import check_case
+from harness.experiments.sample import Sample, cut_to, sample_of, sample_of_verdict, separate_mismatches
+from harness.experiments.signature import symptom_of
+from harness.worker.pool import WorkerPool
+from oracles.case import Case
+from reports.observation import How
+
+_ROUNDS = 3  # for a mismatch that does not come again at once
+# A flaky case passes with any switch now and then, so it must pass this many times as often as it took to fail.
+_FLAKY_FACTOR = 4
+
+
+@dataclass(frozen=True)
+class Replay:
+    """Run a stored case until it fails, or has passed `passes` times."""
+
+    how: How
+    label: str
+    case: Case
+    target: Target
+    passes: int = 1
+
+    def run(self, pool: WorkerPool) -> Iterator[Sample]:
+        for tried in range(1, self.passes + 1):  # noqa: B007
+            verdict = check_case(pool, self.case, self.target)
+            if verdict.limit or verdict.mismatches:
+                break
+        yield sample_of_verdict(self.how, self.case, self.target, verdict, label=self.label, tried=tried)
+        for other in separate_mismatches(self.case, verdict)[1:] if self.how == "own-case" else ():
+            if other.failure:  # its finding tells of the first mismatch, and a crash on a later call is another
+                yield sample_of("by-product", self.case, self.target, other)
+
+
+@dataclass(frozen=True)
+class Experiment:
+    subject: Sample
+
+    @property
+    def target(self) -> Target:
+        return self.subject.target
+
+
+@dataclass(frozen=True)
+class Isolate(Experiment):
+    """Find the least that still fails in the same way: a cut of the case, the case, or the pack that it ran in."""
+
+    def run(self, pool: WorkerPool) -> Iterator[Sample]:
+        first, wanted = self.subject.observation, self.subject.mismatch
+        assert wanted
+        cases = filter(None, (cut_to(self.subject.case, wanted), self.subject.case, self.subject.pack))
+        starts = {case.digest: case for case in cases}
+        rounds, other = 1 if wanted.kind == "hang" else _ROUNDS, None
+        for tried in range(1, rounds + 1):
+            for case in starts.values():
+                for found in check_case(pool, case, self.target).mismatches:
+                    # Corrupted memory need not crash in the same place twice.
+                    if symptom_of(found) == symptom_of(wanted) or found.kind == wanted.kind == "crash":
+                        yield sample_of("isolated", case, self.target, found, of=first.id, tried=tried)
+                        return
+                    if case is not self.subject.pack:
+                        other = other or (case, found)
+        yield sample_of("isolated", self.subject.case, self.target, None, of=first.id, tried=rounds)
+        if other and first.how != "by-product":
+            yield sample_of("by-product", other[0], self.target, other[1])
+
+
+@dataclass(frozen=True)
+class TrySwitches(Experiment):
+    names: tuple[str, ...]
+    tries_to_fail: int = 1
+
+    def run(self, pool: WorkerPool) -> Iterator[Sample]:
+        case, passes = self.subject.case, 1 if self.tries_to_fail == 1 else _FLAKY_FACTOR * self.tries_to_fail
+        switches = backends()[self.target.framework].switches(self.target, case.settings)
+        for name in self.names:
+            for tried in range(1, passes + 1):  # noqa: B007
+                verdict = check_case(pool, case, self.target, switches[name])
+                if verdict.limit or verdict.mismatches:
+                    break
+            fields = {"of": self.subject.observation.id, "label": name, "detail": switches[name].workaround}
+            yield sample_of_verdict("switched", case, self.target, verdict, tried=tried, **fields)

@@ -1,1 +1,0 @@
-"""From a mismatch to a finding: recognise, reduce, confirm, cross-check and describe it."""

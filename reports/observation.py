@@ -1,0 +1,95 @@
+"""Observations: what a run saw. Each is appended to `observations.jsonl`, and is never changed or dropped."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import NonNegativeInt
+
+from oracles.case import Case
+from oracles.case_file import case_content, parse_case
+from oracles.errors import InputError
+from oracles.stored_file import naming_the_file, parse_versioned
+from reports.finding import Description, Outcome, Record, Seconds, TargetName
+
+OBSERVATION_FORMAT = 1
+OBSERVATIONS = "observations.jsonl"
+
+How = Literal[
+    # Where a case came from. These point to no other observation.
+    "explored",
+    "by-product",  # an experiment met another failure than the one that it was about
+    "own-case",  # `label` is the id of its finding
+    "history",  # likewise
+    "known-issue",  # `label` is the entry's id
+    # Experiments on the case of the observation that `of` names.
+    "isolated",  # run again by itself, with only what the wrong value depends on if that is enough
+    "switched",  # run with the part of the compiler that `label` names turned off
+    "reduced",  # `label` names the switch under which, if any
+    "rechecked",  # reduced in a simpler mode, and run in the one where it was met
+    "confirmed",  # its reproducer, in a fresh process
+    "cross-checked",
+    "traced",  # `detail` is the first wrong operation
+]
+
+
+class Observation(Record):
+    """One case as it ran on one target and build."""
+
+    format: int = OBSERVATION_FORMAT
+    id: str
+    of: str = ""
+    how: How
+    label: str = ""
+    case: str  # its digest
+    target: TargetName
+    build: str = ""
+    at: Seconds = 0.0  # into the run
+    outcome: Outcome
+    tried: NonNegativeInt = 1
+    seen: Description | None = None  # how it failed, on the last try
+    failed: NonNegativeInt = 0
+    detail: str = ""  # why it did not run, or a switch's workaround
+    complete: bool = False  # of a reduction: no edit is left that keeps the failure
+    reference_suspect: bool = False
+
+
+class _Line(Observation):
+    content: dict[str, Any] | None = None  # the case, where its digest first occurs
+
+
+class ObservationLog:
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / OBSERVATIONS
+        self._stored: set[str] = set()
+
+    def append(self, observation: Observation, case: Case) -> None:
+        line = {"format": OBSERVATION_FORMAT} | observation.model_dump(mode="json", exclude_defaults=True)
+        if observation.case not in self._stored:
+            line["content"] = case_content(case)
+        with naming_the_file(self.path), self.path.open("a", encoding="ascii") as file:
+            file.write(json.dumps(line) + "\n")
+        self._stored.add(observation.case)
+
+
+def whole_lines(folder: Path) -> Iterator[bytes]:
+    """A kill or a full disk may have cut the last one short. A run of format 1 has none."""
+    if (path := folder / OBSERVATIONS).is_file():
+        with path.open("rb") as file:
+            yield from (line for line in file if line.endswith(b"\n"))
+
+
+def load_observations(folder: Path) -> tuple[list[Observation], dict[str, Case]]:
+    """A run's observations, and their cases by digest."""
+    observations, cases = [], {}
+    for number, text in enumerate(whole_lines(folder), 1):
+        place = Path(f"{folder / OBSERVATIONS}: line {number}")
+        try:
+            line = parse_versioned(_Line, json.loads(text), place, OBSERVATION_FORMAT)
+        except ValueError as error:
+            raise InputError(f"{place}: not valid JSON: {error}") from None
+        observations.append(Observation.model_validate(line.model_dump(exclude={"content"})))
+        if line.content:
+            cases[line.case] = parse_case(line.content, place)
+    return observations, cases
