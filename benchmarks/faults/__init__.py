@@ -4,6 +4,7 @@ import os
 from importlib import import_module
 from pathlib import Path
 
+from benchmarks.faults import lookalikes
 from benchmarks.faults.fault import Fault
 
 VARIABLE = "PLANTED_FAULT"
@@ -19,8 +20,15 @@ def all_faults() -> dict[str, Fault]:
     return {name: fault for host in HOSTS for name, fault in table(host).items()}
 
 
+def _hook_path() -> str:
+    here = Path(__file__).resolve().parent
+    return os.pathsep.join(filter(None, [str(here / "hook"), os.environ.get("PYTHONPATH"), str(here.parents[1])]))
+
+
 def planting_variables(*faults: Fault) -> dict[str, str]:
     """What to add to a process's environment so that it, and every Python process that it starts, has the faults."""
-    here = Path(__file__).resolve().parent
-    path = [str(here / "hook"), os.environ.get("PYTHONPATH"), str(here.parents[1])]
-    return {VARIABLE: " ".join(fault.name for fault in faults), "PYTHONPATH": os.pathsep.join(filter(None, path))}
+    return {VARIABLE: " ".join(fault.name for fault in faults), "PYTHONPATH": _hook_path()}
+
+
+def regression_variables(regression: lookalikes.Regression) -> dict[str, str]:
+    return {lookalikes.VARIABLE: regression.name, "PYTHONPATH": _hook_path()}

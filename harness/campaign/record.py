@@ -57,8 +57,8 @@ class Recorder:
         self.nuisances = defaultdict(list)
         for group in grouping.groups:
             finding = group.finding
-            if finding.hits >= _NUISANCE_HITS and group.reduced:
-                patterns = {repr(seen.essentials()): seen.essentials() for seen in group.reduced}
+            if finding.hits >= _NUISANCE_HITS and (reduced := group.reduced_signatures()):
+                patterns = {repr(seen.essentials()): seen.essentials() for seen in reduced}
                 nuisance = Nuisance(finding.id, finding.kind, tuple(patterns.values())[:_MOST_PATTERNS])
                 self.nuisances[framework_of(finding.targets[0])].append(nuisance)
 

@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from benchmarks.faults import HOSTS, VARIABLE, table
+from benchmarks.faults.lookalikes import plant_chosen
 
 
 class PlantAfterImport:
@@ -36,3 +37,4 @@ class PlantAfterImport:
 
 for chosen in os.environ.get(VARIABLE, "").split():
     sys.meta_path.insert(0, PlantAfterImport(chosen))
+plant_chosen()

@@ -29,7 +29,11 @@ class Group(NamedTuple):
     finding: Finding
     shown: Observation | None = None  # None: the files that the history has
     original: Observation | None = None
-    reduced: tuple[Signature, ...] = ()  # of each of tonight's reduced cases
+    members: Sequence[Member] = ()
+
+    def reduced_signatures(self) -> list[Signature]:
+        leads = (member.branch[0] for member in self.members)
+        return [lead.seen.signature for lead in leads if lead.seen and lead.complete]
 
 
 def cell_of(observation: Observation) -> Cell:
@@ -179,6 +183,4 @@ def group_of(
     finding.hits, finding.found_after = len(tonight), min(tonight, default=0.0)
     if members:
         finding.known = _known_as(finding, members, selected)
-    leads = (member.branch[0] for member in members)
-    reduced = tuple(lead.seen.signature for lead in leads if lead.seen and lead.complete)
-    return Group(finding, shown, original if shown and original and original.case != shown.case else None, reduced)
+    return Group(finding, shown, original if shown and original and original.case != shown.case else None, members)
