@@ -16,7 +16,7 @@ _HEAD = """\
 # Bugs found
 
 These are the {count} shipped [known issues](known-issues.md), seen on x86-64 CPUs with AVX-512. They are grouped by
-the simplest mode that shows them, and by the [switches](verdicts.md#cures) that cure them; both are measured, and
+the simplest mode that shows them, and by the [switches](triage.md#cures) that cure them; both are measured, and
 `python -m harness.survey --write` makes this page. Rows that share their cures are probably faults of one pass, and
 some may be one fault. The division into rows and their descriptions are model-labelled, and no maintainer has
 confirmed those without a report. An empty last column means that no report is known, not that there is none.

@@ -19,8 +19,9 @@ Where the named one does not apply, or none is named, the back end uses its defa
 _LIMITS = """
 ## Limits
 
-A program that meets a limit is counted as unsupported on that target, under the limit's name. So is one that uses a
-function that the installed release does not have (`other-release`).
+Each limit has a condition on the program. One that meets it is counted as unsupported on that target, under the
+limit's name; `graph-break`, `xla-dynamic-refusal` and the missing GPU kernels only if the framework then says so too.
+So is one that uses a function that the installed release does not have (`other-release`).
 """
 _TRAITS = """
 ## Traits

@@ -37,7 +37,6 @@ id = "old-releases-only"
 reason = "out of range"
 targets = ["jax:*"]
 versions = "<0.1"
-case = "cases/wrong.json"
 match = [{kinds = ["value"], steps = ["flip"]}]
 """
 

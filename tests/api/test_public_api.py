@@ -61,3 +61,9 @@ def test_a_target_that_cannot_run_never_passes(tmp_path):
 def test_a_drawn_case_gives_the_same_result_once_saved(checker, tmp_path, case):
     save_case(case, tmp_path / "drawn.json")
     assert checker.check(load_case(tmp_path / "drawn.json"), TORCH).outcome == checker.check(case, TORCH).outcome
+
+
+def test_assertions_that_checked_nothing_give_a_warning():
+    unsupported = load_case(Path(__file__).parents[2] / "benchmarks/real_bugs/current/torch_alias_on_second_call.json")
+    with pytest.warns(UserWarning, match="jax:cpu:eager supported none of 1 cases"), Checker() as unused:
+        unused.assert_agrees(unsupported, "jax:cpu:eager")

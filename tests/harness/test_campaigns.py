@@ -8,9 +8,9 @@ import time
 import psutil
 import pytest
 from distributed import LocalCluster
-from harness.campaign.stretch import Stretch
 
-from harness.campaign.explore.explorer import Explorer
+from harness.campaign.explore.counts import Counts
+from harness.campaign.explore.explorer import Explorer, Turn
 from harness.campaign.explore.identity import structure_digest
 from harness.campaign.explore.schedule import Schedule
 from harness.campaign.jobs.job import close_job, perform
@@ -52,7 +52,7 @@ def test_a_run_counts_its_programs_and_writes_every_report(tmp_path):
     run = read_run(tmp_path)
     target = run["targets"]["torch:cpu:eager"]
     assert done.returncode == int(any(finding["status"] == "new" for finding in run["findings"]))
-    assert (run["format"], run["seed"], run["state"], run["problems"]) == (1, 5, "finished", [])
+    assert (run["format"], run["seed"], run["state"], run["problems"]) == (2, 5, "finished", [])
     assert target["programs"] == 60 < target["executions"]
     assert target["coverage"]["family:matmul"] > 50
     assert target["coverage"]["family:vmap"] == 0
@@ -62,9 +62,13 @@ def test_a_run_counts_its_programs_and_writes_every_report(tmp_path):
 @pytest.mark.parametrize("target", ["jax:cpu:jit", "tf:cpu:xla"])
 def test_packed_programs_each_reach_a_verdict_on_many_data_sets(pool, target):
     explorer, batches, programs, executions = Explorer(pool, parse_target(target)), tuple(range(40)), 0, 0
-    while programs < 12:  # a stretch ends early at a mismatch
-        tally = explorer.explore(Stretch(explorer.target, 3, FAMILIES, batches, (), 600, 12 - programs))
-        batches, programs, executions = tally.remaining, programs + len(tally.programs), executions + tally.executions
+    while programs < 12:  # a turn ends early at a mismatch
+        explorer.explore(Turn(explorer.target, 3, FAMILIES, batches, (), 600, 12 - programs), counts := Counts(), [])
+        batches, programs, executions = (
+            counts.remaining,
+            programs + len(counts.programs),
+            executions + counts.executions,
+        )
         assert batches
     assert programs == 12
     assert executions > 3 * programs
@@ -95,19 +99,21 @@ def test_no_target_is_starved_by_one_that_keeps_finding():
 
 def test_a_task_is_not_charged_for_importing_its_framework():
     class FirstUse:
-        def perform(self, job):
-            job.pool.facts(TORCH)
-            return job.pool.start_up_seconds()
+        def run(self, pool):
+            pool.facts(TORCH)
+            yield pool.start_up_seconds()
 
     began = time.monotonic()
     outcome = perform("first use", WorkerOptions(), FirstUse())
     elapsed = time.monotonic() - began
     close_job("first use")
-    assert outcome.result > 0
-    assert 0 <= outcome.seconds <= elapsed - outcome.result
+    assert outcome.samples[0] > 0
+    assert 0 <= outcome.seconds <= elapsed - outcome.samples[0]
 
 
-@pytest.mark.parametrize(("number", "state"), [(signal.SIGTERM, "interrupted"), (signal.SIGKILL, "running")])
+@pytest.mark.parametrize(
+    ("number", "state"), [(signal.SIGTERM, "interrupted"), (signal.SIGHUP, "interrupted"), (signal.SIGKILL, "running")]
+)
 def test_a_signal_leaves_a_readable_run_and_no_process(monkeypatch, tmp_path, number, state):
     monkeypatch.setenv(*faulty_torch(tmp_path / "fault", OFF_BY_ONE).popitem())
     out = tmp_path / "run"

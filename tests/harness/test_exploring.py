@@ -4,20 +4,24 @@ from collections import Counter
 from random import Random
 
 import pytest
-from harness.campaign.triage_queue import KNOWN, LOOKS_KNOWN, MAYBE_NEW, TimeAccount
 
 from harness.backends import backends
 from harness.backends.backend import Pace
 from harness.backends.emit import emit
+from harness.campaign.explore.counts import Counts
+from harness.campaign.explore.explorer import Explorer, Turn
 from harness.campaign.explore.packs import Member, WaitingPacks, run_pack
 from harness.campaign.explore.schedule import Schedule
 from harness.campaign.explore.selection import ProgramPicker, SpellingPicker
+from harness.campaign.explore.skipping import Nuisance, Skipping
 from harness.check import check_case
 from harness.targets import check_unprobed, parse_target
 from harness.worker.pool import UnavailableError, WorkerPool
 from oracles.case import Settings
 from oracles.ops.transform import Derivative
 from oracles.reference import expectations
+from oracles.verdict import Mismatch
+from reports.finding import Signature
 from strategies.batches import batch, batch_features
 from strategies.features import FAMILIES
 from tests.harness.shorthand import TORCH, case_of, faulty_torch, step
@@ -166,12 +170,23 @@ def test_a_rare_sort_gets_its_turn():
     assert "rare" in ran
 
 
-def test_slow_triage_of_one_kind_leaves_the_others_their_time():
-    account = TimeAccount()
-    account.charge(None, 40)
-    account.charge(MAYBE_NEW, 60)
-    assert account.due(progress=0.5) == [LOOKS_KNOWN, KNOWN]
-    assert MAYBE_NEW in account.due(progress=0.85)
+def test_programs_like_a_frequent_finding_are_skipped_only_while_they_fail_and_never_all():
+    nuisance, skipping, rng = Nuisance("flips", "value", (Signature(steps=(("flip",),)),)), Skipping(), Random(0)
+    assert skipping.resembled(member(one_step("copy"), TORCH).source, [nuisance]) == []
+    resembled = skipping.resembled(member(one_step("flip"), TORCH).source, [nuisance])
+    shares = []
+    for mismatches, times in (([Mismatch("value", 0, "")], 20), ([], 2000)):
+        for _ in range(times):
+            skipping.note(resembled, mismatches)
+        shares.append(Counter(skipping.reason_to_skip(rng, resembled) for _ in range(1000))["flips"] / 1000)
+    assert 0.9 < shares[0] < 0.99
+    assert shares[1] < 0.05
+
+
+def test_skipped_programs_are_counted_under_their_finding(pool):
+    everything, counts = Nuisance("products", "value", (Signature(steps=(("matmul",),)),)), Counts()
+    Explorer(pool, TORCH).explore(Turn(TORCH, 1, ("matmul",), tuple(range(20)), (everything,), 600, 50), counts, [])
+    assert list(counts.skipped) == ["products"]
 
 
 def test_a_compiler_that_refuses_everything_is_not_a_mismatch(monkeypatch, tmp_path):

@@ -1,28 +1,44 @@
-"""Each shipped known issue matches the way that its own case fails."""
+"""Each shipped known issue matches the way that its own case fails, and the pages made from the list are current."""
 
 import pytest
 
+from harness.backends import backends
+from harness.bugs_page import bugs_page, first_target
 from harness.check import check_case
-from harness.experiments.signature import signature_of
-from harness.targets import all_targets, target_names
-from reports.known import SHIPPED, case_of, load_known
+from harness.experiments.describe import describe
+from harness.survey import list_text, surveyed
+from reports.known import SHIPPED
 from tests.harness.shorthand import ROOT
+from tests.harness.triaging import KNOWN
 
-ISSUES = load_known(SHIPPED, target_names())
+ISSUES = [known.issue for known in KNOWN]
 
 
 def test_every_published_reproducer_has_an_entry():
     assert {path.stem for path in (ROOT / "docs" / "bugs").glob("*.py")} <= {issue.id for issue in ISSUES}
 
 
-@pytest.mark.parametrize("issue", ISSUES, ids=lambda issue: issue.id)
-def test_an_entry_reproduces(pool, issue):
-    case, framework = case_of(issue, SHIPPED), issue.id.partition("-")[0]
-    own = [target for target in all_targets() if target[:2] == (framework, "cpu")]
-    target = next((each for each in own if issue.covers(str(each), pool.facts(each)["version"])), None)
-    if target is None:
+def test_the_list_and_its_page_are_as_the_survey_writes_them():
+    assert SHIPPED.read_text() == list_text(ISSUES)
+    assert (ROOT / "docs" / "bugs.md").read_text() == bugs_page(ISSUES, ROOT / "docs" / "bugs")
+
+
+def test_the_survey_measures_an_entrys_cures_and_extends_its_releases(pool):
+    (known,) = [known for known in KNOWN if known.issue.id == "tf-graph-squared-difference-dtype"]
+    stale = known.issue.model_copy(update={"cures": ["remapping"], "versions": ">=2.1,<2.2"})
+    issue, _ = surveyed(pool, known._replace(issue=stale))
+    assert issue.cures == ["arithmetic_optimization"]
+    assert issue.was_seen_in(pool.facts(first_target(issue))["version"])
+
+
+@pytest.mark.parametrize("known", KNOWN, ids=lambda known: known.issue.id)
+def test_an_entry_reproduces(pool, known):
+    issue, case, _ = known
+    target = first_target(issue)
+    if not issue.was_seen_in(pool.facts(target)["version"]):
         pytest.skip("the installed release is outside the entry's versions")
     found = check_case(pool, case, target).mismatches
-    if not found and target.compiled:
-        pytest.skip("it does not show here; generated code depends on the CPU's vector width and cores")
-    assert any(match.holds(each.kind, signature_of(case, target, each)) for each in found for match in issue.match)
+    if not found and issue.depends_on_cpu:
+        pytest.skip("it does not show on this CPU")
+    assert any(match.resembles(describe(case, target, each)) for each in found[:1] for match in issue.match)
+    assert set(issue.cures) <= backends()[target.framework].switches(target, case.settings).keys()

@@ -8,10 +8,11 @@ import pytest
 
 from harness.backends import backends
 from harness.backends.emit import emit
-from harness.check import check_source
+from harness.check import check_case, check_source
 from harness.worker import pool as pool_module
 from harness.worker.pool import WorkerOptions, WorkerPool
 from oracles.reference import expectations
+from reports.error_words import error_key
 from tests.harness.shorthand import TORCH, case_of, step
 
 CASE = case_of({"x": "float32[2]"}, [step("flip", "y", "x")], ["y"], {"x": [1, 2]})
@@ -61,6 +62,21 @@ def test_a_hang_is_cut_short():
         start_up = pool.start_up_seconds()
         assert check_body(pool, "return [x.flip(0)]") == []
         assert pool.start_up_seconds() == start_up > 0  # the restart is the hang's cost
+
+
+def test_the_timeout_holds_while_a_request_is_being_written():
+    large = case_of({"x": "float32[200000]"}, [step("flip", "y", "x")], ["y"], {"x": [1] * 200_000})
+    with WorkerPool(WorkerOptions(timeouts=(1.0, 1.0))) as pool:
+        pool.facts(TORCH)
+        (running,) = pool._running.values()
+        assert check_case(pool, CASE, TORCH).mismatches == []
+        psutil.Process(running.worker._process.pid).children()[0].suspend()
+        assert [found.kind for found in check_case(pool, large, TORCH).mismatches] == ["hang"]
+
+
+def test_a_crash_has_its_signal_and_the_frames_inside_the_program(pool):
+    (crash,) = check_body(pool, "ctypes.string_at(0)")
+    assert error_key(crash.failure) == "crash: killed by SIGSEGV at __init__.py:string_at"
 
 
 def test_a_worker_that_has_grown_is_replaced(monkeypatch):

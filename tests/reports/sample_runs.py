@@ -111,6 +111,6 @@ def night(history_path, *findings, **fields):
     """A run that has been judged against the history and recorded in it."""
     run = run_with(*findings, **fields)
     with History(history_path) as history:
-        assign_statuses(run, history)
+        assign_statuses(run, history.before(run))
         history.record(run, all_files(run))
     return run

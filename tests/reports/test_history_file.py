@@ -27,7 +27,7 @@ def test_findings_are_remembered_with_their_last_status_on_each_target(path):
     night(path, replayed(0, 1))
     night(path, finding(target=EAGER))
     with History(path) as history:
-        [(found, case, reproducer)] = history.remembered()
+        [(found, case, reproducer, _)] = history.remembered()
     assert {name: seen.status for name, seen in found.by_target.items()} == {JIT: "fixed", EAGER: "new"}
     assert found.targets == [EAGER, JIT]
     assert (case_text(case), reproducer) == (case_text(CASE), REPRODUCER)
@@ -39,7 +39,25 @@ def test_recording_twice_counts_once(path):
         history.record(run, all_files(run))
         past = history.before(run_with())
     assert past.nights == [run.as_night()]
-    assert len(past.sightings["take-1", JIT]) == 1
+    with closing(sqlite3.connect(path)) as database:
+        assert database.execute("SELECT count(*) FROM sightings").fetchone() == (1,)
+
+
+def test_the_rows_that_are_read_do_not_grow_with_the_nights(path):
+    def rows_read():
+        rows = []
+        with History(path) as history:
+            history._database.row_factory = lambda *row: rows.append(sqlite3.Row(*row)) or rows[-1]
+            history.remembered()
+            assert history.before(run_with()).standing("take-1", JIT).state == "open"
+        return sum("status" in row.keys() for row in rows)  # noqa: SIM118
+
+    counts = []
+    for _ in range(2):
+        for _ in range(25):
+            night(path, finding())
+        counts.append(rows_read())
+    assert counts[0] == counts[1]
 
 
 def test_writers_that_share_a_new_file_lose_nothing(path):
@@ -72,7 +90,7 @@ os._exit(0)
         (lambda path: path.write_text("x"), "history"),
         (lambda path: path.write_bytes(path.read_bytes()[:5000]), "malformed"),
         (lambda path: execute(path, "PRAGMA application_id = 0"), "not a tensorparity history"),
-        (lambda path: execute(path, "PRAGMA user_version = 2"), "format: 2 is newer"),
+        (lambda path: execute(path, "PRAGMA user_version = 3"), "format: 3 is newer"),
         (lambda path: execute(path, "DROP TABLE sightings"), "no such table"),
         (lambda path: execute(path, "UPDATE findings SET finding = '{'"), "not valid JSON"),
         (lambda path: execute(path, "UPDATE findings SET case_file = '{}'"), "case of take-1: format"),

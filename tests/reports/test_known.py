@@ -2,7 +2,7 @@ import pytest
 
 from oracles.errors import InputError
 from reports.finding import Evidence, Finding, Signature
-from reports.known import add_known, known_as, load_known
+from reports.known import add_known, load_known, load_with_cases
 from tests.reports.sample_runs import CASE
 
 TARGETS = ["jax:cpu:eager", "jax:cpu:jit", "jax:gpu:jit"]
@@ -32,22 +32,41 @@ def finding(traits="gather long negative-axis", kind="value", targets=("jax:cpu:
 
 
 @pytest.mark.parametrize(
-    ("found", "version", "covered"),
-    [
-        (finding(), "0.10.2", ["jax:cpu:jit"]),
-        (finding(), "0.10.2+local", ["jax:cpu:jit"]),
-        (finding(), "0.9.0.dev20260101", ["jax:cpu:jit"]),
-        (finding(targets=TARGETS), "0.10.2", ["jax:cpu:jit", "jax:gpu:jit"]),
-        (finding(), "0.11.0", None),
-        (finding(), "unknown", None),
-        (finding("gather long"), "0.10.2", None),
-        (finding(kind="shape"), "0.10.2", None),
-        (finding(targets=["jax:cpu:eager"]), "0.10.2", None),
-    ],
+    ("version", "seen"),
+    [("0.10.2", True), ("0.10.2+local", True), ("0.9.0.dev1", True), ("0.11.0", False), ("?", False)],
 )
-def test_an_entry_matches_narrowly(tmp_path, found, version, covered):
-    known = known_as(found, load(tmp_path, FILE), dict.fromkeys(TARGETS, version))
-    assert (known and known.targets) == covered
+def test_an_entry_knows_its_releases(tmp_path, version, seen):
+    assert load(tmp_path, FILE)[0].was_seen_in(version) == seen
+
+
+@pytest.mark.parametrize(
+    ("case", "named"), [("", ["jax:cpu:jit"]), ('case = "a.json"', ["jax:cpu:jit", "jax:gpu:jit"])]
+)
+def test_only_an_entry_with_a_case_reaches_another_device(tmp_path, case, named):
+    (issue,) = load(tmp_path, FILE.replace('["jax:*:jit"]', f'["jax:cpu:jit"]\n{case}'))
+    assert list(filter(issue.names, TARGETS)) == named
+
+
+@pytest.mark.parametrize(
+    ("found", "alike"), [(finding(), True), (finding("gather long"), False), (finding(kind="shape"), False)]
+)
+def test_a_match_is_narrow(tmp_path, found, alike):
+    assert load(tmp_path, FILE)[0].match[0].resembles(found) == alike
+
+
+def test_a_device_is_no_case(tmp_path):
+    load(tmp_path, FILE.replace("versions", 'case = "/dev/zero"\nversions'))
+    with pytest.raises(InputError, match="'negative-gather': case: /dev/zero: is a device"):
+        load_with_cases(tmp_path / "known.toml", TARGETS)
+
+
+def test_adding_cures_raises_the_files_format_and_keeps_the_reason_as_text(tmp_path):
+    load(tmp_path, FILE)
+    cured, reason = finding().model_copy(update={"cures": {"algsimp": ""}}), 'a "b" \\ \n[[issue]]'
+    add_known(tmp_path / "known.toml", cured, CASE, "0.10.2", reason, "", TARGETS)
+    assert (tmp_path / "known.toml").read_text().startswith(FILE.replace("format = 1", "format = 2"))
+    added = load_known(tmp_path / "known.toml", TARGETS)[1]
+    assert (added.cures, added.reason) == (["algsimp"], reason)
 
 
 def test_a_step_that_fits_two_parts_of_a_match_goes_to_the_one_that_needs_it():
@@ -70,7 +89,7 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
         (">=0.5,<=0.10.2", "0.10.2", "issue 'negative-gather': versions"),
         ('"value"', '"values"', r"issue 'negative-gather': match\[0\].kinds"),
         ('steps = ["gather negative-axis"]', "", "would hide every bug"),
-        ("format = 1", "format = 2", "newer than this release"),
+        ("format = 1", "format = 3", "newer than this release"),
         ("[[issue]]", "[[issues]]", "known.toml"),
         ('"]\n', '"\n', "not valid TOML"),
     ],

@@ -1,9 +1,11 @@
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 from oracles.errors import InputError
-from reports.finding import Evidence
+from reports.finding import Evidence, Signature
 from reports.folder import load_files, load_finding, load_run
 from reports.history import History
 from reports.merge import merge_runs
@@ -123,3 +125,32 @@ def test_a_finding_without_a_folder_is_kept(tmp_path):
     shutil.rmtree(saved(tmp_path / "run", run_with(finding())) / "findings")
     run = merge_runs([tmp_path / "run/run.json"], tmp_path / "out", None)
     assert (statuses(run), run.notes) == ({"take-1": "new"}, ["no run has the folder of finding take-1"])
+
+
+@pytest.mark.parametrize("entry", ["findings/take-1/repro.py", "findings/take-1/case.json", "observations.jsonl"])
+def test_a_link_out_of_a_run_is_refused(tmp_path, entry):
+    (tmp_path / "private").write_text("mine\n")
+    link = saved(tmp_path / "run", run_with(finding())) / entry
+    link.unlink(missing_ok=True)
+    link.symlink_to(tmp_path / "private")
+    with pytest.raises(InputError, match="is a link to something outside the run"):
+        merge_runs([tmp_path / "run"], tmp_path / "out", None)
+
+
+def test_a_history_that_cannot_be_written_is_a_problem_of_the_merged_run(merge, tmp_path):
+    night(history := tmp_path / "history.db")
+    with closing(sqlite3.connect(history)) as database:
+        database.execute("CREATE TRIGGER full BEFORE INSERT ON runs BEGIN SELECT RAISE(FAIL, 'disk is full'); END")
+    assert merge(run_with(), history=history).exit_status() == 3
+    assert "the history was not updated" in load_run(tmp_path / "out").problems[0]
+
+
+def test_one_cause_that_two_shards_reduced_differently_is_one_finding(merge):
+    plain, longer = (Signature(steps=(steps,)) for steps in [("take", "empty"), ("take", "empty", "long")])
+    run = merge(shard(1, finding("long", signature=longer)), shard(2, finding("plain", signature=plain)))
+    assert [(found.id, found.hits) for found in run.findings] == [("plain", 2)]
+
+
+def test_what_one_shard_took_up_is_not_carried_on_by_another(merge):
+    run = merge(shard(1, taken_up=["take-1"]), shard(2, replayed(0, 0, settled=False)))
+    assert (run.findings, run.taken_up) == ([], ["take-1"])

@@ -2,6 +2,7 @@ import pytest
 
 from reports.finding import Evidence, KnownAs
 from reports.history import History
+from reports.past import Past
 from reports.run import Shard, TargetRun
 from reports.status import assign_statuses
 from tests.reports.sample_runs import EAGER, GPU, JIT, finding, night, ran, replayed, run_with
@@ -16,7 +17,7 @@ def path(tmp_path):
 
 def passes_needed(path):
     with History(path) as history:
-        return history.passes_needed("take-1", JIT)
+        return history.before(run_with()).standing("take-1", JIT).passes
 
 
 @pytest.mark.parametrize(
@@ -57,7 +58,7 @@ def test_a_mismatch_that_never_recurred_is_new(path, tried):
 def test_a_known_issue_covers_only_its_targets():
     failing = {name: Evidence(reproduced=1, tried=1) for name in (JIT, EAGER)}
     run = run_with(finding(by_target=failing, known=KNOWN))
-    assign_statuses(run, None)
+    assign_statuses(run, Past())
     assert [seen.status for seen in run.findings[0].by_target.values()] == ["known", "new"]
     assert run.findings[0].status == "new"
 
@@ -82,7 +83,7 @@ def test_assigning_again_after_the_record_changes_nothing(path):
     run = night(path, finding(), targets={JIT: ran(), GPU: TargetRun(status="failed")})
     again = run.model_copy(deep=True)
     with History(path) as history:
-        assign_statuses(again, history)
+        assign_statuses(again, history.before(again))
     assert again == run
     assert run.earlier == [first.as_night()]
 
@@ -91,3 +92,17 @@ def test_the_shards_of_one_campaign_are_one_night(path):
     runs = [night(path, finding(), shard=Shard(index=index, count=2)) for index in (1, 2, 1, 2)]
     assert [run.findings[0].status for run in runs] == ["new", "new", "ongoing", "ongoing"]
     assert [earlier.programs for earlier in runs[-1].earlier] == [20]
+
+
+@pytest.mark.parametrize(
+    ("others", "evidence", "status"),
+    [([], (1, 1), 3), ([], (0, 0), 3), ([], (0, 3), 0), ([finding("regression")], (1, 1), 1)],
+    ids=["recurs", "not tried", "never recurs", "beside a new finding"],
+)
+def test_an_unsettled_finding_is_never_known_and_leaves_the_run_without_a_verdict(path, others, evidence, status):
+    for _ in range(2):  # nor does it become ongoing by being seen twice
+        run = night(path, finding("lookalike", *evidence, settled=False), *others)
+        assert run.findings[0].status == "unsettled"
+    assert (
+        night(path.with_name("fresh"), finding("lookalike", *evidence, settled=False), *others).exit_status() == status
+    )

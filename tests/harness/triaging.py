@@ -1,0 +1,60 @@
+"""Triage in this process, on the real frameworks."""
+
+import contextlib
+
+import pytest
+
+from harness.campaign.triage.grouping import group
+from harness.campaign.triage.one_case import answer_all
+from harness.campaign.triage.queue import Triage
+from harness.campaign.triage.trails import Observations
+from harness.check import check_case
+from harness.experiments.sample import sample_of, separate_mismatches
+from harness.targets import parse_target, target_names
+from harness.worker.pool import WorkerPool
+from reports.known import SHIPPED, load_with_cases
+from reports.past import Past
+from reports.status import assign_statuses
+from tests.reports.sample_runs import ran, run_with
+
+KNOWN = load_with_cases(SHIPPED, target_names())
+SHIPPED_CASES = {known.issue.id: known.case for known in KNOWN}
+
+
+@contextlib.contextmanager
+def pool_with(variables):
+    with pytest.MonkeyPatch.context() as patch, WorkerPool() as pool:
+        for name, value in variables.items():
+            patch.setenv(name, value)
+        yield pool
+
+
+def met(pool, case, target):
+    """What an explorer would bring back."""
+    target = parse_target(target)
+    found = separate_mismatches(case, check_case(pool, case, target))
+    assert found
+    return [sample_of("explored", case, target, mismatch) for mismatch in found]
+
+
+def triaged(pool, samples, known=KNOWN, remembered=()):
+    versions = {str(sample.target): pool.facts(sample.target)["version"] for sample in samples}
+    triage = Triage(known, {finding.id: finding for finding in remembered}, versions)
+    for sample in samples:  # one at a time, as a run meets them
+        triage.add([sample])
+        answer_all(pool, triage)
+    return triage
+
+
+def run_of(triage, observations=None):
+    given = triage.observations if observations is None else Observations(observations)
+    grouping = group(given, triage.known, triage.remembered, triage.versions)
+    run = run_with(*(each.finding for each in grouping.groups), targets={name: ran() for name in triage.versions})
+    assign_statuses(run, Past())
+    return run
+
+
+def verdicts(triage):
+    """Each finding's kind, with its known issue or else its status."""
+    findings = run_of(triage).findings
+    return sorted((each.kind, each.known.id if each.status == "known" else each.status) for each in findings)
