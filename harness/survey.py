@@ -55,6 +55,8 @@ def surveyed(pool: WorkerPool, known: Known) -> tuple[KnownIssue, str]:
         for name, switch in backends()[target.framework].switches(target, case.settings).items()
         if all(_passes(check_case(pool, case, target, switch)) for _ in range(_TRIES))
     ]
+    if any(match.any_crash for match in issue.match):
+        cures = cures[:1]  # any other switch may happen to change what lies in the stray memory
     release = pool.release(target)
     versions = issue.versions if issue.was_seen_in(str(release)) else _widened(issue.versions, release)
     return issue.model_copy(

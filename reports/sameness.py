@@ -139,7 +139,9 @@ def match_of(seen: Description) -> Match:
 
 
 def cause_of(name: str, form: Form) -> Cause:
-    return Cause(name, framework_of(form.target), (match_of(form.seen),), form.cured_by, form.first_mode, form.case)
+    match = match_of(form.seen)
+    matches = (match,) if match.steps or match.error else ()  # an empty one would take every mismatch
+    return Cause(name, framework_of(form.target), matches, form.cured_by, form.first_mode, form.case)
 
 
 def plainness(form: Form) -> tuple[object, ...]:

@@ -110,8 +110,9 @@ def test_the_next_night_settles_what_was_left_and_a_full_history_hides_nothing_n
     text = (EXAMPLES / "gather_rows.json").read_text()
     (tmp_path / "cases" / "own.json").write_text(json.dumps(json.loads(text) | {"note": "cut emoji \ud83d"}))
 
+    fault = "real = torch.gather\ntorch.gather = lambda x, dim, index: real(x, dim, index) + (len(index) == 7)"
     options = ("--programs", 0, "--jobs", 1, "--cases", tmp_path / "cases", "--history", tmp_path / "history")
-    done = tensorparity("fuzz", *ON_TORCH, *options, "--out", tmp_path / "run", **faulty_torch(tmp_path, OFF_BY_ONE))
+    done = tensorparity("fuzz", *ON_TORCH, *options, "--out", tmp_path / "run", **faulty_torch(tmp_path, fault))
     assert done.returncode == 1, done.stdout + done.stderr
     with History(tmp_path / "history") as history:
         tonight = {

@@ -160,7 +160,7 @@ def test_the_closing_summary_lists_what_needs_attention():
     run = run_with(*one_of_each_status(), targets=targets | {GPU: no_gpu, "jax:gpu:eager": no_gpu})
     run.findings[-1].by_target[JIT].before = "fixed"
     text = printed(closing_summary(run, Path("out")))
-    assert [status for status in STATUSES if f"out/findings/{status}" in text] == ["returned", "new", "ongoing"]
+    assert [status for status in STATUSES if f"out/findings/{status}" in text] == ["returned", "new", "unsettled", "ongoing"]
     assert "1 known, 1 unverified, 1 fixed earlier" in text
     assert f"{GPU}, jax:gpu:eager (no GPU)" in text
     assert "1 of 2 spellings never ran" in text

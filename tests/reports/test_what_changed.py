@@ -1,4 +1,5 @@
 from reports.changes import what_changed
+from reports.past import Past
 from reports.status import assign_statuses
 from tests.reports.sample_runs import JIT, finding, night, ran, replayed, run_with
 
@@ -25,7 +26,7 @@ def test_against_a_baseline_absent_is_not_fixed():
     baseline = run_with(*map(finding, ["stays", "passes", "absent", "skipped"]), replayed(0, 1, id="back"))
     run = run_with(*map(finding, ["stays", "back", "fresh"]), replayed(0, 1, id="passes"), replayed(0, 0, id="skipped"))
     for each in (baseline, run):
-        assign_statuses(each, None)
+        assign_statuses(each, Past())
     assert news(what_changed(run, baseline)) == {
         "back": "returned",
         "fresh": "new",

@@ -19,6 +19,13 @@ def switch_names(target: str) -> tuple[str, ...]:
     return tuple(backends()[parsed.framework].switches(parsed, Settings()))
 
 
+def _cures(switched: Observation, original: Observation) -> bool:
+    """An error that goes away may leave a wrong result, which is another bug that it had been hiding."""
+    if original.seen and original.seen.kind == "exception" and switched.seen:
+        return not switched.seen.signature.error
+    return switched.outcome == "agrees"
+
+
 class Trail(NamedTuple):
     """A mismatch, and the cases that experiments have made of it."""
 
@@ -59,7 +66,7 @@ class Observations:
     def switched(self, observation: Observation) -> dict[str, bool]:
         """Whether each switch that was tried cured it."""
         runs = self.made("switched", observation)
-        uncured = {run.label for run in runs if run.outcome != "agrees"}
+        uncured = {run.label for run in runs if not _cures(run, observation)}
         return {run.label: run.label not in uncured for run in runs}
 
     def tries_to_fail(self, observation: Observation) -> int:
