@@ -74,7 +74,11 @@ class Recorder:
             self._next_save = time.monotonic() + max(_SAVE_SECONDS, min(20 * (time.monotonic() - began), 60))
 
     def _asked_about(self) -> set[str]:
-        return {name for first, name in self.triage.grouping.unanswered.items() if first in self.triage.waiting()}
+        """Until it is grouped again, a finding whose last answer has just come still shows as it did before."""
+        triage = self.triage
+        return {
+            name for first, name in triage.grouping.unanswered.items() if triage.changed or first in triage.waiting()
+        }
 
     def has_failed(self) -> bool:
         """Whether the run fails whatever any experiment may still show."""

@@ -33,7 +33,7 @@ class Replay:
             if verdict.limit or verdict.mismatches:
                 break
         yield sample_of_verdict(self.how, self.case, self.target, verdict, label=self.label, tried=tried)
-        for other in separate_mismatches(self.case, verdict)[1:] if self.how == "own-case" else ():
+        for other in separate_mismatches(self.case, verdict)[1:] if self.how != "known-issue" else ():
             if other.failure:  # its finding tells of the first mismatch, and a crash on a later call is another
                 yield sample_of("by-product", self.case, self.target, other)
 

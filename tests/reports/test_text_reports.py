@@ -116,10 +116,10 @@ def test_junit_fails_what_fails_the_job(tmp_path):
     assert {test.get("name"): [child.tag for child in test] for test in suite} == {
         **{name: [] for name in ("campaign", "fixed")},
         **{name: ["failure"] for name in ("new", "returned")},
-        **{name: ["skipped"] for name in ("ongoing", "known", "unverified")},
+        **{name: ["skipped"] for name in ("unsettled", "ongoing", "known", "unverified")},
     }
-    assert [suite.get(total) for total in ("tests", "failures", "errors", "skipped")] == ["7", "2", "0", "3"]
-    assert (root.get("tests"), root.get("failures")) == ("9", "2")
+    assert [suite.get(total) for total in ("tests", "failures", "errors", "skipped")] == ["8", "2", "0", "4"]
+    assert (root.get("tests"), root.get("failures")) == ("10", "2")
 
 
 def test_hostile_text_stays_text_in_junit(tmp_path):
@@ -160,7 +160,12 @@ def test_the_closing_summary_lists_what_needs_attention():
     run = run_with(*one_of_each_status(), targets=targets | {GPU: no_gpu, "jax:gpu:eager": no_gpu})
     run.findings[-1].by_target[JIT].before = "fixed"
     text = printed(closing_summary(run, Path("out")))
-    assert [status for status in STATUSES if f"out/findings/{status}" in text] == ["returned", "new", "unsettled", "ongoing"]
+    assert [status for status in STATUSES if f"out/findings/{status}" in text] == [
+        "returned",
+        "new",
+        "unsettled",
+        "ongoing",
+    ]
     assert "1 known, 1 unverified, 1 fixed earlier" in text
     assert f"{GPU}, jax:gpu:eager (no GPU)" in text
     assert "1 of 2 spellings never ran" in text
