@@ -1,7 +1,7 @@
 """Run one case on one target, and judge it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from packaging.specifiers import SpecifierSet
@@ -63,6 +63,8 @@ def judge(source: Source, expected: Sequence[Expectation], results: list[CallRes
 
 
 def check_source(pool: WorkerPool, source: Source, target: Target, expected: Sequence[Expectation]) -> Verdict:
+    if pool.other:  # a program that one build refuses and the other runs has changed, whatever the refusal says
+        source = replace(source, limits=())
     return judge(source, expected, run_calls(pool, source, target))
 
 

@@ -7,7 +7,7 @@ import typer
 
 from harness.bisect.index import UvError
 from harness.campaign.jobs.dispatch import JobsLostError
-from harness.commands import bisect, fuzz, records, reduce, replay, targets
+from harness.commands import bisect, compare, fuzz, records, reduce, replay, targets
 from harness.signals import on_stop_signals
 from harness.worker.pool import UnavailableError
 from oracles.errors import InputError
@@ -24,6 +24,7 @@ app = typer.Typer(
 for _command in (
     targets.targets,
     fuzz.fuzz,
+    compare.compare,
     replay.replay,
     reduce.reduce,
     bisect.bisect,

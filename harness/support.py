@@ -3,6 +3,7 @@
 from harness.backends import backends
 from harness.backends.backend import Limit
 from harness.backends.emit import COMMON_LIMITS
+from harness.backends.functions import functions_of
 from oracles.ops import OPERATIONS
 from oracles.traits import CASE_TRAITS, STEP_TRAITS
 
@@ -15,6 +16,11 @@ _HEAD = """\
 
 A spelling is one way to write an operation in one framework. A case picks one with `"spelling": {"torch": "take"}`.
 Where the named one does not apply, or none is named, the back end uses its default for those arguments.
+"""
+_FUNCTIONS = """
+## Functions
+
+`--op` takes the name of an operation above, or of a function or method that the spellings call:
 """
 _LIMITS = """
 ## Limits
@@ -47,6 +53,7 @@ def support_page() -> str:
     spellings = [
         [f"`{op}`", *(", ".join(backend.spellings.names.get(op, ("-",))) for backend in every)] for op in OPERATIONS
     ]
+    functions = [[backend.title, ", ".join(functions_of(backend.name))] for backend in every]
     limits = [_limit_row("any", limit) for limit in COMMON_LIMITS]
     limits += [_limit_row(backend.title, limit) for backend in every for limit in backend.limits]
     traits = [
@@ -56,6 +63,7 @@ def support_page() -> str:
     ]
     return "\n".join([
         _HEAD, _table(["operation", *(backend.title for backend in every)], spellings).rstrip(),
+        _FUNCTIONS, _table(["framework", "functions"], functions).rstrip(),
         _LIMITS, _table(["framework", "limit", "reason", "source"], limits).rstrip(),
         _TRAITS, _table(["trait", "of a", "meaning"], traits),
     ])  # fmt: skip

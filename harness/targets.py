@@ -3,7 +3,7 @@
 import os
 import platform
 import random
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -56,6 +56,11 @@ class Selection(NamedTuple):
     # Each group came from one `--target`, and at least one of it must run. With no `--target` there are none.
     groups: dict[str, list[Target]]
 
+    def of_frameworks(self, frameworks: Collection[str]) -> "Selection":
+        groups = {name: [t for t in group if t.framework in frameworks] for name, group in self.groups.items()}
+        targets = [target for target in self.targets if target.framework in frameworks]
+        return Selection(targets, {name: group for name, group in groups.items() if group})
+
 
 def select_targets(patterns: Sequence[str]) -> Selection:
     groups = {pattern: [t for t in all_targets() if fnmatchcase(str(t), pattern)] for pattern in patterns}
@@ -67,18 +72,19 @@ def select_targets(patterns: Sequence[str]) -> Selection:
     return Selection([target for target in all_targets() if target in chosen or not patterns], groups)
 
 
-def parse_pythons(options: Sequence[str]) -> dict[str, str]:
-    """`--python FRAMEWORK=PATH` options. A path is an interpreter, or the folder of an environment."""
+def parse_pythons(options: Sequence[str], flag: str = "--python") -> dict[str, str]:
+    """`--python FRAMEWORK=PATH` options. A path is an interpreter, an environment, or a checkout with a `.venv`."""
     names = {alias: name for name, backend in backends().items() for alias in (name, backend.module)}
     pythons = {}
     for option in options:
         framework, _, given = option.partition("=")
         if framework not in names or not given:
-            raise InputError(f"--python {option}: write FRAMEWORK=PATH, with one of {', '.join(backends())}")
+            raise InputError(f"{flag} {option}: write FRAMEWORK=PATH, with one of {', '.join(backends())}")
         path = Path(given).expanduser().absolute()  # not resolved: a virtual environment's python is a link
-        path = path / "bin" / "python" if path.is_dir() else path
+        if path.is_dir():
+            path = (path / ".venv" if (path / ".venv").is_dir() else path) / "bin" / "python"
         if not os.access(path, os.X_OK):
-            raise InputError(f"--python {option}: {path} is not an executable file")
+            raise InputError(f"{flag} {option}: {path} is not an executable file")
         pythons[names[framework]] = str(path)
     return pythons
 
@@ -121,6 +127,18 @@ def probe(pool: WorkerPool, target: Target) -> Probe:
     except UnavailableError as error:
         located.report.status, located.report.reason = "failed", str(error)
     return located
+
+
+def probe_builds(pool: WorkerPool, target: Target) -> Probe:
+    """In a comparison, a target runs only if it does on both builds."""
+    new = probe(pool, target)
+    if not pool.other or new.report.status != "ran":
+        return new
+    old = probe(pool.other, target)
+    new.report.old_version = old.report.version
+    if old.report.status != "ran":
+        new.report.status, new.report.reason = "failed", f"on the old build: {old.report.reason}"
+    return new
 
 
 def check_unprobed(pool: WorkerPool, case: Case, target: Target) -> Verdict:

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
 from reports.finding import FAILING, Evidence, Finding, Status
+from reports.overview import by_urgency
 from reports.reading import framework_of
 from reports.run import Run
 from reports.sameness import joined_ids
 
-News = Literal["returned", "new", "unsettled", "fixed", "not seen", "known"]
+News = Literal["regressed", "returned", "new", "unsettled", "fixed", "not seen", "known"]
 _State = Literal["open", "fixed"] | None
 _FIRST_SEEN: dict[Status, News] = {"new": "new", "returned": "returned", "unsettled": "unsettled"}
 
@@ -78,10 +79,22 @@ def _against_baseline(run: Run, baseline: Run) -> Iterator[tuple[News, Finding, 
                 yield "not seen", old, target
 
 
+def _against_old_builds(run: Run) -> Iterator[tuple[News, Finding, str]]:
+    for finding in by_urgency(run):
+        for target, evidence in finding.by_target.items():
+            if finding.change == "regressed" and evidence.status in FAILING:
+                yield "regressed", finding, target
+            elif finding.change == "fixed" or evidence.status == "unsettled":
+                yield ("fixed" if finding.change else "unsettled"), finding, target
+
+
 def what_changed(run: Run, baseline: Run | None = None) -> Changes:
     if baseline:
         since = f"the baseline of {baseline.started:%Y-%m-%d %H:%M}"
         versions, items = baseline.versions(), _against_baseline(run, baseline)
+    elif run.builds:
+        since, items = "the old build", _against_old_builds(run)
+        versions = {name: run.targets[name].old_version for name in run.versions()}
     else:
         since = f"the run of {run.earlier[-1].started:%Y-%m-%d %H:%M}" if run.earlier else ""
         versions = {name: version for night in run.earlier for name, version in night.versions.items()}

@@ -17,6 +17,8 @@ Status = Literal["returned", "new", "unsettled", "ongoing", "known", "unverified
 STATUSES: tuple[Status, ...] = get_args(Status)
 FAILING: tuple[Status, ...] = ("returned", "new", "unsettled", "ongoing", "known")  # it failed in this run
 
+Change = Literal["regressed", "fixed", "unchanged"]  # between two builds, most urgent first
+
 # An id names a folder, so it can hold no path.
 FindingId = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9_-]{0,79}$")]
 TargetName = Annotated[str, StringConstraints(pattern=r"^[a-z0-9_]{1,32}:(cpu|gpu):[a-z0-9_]{1,32}$")]
@@ -141,6 +143,7 @@ class Finding(Description):
     id: FindingId
     targets: list[TargetName] = Field(min_length=1)  # where it shows or showed; repro.py runs on the first
     status: Status = "new"
+    change: Change | None = None  # only in a comparison, once the other build has run the case
     hits: NonNegativeInt = 1
     by_target: dict[TargetName, Evidence] = Field(min_length=1)
     first_wrong: str = ""  # the first operation whose result is wrong
@@ -157,6 +160,11 @@ class Finding(Description):
     found_after: Seconds = 0.0  # into the run
 
     @property
+    def verdict(self) -> str:
+        """The word that reports lead with."""
+        return self.change or self.status
+
+    @property
     def recurred(self) -> bool:
         """False if it was run again, and never failed again."""
         evidence = self.by_target.values()
@@ -169,7 +177,7 @@ class Finding(Description):
 
     def carry_over(self) -> None:
         """Make this a finding of an earlier night, of which nothing has been seen tonight."""
-        self.origin, self.hits, self.found_after = "history", 0, 0.0
+        self.origin, self.hits, self.found_after, self.change = "history", 0, 0.0, None
         self.by_target = {name: Evidence(symptom=seen.symptom) for name, seen in self.by_target.items()}
 
     def settle_status(self) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from reports import reading
+from reports import overview, reading
 from reports.escaping import markdown_block, markdown_table, markdown_text, web_link
 from reports.finding import Difference, Finding, KnownAs
 from reports.run import Run, TargetRun
@@ -75,6 +75,8 @@ def _blocks(finding: Finding, reproducer: str, run: Run) -> Iterator[str]:
         yield f"> **{mark.capitalize()}.** {meaning}"
     if finding.known:
         yield f"> **Known** as {known_text(finding.known)}"
+    if change := overview.change_text(run, finding):
+        yield f"> **{finding.verdict.capitalize()}.** {markdown_text(change)}"
     yield "## Reproducer"
     yield "The script exits non-zero while the bug is there."
     yield markdown_block(reproducer, "python")

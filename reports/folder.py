@@ -20,7 +20,7 @@ ORIGINAL = "original.json"
 
 _RUN_ENTRIES = ("run.json", "summary.md", "report.html", "junit.xml", "findings", OBSERVATIONS)
 _TAKEN = "{path}: already holds {entry}; name a new or empty folder"
-_TARGET_FACTS = {"status", "reason", "version", "python", "numpy", "device"}
+_TARGET_FACTS = {"status", "reason", "version", "old_version", "python", "numpy", "device"}
 
 
 class SavedFinding(Record):

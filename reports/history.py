@@ -166,15 +166,17 @@ class History:
 
     def record(self, run: Run, all_files: Iterable[FindingFiles]) -> None:
         """Add `run`, in place of an earlier record of it or of the runs that it merges."""
-        findings = {finding.id: finding for finding in run.findings}
+        # A bug that two builds share was never reduced, and must not look familiar to a later run.
+        findings = {f.id: f for f in run.findings if f.change != "unchanged" or f.origin == "history"}
         files = [
-            (finding.id, _json(findings.get(finding.id, finding)), case_text(case), reproducer)
+            (finding.id, _json(findings[finding.id]), case_text(case), reproducer)
             for finding, case, reproducer, _ in all_files
+            if finding.id in findings
         ]
         versions, covers = run.versions(), run.covers()
         sightings = [
             (finding.id, target, run.id, versions.get(target, ""), seen.status, seen.reproduced, seen.tried)
-            for finding in run.findings
+            for finding in findings.values()
             for target, seen in finding.by_target.items()
         ]
         with self._transaction("IMMEDIATE") as database:

@@ -37,7 +37,7 @@ def _finding_test(name: str, finding: Finding) -> Element:
     # Named by id alone, so that CI follows it from night to night.
     test = _test(name, finding.id)
     evidence = finding.by_target[name]
-    message = f"{evidence.status}: {finding.title}"
+    message = f"{finding.change or evidence.status}: {finding.title}"
     if evidence.status in ("new", "returned"):
         details = [finding.message, reading.evidence_text(evidence), finding.listing, reading.replay_command(finding)]
         failure = SubElement(test, "failure", type=finding.kind, message=one_line(message))
@@ -48,6 +48,10 @@ def _finding_test(name: str, finding: Finding) -> Element:
     return test
 
 
+def _passed(test: Element) -> bool:
+    return test.find("failure") is None
+
+
 def _totals(parent: Element) -> dict[str, str]:
     tags = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
     seconds = sum(float(test.attrib["time"]) for test in parent.iter("testcase"))
@@ -55,7 +59,7 @@ def _totals(parent: Element) -> dict[str, str]:
 
 
 def junit(run: Run) -> str:
-    tests = defaultdict(list, {_RUN_SUITE: [_trust_test(run)]})
+    tests: dict[str, list[Element]] = defaultdict(list, {_RUN_SUITE: [_trust_test(run)]})
     for name, target in run.targets.items():
         tests[name].append(_campaign_test(name, target))
     for finding in overview.by_urgency(run):
@@ -63,6 +67,11 @@ def junit(run: Run) -> str:
             tests[name].append(_finding_test(name, finding))
     root = Element("testsuites", name="tensorparity")
     timestamp = run.started.astimezone(UTC).replace(tzinfo=None).isoformat(timespec="seconds")
+    if run.builds:  # what broke comes first
+        tests = {
+            name: sorted(tests[name], key=_passed)
+            for name in sorted(tests, key=lambda name: all(map(_passed, tests[name])))
+        }
     for name, members in tests.items():
         suite = SubElement(root, "testsuite", name=name, timestamp=timestamp)
         suite.extend(members)

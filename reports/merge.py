@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from pathlib import Path
+from typing import get_args
 
 from oracles.errors import InputError
 from oracles.stored_file import naming_the_file
-from reports.finding import Finding, FindingFiles
+from reports.finding import Change, Finding, FindingFiles
 from reports.folder import (
     check_run_folder,
     clear_run_folder,
@@ -26,7 +27,7 @@ from reports.observation import OBSERVATIONS, whole_lines
 from reports.publish import conclude
 from reports.run import Run
 from reports.sameness import joined_ids
-from reports.shards import Source, disagreements, is_missing_shard, missing_shards, split_repeats
+from reports.shards import Source, disagreements, is_missing_shard, missing_shards, refuse_other_builds, split_repeats
 from reports.status import assign_statuses, is_lost_target, restate
 from reports.totals import quality, total_finding, total_target
 
@@ -67,6 +68,7 @@ def _joined_run(sources: Sequence[Source], repeats: Sequence[Source]) -> Run:
         state="finished" if all(run.state == "finished" for run in runs) else "interrupted",
         tool_version=runs[0].tool_version,
         command=runs[0].command,
+        builds={name: builds for run in reversed(runs) for name, builds in run.builds.items()},
         parts=list(parts.values()),
         machine=runs[0].machine,
         targets={name: total_target([run.targets[name] for run in runs if name in run.targets]) for name in names},
@@ -100,9 +102,12 @@ def _join_findings(run: Run, sources: Sequence[Source], repeats: Sequence[Source
             copies.setdefault(joined[finding.id], [(finding, source)])
     all_files = []
     for finding_id, found in copies.items():
+        # One shard may have seen as unchanged what another, with another case, saw change.
+        change = min((finding.change for finding, _ in found), key=(*get_args(Change), None).index)
+        found = [copy for copy in found if copy[0].change in (change, None)]
         found.sort(key=lambda copy: (_has_folder(*copy), copy[0].id == finding_id, quality(copy[0])), reverse=True)
         total, (best, source) = total_finding([finding for finding, _ in found]), found[0]
-        total.id = finding_id
+        total.id, total.change = finding_id, change
         run.findings.append(total)
         if _has_folder(best, source):
             all_files.append((load_files(finding_folder(source.folder, best.id))._replace(finding=total), source.run))
@@ -118,6 +123,7 @@ def _not_replayed(run: Run, history: History) -> list[FindingFiles]:
     all_files = [files for files in history.remembered() if files.finding.id in absent] if absent else []
     for files in all_files:
         files.finding.carry_over()
+        files.finding.change = "unchanged" if run.builds else None
     return all_files
 
 
@@ -139,6 +145,7 @@ def merge_runs(paths: Sequence[Path], out: Path, history: Path | None) -> Run:
     for path in paths:
         refuse_links_out_of(run_folder(path))
     sources, repeats = split_repeats([Source(run_folder(path), load_run(path)) for path in paths])
+    refuse_other_builds([*sources, *repeats])
     run = _joined_run(sources, repeats)
     all_files = _join_findings(run, sources, repeats)
     with History(history) if history else nullcontext() as memory:

@@ -23,7 +23,9 @@ How = Literal[
     "own-case",  # `label` is the id of its finding
     "history",  # likewise
     "known-issue",  # `label` is the entry's id
+    "listed-case",  # a known issue's case, as one more case to compare builds on
     # Experiments on the case of the observation that `of` names.
+    "compared",  # run on the other build
     "isolated",  # run again by itself, with only what the wrong value depends on if that is enough
     "switched",  # run with the part of the compiler that `label` names turned off
     "reduced",  # `label` names the switch under which, if any
@@ -45,6 +47,7 @@ class Observation(Record):
     case: str  # its digest
     target: TargetName
     build: str = ""
+    old: bool = False  # it ran on the old build of a comparison
     at: Seconds = 0.0  # into the run
     outcome: Outcome
     tried: NonNegativeInt = 1
@@ -52,6 +55,7 @@ class Observation(Record):
     failed: NonNegativeInt = 0
     detail: str = ""  # why it did not run, or a switch's workaround
     complete: bool = False  # of a reduction: no edit is left that keeps the failure
+    differs: bool | None = False  # of a comparison: the first build is worse, on every try. None: too flaky to tell
     reference_suspect: bool = False
 
 

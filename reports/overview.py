@@ -1,13 +1,17 @@
 """A run at a glance, in words and figures that every report shares."""
 
+import shlex
 from collections import Counter, defaultdict
 from datetime import timedelta
 
-from reports.finding import FAILING, STATUSES, Finding, Status
-from reports.reading import counted
+from packaging.version import InvalidVersion, Version
+
+from reports.finding import FAILING, STATUSES, Finding
+from reports.reading import counted, framework_of
 from reports.run import Run
 
 UNFINISHED = "The run did not finish: it is still going, was killed, or ran out of disk space."
+_VERDICTS = ("regressed", *STATUSES, "unchanged")
 TARGET_COLUMNS = ("target", "status", "version", "programs", "executions", "unsupported", "findings")
 
 
@@ -55,21 +59,64 @@ def remarks(run: Run) -> list[str]:
 
 
 def by_urgency(run: Run) -> list[Finding]:
-    return sorted(run.findings, key=lambda finding: (STATUSES.index(finding.status), -finding.hits, finding.id))
+    return sorted(run.findings, key=lambda finding: (_VERDICTS.index(finding.verdict), -finding.hits, finding.id))
 
 
-def status_counts(run: Run) -> dict[Status, int]:
-    counts = Counter(finding.status for finding in run.findings)
-    return {status: counts[status] for status in STATUSES if counts[status]}
+def status_counts(run: Run) -> dict[str, int]:
+    counts = Counter(finding.verdict for finding in run.findings)
+    return {verdict: counts[verdict] for verdict in _VERDICTS if counts[verdict]}
 
 
 def headline(run: Run) -> str:
     counts = status_counts(run)
     new, returned = counts.get("new", 0), counts.get("returned", 0)
     news = [counted(number, f"{word} finding") for word, number in (("new", new), ("returned", returned)) if number]
+    if run.builds:
+        news = [counted(counts["regressed"], "regression")] if "regressed" in counts else []
     if doubts(run):
         return "This run cannot be trusted" + (f"; it has {' and '.join(news)}" if news else "")
+    if run.builds:
+        return "".join(news or ["No regressions"]) + (f", {counts['fixed']:,} fixed" if "fixed" in counts else "")
     return " and ".join(news) or ("Nothing new" if run.findings else "No findings")
+
+
+def builds_text(run: Run) -> str:
+    """What a comparison compared."""
+    ran = {framework_of(name): run.targets[name] for name in run.versions()}
+    return "; ".join(
+        f"{framework} {ran[framework].old_version} ({builds.old}) → {ran[framework].version} ({builds.new})"
+        for framework, builds in run.builds.items()
+        if framework in ran
+    )
+
+
+def change_text(run: Run, finding: Finding) -> str:
+    if not finding.change or not (target := run.targets.get(finding.targets[0])):
+        return ""
+    old, new = f"the old build ({target.old_version})", f"the new one ({target.version})"
+    if finding.change == "unchanged":
+        return f"The case is no worse on {old} than on {new}, nor better." if finding.status != "unverified" else ""
+    worse, better = (new, old) if finding.change == "regressed" else (old, new)
+    return f"The case does better on {better} than on {worse}, where the reproducer fails."
+
+
+def _release(version: str) -> str:
+    """Nothing for a build that no package index has."""
+    try:
+        parsed = Version(version)
+    except InvalidVersion:
+        return ""
+    return "" if parsed.is_devrelease or "git" in (parsed.local or "") else parsed.public
+
+
+def bisect_command(run: Run, finding: Finding, folder: str) -> str:
+    """For a regression between two releases."""
+    if finding.change != "regressed" or not (target := run.targets.get(finding.targets[0])):
+        return ""
+    good, bad = _release(target.old_version), _release(target.version)
+    if not good or not bad or good == bad:
+        return ""
+    return shlex.join(["tensorparity", "bisect", folder, "--good", good, "--bad", bad])
 
 
 def effort(run: Run) -> str:

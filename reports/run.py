@@ -25,6 +25,7 @@ class TargetRun(Record):
     status: Literal["ran", "unavailable", "failed"]
     reason: str = ""  # why it is unavailable or failed
     version: str = ""
+    old_version: str = ""  # in a comparison
     python: str = ""
     numpy: str = ""
     device: str = ""  # the GPU's name
@@ -44,6 +45,13 @@ class TargetRun(Record):
     # The time of the jobs, each of which keeps one core busy.
     explore_seconds: Seconds = 0.0
     triage_seconds: Seconds = 0.0
+
+
+class Builds(Record):
+    """One framework's two builds, as the user named them."""
+
+    old: str
+    new: str
 
 
 class Shard(Record):
@@ -96,6 +104,7 @@ class Run(Record):
     command: list[str] = []
     shard: Shard | None = None
     parts: list[Part] = []  # of a merged run
+    builds: dict[str, Builds] = {}  # of a comparison, by framework
     machine: Machine = Machine()
     targets: dict[TargetName, TargetRun] = {}
     findings: list[Finding] = []
@@ -132,6 +141,6 @@ class Run(Record):
     def exit_status(self, fail_on: FailOn = "new") -> int:
         if self.problems:
             return 3
-        if any(finding.status in FAILS_ON[fail_on] for finding in self.findings):
+        if any(finding.status in FAILS_ON["new" if self.builds else fail_on] for finding in self.findings):
             return 1
         return 3 if self.undecided() else 0

@@ -1,5 +1,6 @@
 """The one rule by which a mismatch is a repeat or a known bug: it resembles the cause, and an experiment agrees."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +12,7 @@ from oracles.ops import OPERATIONS
 from oracles.ops.addressing import Keyed
 from oracles.traits import CASE_TRAITS, INCIDENTAL, is_step_trait
 from oracles.verdict import Kind, symptom
-from reports.finding import Description, Finding, Record, Signature
+from reports.finding import Change, Description, Finding, Record, Signature
 from reports.reading import framework_of, mode_of
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -159,9 +160,10 @@ def form_of(finding: Finding) -> Form:
 def joined_ids(findings: Iterable[Finding]) -> dict[str, str]:
     """For findings of separate runs: the id under which each would stand if one run had met them all."""
     joined: dict[str, str] = {}
-    causes: list[Cause] = []
+    by_change: defaultdict[Change | None, list[Cause]] = defaultdict(list)
     for finding in sorted(findings, key=lambda each: (each.origin == "explored", plainness(form_of(each)), each.id)):
         form, movable = form_of(finding), finding.origin == "explored" and finding.reduced and not finding.known
+        causes = by_change[finding.change]
         earlier = next((cause.id for cause in causes if movable and cause.explains(form)), finding.id)
         if joined.setdefault(finding.id, earlier) == finding.id and finding.reduced and not finding.known:
             causes.append(cause_of(finding.id, form))

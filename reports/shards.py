@@ -51,6 +51,20 @@ def split_repeats(sources: Sequence[Source]) -> tuple[list[Source], list[Source]
     return [counted[place] for place in sorted(counted)], repeats
 
 
+def refuse_other_builds(sources: Sequence[Source]) -> None:
+    """A change means something only between the same two builds."""
+    pairs: dict[str, tuple[str, str]] = {}
+    for source in sources:
+        if bool(source.run.builds) != bool(sources[0].run.builds):
+            raise InputError(f"of {sources[0]} and {source}, only one compares builds; merge like with like")
+        for name in source.run.versions() if source.run.builds else ():
+            pair = source.run.targets[name].old_version, source.run.targets[name].version
+            if pairs.setdefault(name, pair) != pair:
+                raise InputError(
+                    f"{source} compares {' with '.join(pair)} on {name}, and another run {' with '.join(pairs[name])}"
+                )
+
+
 def is_missing_shard(problem: str) -> bool:
     return bool(_MISSING.fullmatch(problem))
 

@@ -23,8 +23,14 @@ def _failed_tonight(finding: Finding, target: str) -> bool:
 
 def status_on(finding: Finding, target: str, *, passed_enough: bool) -> Status:
     evidence = finding.by_target[target]
+    if finding.change == "fixed":
+        return "fixed"
     if not _failed_tonight(finding, target):
         return "fixed" if passed_enough else "unverified"
+    if finding.change == "regressed":  # however long it has been known
+        return "returned" if evidence.before == "fixed" else "new"
+    if finding.change == "unchanged":
+        return "ongoing"
     if finding.known and target in finding.known.targets:
         return "known"
     if evidence.before == "open":

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from reports import overview
 from reports.changes import Changes
 from reports.coverage import spellings_text
-from reports.escaping import markdown_table, markdown_text
+from reports.escaping import markdown_block, markdown_table, markdown_text
 from reports.finding import Finding
 from reports.finding_page import known_text
 from reports.reading import cause_text, caveats, finding_folder_name
@@ -59,18 +59,23 @@ def _other_findings(run: Run, changes: Changes) -> Iterator[str]:
     rest = [finding for finding in overview.by_urgency(run) if finding.id not in shown and finding.status != "fixed"]
     if rest:
         yield "## Other findings"
-        rows = ([finding.status, *_finding_cells(finding, finding.targets)] for finding in rest[:_MOST_ROWS])
+        rows = ([finding.verdict, *_finding_cells(finding, finding.targets)] for finding in rest[:_MOST_ROWS])
         yield markdown_table(["status", "finding", "targets", "folder"], rows)
         yield from _left_out(rest)
 
 
 def _blocks(run: Run, changes: Changes) -> Iterator[str]:
     yield f"# tensorparity: {overview.headline(run)}"
+    yield markdown_text(overview.builds_text(run), 2000)
     yield f"{overview.effort(run)}."
     if counts := overview.status_counts(run):
         yield f"Findings: {', '.join(f'{count:,} {status}' for status, count in counts.items())}."
     yield from _list("Problems", overview.doubts(run))
     yield from _changes(changes)
+    commands = [overview.bisect_command(run, finding, finding_folder_name(finding)) for finding in run.findings]
+    if any(commands):
+        yield "To find the first bad release, inside the run folder:"
+        yield markdown_block("\n".join(list(filter(None, commands))[:_MOST_ROWS]), "sh")
     if rows := overview.target_rows(run):
         yield "## Targets"
         cells = ([f"`{name}`", *map(markdown_text, rest)] for name, *rest in rows)

@@ -18,6 +18,7 @@ from reports.run import Run
 
 _MOST_FINDINGS = 20
 _STYLES = {
+    "regressed": "bold red",
     "returned": "bold magenta",
     "new": "bold red",
     "unsettled": "bold yellow",
@@ -71,29 +72,38 @@ def _targets(run: Run) -> Iterator[RenderableType]:
         yield _text(time, "dim")
 
 
-def _finding(status: str, finding: Finding, path: Path) -> Iterator[RenderableType]:
+def _finding(run: Run, finding: Finding, path: Path) -> Iterator[RenderableType]:
     marks = "".join(f" ({mark})" for mark in reading.caveats(finding))
-    yield Text.assemble(_text(status, _STYLES[status]), " ", _text(one_line(finding.title, 200)), _text(marks, "dim"))
+    yield Text.assemble(
+        _text(finding.verdict, _STYLES[finding.verdict]), " ", _text(one_line(finding.title, 200)), _text(marks, "dim")
+    )
     if finding.cures:
         yield _text(f"  {one_line(reading.cause_text(finding))}")
     yield _text(f"  {finding_folder(path, finding.id)}", "cyan")
+    if command := overview.bisect_command(run, finding, str(finding_folder(path, finding.id))):
+        yield Text(printable(f"  {command}"), no_wrap=True, overflow="ignore")
 
 
 def _findings(run: Run, path: Path) -> Iterator[RenderableType]:
     changes = what_changed(run)
-    for framework, old, new in changes.versions:
+    if run.builds:
+        yield _text(f"Compared {overview.builds_text(run)}.")
+    for framework, old, new in [] if run.builds else changes.versions:
         yield _text(f"{framework} changed from {old} to {new}.")
     urgent = [
-        finding for finding in overview.by_urgency(run) if finding.status in FAILING and finding.status != "known"
+        finding
+        for finding in overview.by_urgency(run)
+        if finding.status in FAILING and finding.verdict not in ("known", "unchanged")
     ]
     fixed = [finding for news, finding, _ in changes.findings if news == finding.status == "fixed"]
     listed = [*urgent, *fixed]
     for finding in listed[:_MOST_FINDINGS]:
-        yield from _finding(finding.status, finding, path)
+        yield from _finding(run, finding, path)
     if len(listed) > _MOST_FINDINGS:
         yield _text(f"And {len(listed) - _MOST_FINDINGS:,} more in the report.")
     counts = overview.status_counts(run)
     quiet = {
+        "unchanged": counts.get("unchanged", 0),
         "known": counts.get("known", 0),
         "unverified": counts.get("unverified", 0),
         "fixed earlier": counts.get("fixed", 0) - len(fixed),
@@ -114,10 +124,12 @@ def _last_line(run: Run) -> str:
 
 def closing_summary(run: Run, path: Path) -> RenderableType:
     verdict = _text(f"{overview.headline(run)}.", "bold red" if overview.doubts(run) or run.exit_status() else "bold")
+    # A comparison is asked one question, so it answers that first.
+    first, second = (_findings(run, path), _targets(run)) if run.builds else (_targets(run), _findings(run, path))
     return Group(
-        *_targets(run),
+        *first,
         Text(),
-        *_findings(run, path),
+        *second,
         *(_text(f"Note: {one_line(note)}", "yellow") for note in overview.remarks(run)),
         *(_text(f"Problem: {problem}", "bold red") for problem in overview.doubts(run)),
         Text.assemble(verdict, " ", _text(f"{overview.effort(run)}.")),

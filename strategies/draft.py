@@ -100,6 +100,11 @@ class Draft:
             calls.append(laid_out(arrays, views))
         return calls
 
+    def with_zeros(self) -> Case:
+        """Enough for writing its source, and far cheaper than real data."""
+        zeros = {name: np.broadcast_to(False, type_.shape) for name, type_ in self.program.inputs.items()}
+        return self.blank.with_calls([Call({**zeros})])
+
     def expand(
         self, data_sets: int, *, layouts: bool = True, hold_steering: bool = False
     ) -> tuple[Case, list[Expectation]] | None:

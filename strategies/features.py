@@ -4,12 +4,13 @@ Each batch leaves most of them out. A bug that needs three ingredients together 
 every program draws from all of them, and one noisy bug cannot spoil every program.
 """
 
+import math
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, get_args
 
 from oracles.case import Settings
-from oracles.dtypes import DType
+from oracles.dtypes import FLOATS, DType
 from oracles.ops.addressing import Bounds
 from oracles.ops.base import Family
 from strategies.choices import Choices
@@ -143,4 +144,33 @@ def choose_features(choose: Choices, families: Collection[Family] = FAMILIES) ->
             dynamic=later_calls == "size" and choose.chance(60),
         ),
         misuse=len(wanted) == len(FAMILIES) and choose.chance(1),
+    )
+
+
+# Every other operation has a recipe of its own name.
+_RECIPES_OF = {
+    "index": ("slice", "index", "mask"),
+    "assign": ("assign_slice", "assign", "assign_mask"),
+    "constant": ("binary",),
+    "detach": ("detach", "derivative"),
+    **dict.fromkeys(("grad", "vjp", "jvp", "jacobian"), ("derivative",)),
+}
+
+
+def focused(features: Features, operations: Collection[str], dtypes: tuple[DType, ...]) -> Features:
+    """`features`, with a third of the steps going to `operations`, in whatever context the batch has."""
+    wanted = sorted({recipe for name in operations for recipe in _RECIPES_OF.get(name, (name,))})
+    features = replace(features, misuse=False, dtypes=dtypes or features.dtypes)
+    if "derivative" in wanted:
+        floats = tuple(dtype for dtype in features.dtypes if dtype in FLOATS) or ("float32",)
+        sizes = () if features.long_sizes == SIZE_CLASSES["huge"] else features.long_sizes
+        features = replace(features, dtypes=floats, long_sizes=sizes, special_values=False)
+    if not wanted:
+        return features
+    weight = math.ceil(sum(features.recipes.values()) / 2 / len(wanted))
+    recipes = features.recipes | {name: features.recipes.get(name, 0) + weight for name in wanted}
+    return replace(
+        features,
+        recipes=recipes,
+        opening={name: recipes[name] for name in (*wanted, "vmap", "derivative") if name in recipes},
     )

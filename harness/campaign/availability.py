@@ -24,14 +24,15 @@ def require_frameworks(selection: Selection, probes: Mapping[Target, Probe]) -> 
         )
 
 
-def missing_targets(selection: Selection, probes: Mapping[Target, Probe]) -> list[str]:
+def missing_targets(selection: Selection, probes: Mapping[Target, Probe], comparing: bool) -> list[str]:
     """Why the run cannot be trusted. A glob takes what is there, but a broken target is never passed over."""
     working = {target for target, probe in probes.items() if probe.report.status == "ran"}
     unmet = {target for group in selection.groups.values() if working.isdisjoint(group) for target in group}
     return [
         f"{target} did not run: {probe.report.reason}"
         for target, probe in probes.items()
-        if target not in working and (target in unmet or probe.report.status == "failed")
+        if target not in working
+        and (target in unmet or probe.report.status == "failed" or (comparing and not probe.installed))
     ]
 
 

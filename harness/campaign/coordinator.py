@@ -16,12 +16,14 @@ from harness.campaign.replay import Replays
 from harness.experiments.rerun import Replay
 from harness.experiments.verify import Verify
 from harness.targets import all_targets
+from reports.finding import STATUSES
 from reports.run import TargetRun
 
 _TURN_SECONDS = 2.0
 _REPLAY_PART = 0.5  # of --time
 _MOST_WAITING = 40  # with more mismatches than this, triage comes first whatever time it has had
 _SPARE_SHARE = 0.25  # known findings are confirmed and cross-checked only while triage has had less than this
+_OLD_BUILD_SHARE = 0.15  # of the exploration of a comparison, to find what was fixed
 _MAX_ERRORS = 20  # of our own, on one target
 _MAX_BARREN_TURNS = 20
 
@@ -39,6 +41,7 @@ class Coordinator:
         self._lost_replays: set[tuple[str, Target]] = set()
         self._errors: Counter[Target] = Counter()
         self._barren: Counter[Target] = Counter()
+        self._on_old = dict.fromkeys(self.targets, 0.0)  # seconds of exploration
 
     def advance(self) -> bool:
         """Start and collect tasks. False once nothing is left to do."""
@@ -92,7 +95,7 @@ class Coordinator:
         if clock.started is None:
             cold = [target for target in self._cold() if target in able and not self.schedule.is_running(target)]
             return Replays.take(self.replays.required, able) or (self._turn(cold[0], room=1) if cold else None)
-        if self.triage.has_leftovers() and (step := self._experiment(job, able)):
+        if self.triage.is_urgent() and (step := self._experiment(job, able)):
             return step
         if self._replaying() and (replay := Replays.take(self.replays.wanted, able)):
             return replay
@@ -115,9 +118,14 @@ class Coordinator:
         return self.plan.seconds is None or overdue or self.clock.triage_is_within()
 
     def _turn(self, target: Target, room: int | None) -> Turn:
-        plan, nuisances = self.plan, tuple(self.record.nuisances.get(target.framework, ()))
+        plan, explored = self.plan, self.run.targets[str(target)].explore_seconds
+        old = bool(plan.builds) and self._on_old[target] < _OLD_BUILD_SHARE * explored - _TURN_SECONDS / 2
+        nuisances, focus = (
+            tuple(self.record.nuisances.get((target.framework, old), ())),
+            plan.focus.get(target.framework),
+        )
         seconds = min(_TURN_SECONDS, self.clock.seconds / 40)
-        return Turn(target, plan.seed, plan.families, self.schedule.take(target), nuisances, seconds, room)
+        return Turn(target, plan.seed, plan.families, self.schedule.take(target), nuisances, seconds, room, focus, old)
 
     def _begin(self, job: Job, key: tuple[object, ...]) -> None:
         self.triage.started(key)
@@ -139,18 +147,20 @@ class Coordinator:
         clock, asked = self.clock, set(self.triage.grouping.unanswered.values())
         if clock.left_for_triage() <= 0:
             return None
-        for group in sorted(self.record.groups, key=lambda group: group.finding.known is not None):
+        for group in sorted(self.record.groups, key=lambda group: STATUSES.index(group.finding.status)):
             finding, shown = group.finding, group.shown
             if not shown or finding.id in asked or self.triage.observations.made("confirmed", shown):
                 continue
-            if finding.known:
+            if finding.change == "unchanged":
+                continue
+            if finding.status == "known":
                 due = clock.triage_is_within(_SPARE_SHARE)
             else:
                 due = self.plan.seconds is None or clock.triage_is_within() or clock.progress() > 0.8
             sample, key = self.triage.samples[shown.id], ("verify", shown.id)
             if (due or spare) and sample.target in able and self.triage.may_start(key):
                 self._begin(job, key)
-                if not finding.known:
+                if finding.status == "new":
                     self.schedule.reward(sample.target)
                 return Verify(sample, self.record.folders.files(group).reproducer, self.witnesses, tuple(self.targets))
         return None
@@ -177,7 +187,7 @@ class Coordinator:
             self._replay_again(task)
         if outcome:
             self._note_trouble(job, task.target, outcome)
-            self.record.add(outcome.samples, self.clock.age())
+            self.record.add(outcome.samples, self.clock.age(), task.old)
 
     def _charged_for(self, target: Target) -> TargetRun | None:
         """A mode that was not selected runs only on behalf of one that was."""
@@ -201,11 +211,15 @@ class Coordinator:
         self.schedule.settle(target, seconds, outcome.counts.remaining)
         self.totals.add(target, outcome.counts, outcome.own_cpu, outcome.framework_cpu)
         self.clock.exploring += seconds
+        self._on_old[target] += seconds if turn.old else 0.0
         record.explore_seconds = round(record.explore_seconds + seconds, 3)
         timed = self.clock.started is not None and self.plan.seconds
         self._barren[target] = 0 if outcome.counts.programs or timed else self._barren[target] + 1
         if self._barren[target] > _MAX_BARREN_TURNS:
-            self._fail(target, "it supports none of the programs")
+            self._fail(
+                target,
+                "it supports none of the programs" + (" that --op and --dtype ask for" if self.plan.focus else ""),
+            )
 
     def _note_trouble(self, job: Job, target: Target, outcome: Outcome) -> None:
         if outcome.unavailable:

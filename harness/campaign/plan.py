@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from harness.campaign.explore.focus import Focus
 from harness.targets import Selection
 from harness.worker.pool import WorkerOptions
 from oracles.case import Case
 from oracles.ops.base import Family
 from reports.known import Known
-from reports.run import FailOn, Shard
+from reports.run import Builds, FailOn, Shard
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class Plan:
     seed: int
     selection: Selection
     families: tuple[Family, ...]
+    focus: Mapping[str, Focus] = field(default_factory=dict)  # by framework
+    builds: Mapping[str, Builds] = field(default_factory=dict)  # of a comparison, by framework
     seconds: float | None = None
     programs: int | None = None  # for each target
     cross_check: bool = True  # findings also run on the CPU targets that were not selected

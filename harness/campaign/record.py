@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from harness.campaign.explore.skipping import Nuisance
 from harness.campaign.plan import Plan
@@ -26,24 +27,31 @@ _MOST_PATTERNS = 12
 class Recorder:
     def __init__(self, plan: Plan, run: Run, remembered: Mapping[str, FindingFiles], past: Past) -> None:
         self.plan, self.run, self.past = plan, run, past
-        self.triage = Triage(plan.known, {name: files.finding for name, files in remembered.items()}, run.versions())
+        self.triage = Triage(
+            plan.known, {name: files.finding for name, files in remembered.items()}, run.versions(), bool(plan.builds)
+        )
         self.folders = FindingFolders(plan.out, run, plan.workers, self.triage.samples, remembered)
-        self.nuisances: dict[str, list[Nuisance]] = {}  # by framework
+        self.nuisances: dict[tuple[str, bool], list[Nuisance]] = {}  # by framework, and whether of the old build
         self._log, self._next_save = ObservationLog(plan.out), 0.0
-        self._builds = {framework_of(target): version for target, version in run.versions().items()}
+        self._builds = {
+            (framework_of(name), old): run.targets[name].old_version if old else version
+            for name, version in run.versions().items()
+            for old in (False, True)
+        }
         self._restate()
 
     @property
     def groups(self) -> list[Group]:
         return self.triage.grouping.groups
 
-    def add(self, samples: Sequence[Sample], at: float) -> None:
+    def add(self, samples: Sequence[Sample], at: float, on_old: bool) -> None:
+        """`on_old` is the build of the task that brought them. One that ran on the other says so itself."""
         stamped = []
         for sample in samples:
-            stamp = {"at": round(at, 1), "build": self._builds.get(sample.target.framework, "")}
-            stamped.append(
-                Sample(sample.observation.model_copy(update=stamp), sample.case, sample.mismatch, sample.pack)
-            )
+            observation = sample.observation
+            old = observation.old if "old" in observation.model_fields_set else on_old
+            stamp = {"at": round(at, 1), "old": old, "build": self._builds.get((sample.target.framework, old), "")}
+            stamped.append(replace(sample, observation=observation.model_copy(update=stamp)))
         # In memory first: if the disk is full, the run's last words still count them.
         self.triage.add(stamped)
         for sample in stamped:
@@ -60,7 +68,7 @@ class Recorder:
             if finding.hits >= _NUISANCE_HITS and (reduced := group.reduced_signatures()):
                 patterns = {repr(seen.essentials()): seen.essentials() for seen in reduced}
                 nuisance = Nuisance(finding.id, finding.kind, tuple(patterns.values())[:_MOST_PATTERNS])
-                self.nuisances[framework_of(finding.targets[0])].append(nuisance)
+                self.nuisances[framework_of(finding.targets[0]), finding.change == "fixed"].append(nuisance)
 
     def refresh(self, if_cheap: bool = False) -> None:
         if self.triage.regroup(if_cheap):
@@ -83,7 +91,9 @@ class Recorder:
     def has_failed(self) -> bool:
         """Whether the run fails whatever any experiment may still show."""
         # With nothing to be dismissed as, a mismatch is enough.
-        dismissible = self._asked_about() if self.triage.known or self.triage.remembered else set()
+        dismissible = (
+            self._asked_about() if (self.triage.known or self.triage.remembered) and not self.plan.builds else set()
+        )
         failing = (finding for finding in self.run.findings if finding.status in FAILS_ON[self.plan.fail_on])
         return bool(self.run.problems) or any(finding.id not in dismissible for finding in failing)
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 from harness.backends.site import Target
 from harness.campaign.plan import Plan
+from harness.campaign.triage.queue import usual_seconds
 from harness.experiments.rerun import Replay
 from reports.finding import FindingFiles
 from reports.observation import Observation
@@ -34,12 +35,14 @@ class Replays:
         own_ids = {replay.label for replay in own}
         earlier = [files for name, files in remembered.items() if name not in own_ids]
         unsettled = [files for files in earlier if not files.finding.settled]
-        self.required = [*self._of_history(unsettled), *own, *self._of_known_issues(shipped=False)]
+        self.required = [*self._of_history(unsettled), *own]
         # These take at most half of --time.
-        self.wanted = [
-            *self._of_history([files for files in earlier if files.finding.settled]),
-            *self._of_known_issues(shipped=True),
-        ]
+        self.wanted = self._of_history([files for files in earlier if files.finding.settled])
+        if plan.builds:
+            self.wanted += sorted(self._listed_cases(), key=lambda replay: usual_seconds(replay.target))
+        else:
+            self.required += self._of_known_issues(shipped=False)
+            self.wanted += self._of_known_issues(shipped=True)
 
     def _of_history(self, earlier: Collection[FindingFiles]) -> list[Replay]:
         replays = [
@@ -62,6 +65,15 @@ class Replays:
                 unseen = [target for target in named if not issue.was_seen_in(self.versions[target])]
                 named = list({target[:2]: target for target in reversed(unseen)}.values())
             yield from (Replay("known-issue", issue.id, case, target) for target in named if case)
+
+    def _listed_cases(self) -> Iterator[Replay]:
+        """Known bugs come and go between builds. Each case runs in the simplest selected mode of each device."""
+        for issue, case, _ in self.plan.known:
+            named = {target[:2]: target for target in reversed(list(self.versions)) if issue.names(str(target))}
+            for target in named.values():
+                focus = self.plan.focus.get(target.framework)
+                if case and (not focus or focus.is_met(case, target)):
+                    yield Replay("listed-case", issue.id, case, target)
 
     def keep_only(self, targets: Collection[Target]) -> None:
         self.required = [replay for replay in self.required if replay.target in targets]

@@ -49,8 +49,9 @@ def _opened_run(plan: Plan, dispatcher: Dispatcher) -> Run:
         tool_version=version("tensorparity"),
         command=["tensorparity", *sys.argv[1:]],
         shard=plan.shard,
+        builds=dict(plan.builds),
         machine=this_machine(),
-        problems=missing_targets(plan.selection, dispatcher.probes) if dispatcher.probes else [],
+        problems=missing_targets(plan.selection, dispatcher.probes, bool(plan.builds)) if dispatcher.probes else [],
     )
     for target, probe in dispatcher.probes.items():
         record = run.targets[str(target)] = probe.report.model_copy(deep=True)
@@ -81,7 +82,7 @@ def _close(record: Recorder, dispatcher: Dispatcher, replays: Replays, interrupt
         run.problems += thin_verdicts(run)
     replayed = any(
         each.tried
-        for each in (*observations.made("own-case"), *observations.made("history"), *observations.made("known-issue"))
+        for each in (*observations.stored(), *observations.made("listed-case"), *observations.made("known-issue"))
     )
     if not replayed and not any(target.programs for target in run.targets.values()):
         run.problems.append("nothing was checked")

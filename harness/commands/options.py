@@ -63,4 +63,4 @@ def parse_shard(text: str) -> Shard:
 def worker_options(pythons: list[str] | None, timeout: str | None = None) -> WorkerOptions:
     if timeout is None:
         return WorkerOptions(parse_pythons(pythons or ()))
-    return WorkerOptions(parse_pythons(pythons or ()), (parse_duration(timeout, "--timeout"),) * 2)
+    return WorkerOptions(parse_pythons(pythons or ()), timeouts=(parse_duration(timeout, "--timeout"),) * 2)

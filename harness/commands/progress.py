@@ -3,6 +3,7 @@
 import contextlib
 import os
 import time
+from collections import Counter
 from collections.abc import Iterator
 
 from rich.console import Console, Group, RenderableType
@@ -22,6 +23,9 @@ def _headline(run: Run, progress: float | None) -> str:
     if progress is None:
         return f"{run.seconds:.0f}s: running each target's first program, and your own cases"
     programs = sum(target.programs for target in run.targets.values())
+    if run.builds:
+        changes = Counter(finding.change for finding in run.findings)
+        return f"{run.seconds:.0f}s: {programs:,} programs, {changes['regressed']} regressed, {changes['fixed']} fixed"
     known = sum(finding.known is not None for finding in run.findings)
     return f"{run.seconds:.0f}s: {programs:,} programs, {len(run.findings)} findings ({known} known)"
 
@@ -48,11 +52,14 @@ def watching(console: Console) -> Iterator[Watcher]:
     def print_lines(run: Run, progress: float | None) -> None:
         nonlocal printed
         for finding in run.findings:
-            if finding.confirmed and finding.hits and finding.id not in announced:
-                announced.add(finding.id)
-                console.print(
-                    f"{'known' if finding.known else 'found'} {finding.id}: {one_line(finding.title)}", soft_wrap=True
-                )
+            # A change has been confirmed on both builds. Of many that wait to be reduced, the first is news enough.
+            changed = finding.change in ("regressed", "fixed") and (
+                finding.reduced or finding.known or finding.change not in announced
+            )
+            if (changed or (finding.confirmed and finding.hits)) and finding.id not in announced:
+                word = finding.change or ("known" if finding.known else "found")
+                announced.update((finding.id, word))
+                console.print(f"{word} {finding.id}: {one_line(finding.title)}", soft_wrap=True)
         if time.monotonic() - printed > _LINE_SECONDS:
             printed = time.monotonic()
             console.print(_headline(run, progress))

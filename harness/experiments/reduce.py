@@ -12,8 +12,8 @@ import numpy as np
 from harness.backends import backends
 from harness.backends.backend import Switch
 from harness.backends.site import Target
-from harness.check import check_case
 from harness.experiments import cuts
+from harness.experiments.builds import own_mismatches
 from harness.experiments.describe import describe
 from harness.experiments.naming import with_tidy_names
 from harness.experiments.reducer import CUTS, Reducer
@@ -62,7 +62,7 @@ class _Failing:
         return any(cause.resembles(seen) for cause in self.other_bugs)
 
     def __call__(self, case: Case) -> bool:
-        for found in check_case(self.pool, case, self.target, self.switch).mismatches:
+        for found in own_mismatches(self.pool, case, self.target, self.switch):
             alike = symptom_of(found) == symptom_of(self.mismatch) or (self.any_crash and found.kind == "crash")
             if alike and not self._slides(case, found):
                 self.case, self.mismatch = case, found
@@ -74,7 +74,7 @@ class _Failing:
         for candidate in filter(None, chain(cuts.earlier_ends(reducer.case), cuts.unwrapped(reducer.case))):
             if (seconds := reducer.until - time.monotonic()) <= 0:
                 break
-            for found in check_case(self.pool, candidate, self.target, self.switch).mismatches:
+            for found in own_mismatches(self.pool, candidate, self.target, self.switch):
                 if found.kind in ("shape", "dtype"):
                     self.case, self.mismatch, self.other_bugs = candidate, found, []
                     return Reducer(candidate, self, seconds)
@@ -132,7 +132,7 @@ class Reduce(Experiment):
     def _failing_as_met(self, pool: WorkerPool, case: Case) -> Mismatch | None:
         met = self.subject.mismatch
         assert met
-        found = check_case(pool, case, self.target).mismatches
+        found = own_mismatches(pool, case, self.target)
         alike = (each for each in found if symptom_of(each) == symptom_of(met))
         return next(alike, None) or next((each for each in found if _may_be_one_bug(each, met)), None)
 
@@ -150,7 +150,7 @@ class Reduce(Experiment):
         assert met
         fields = {"of": self.subject.observation.id, "label": self.switch}
         for target, switch in self._ways():
-            found = check_case(pool, case, target, switch).mismatches
+            found = own_mismatches(pool, case, target, switch)
             if not (alike := next((each for each in found if switch or _may_be_one_bug(each, met)), None)):
                 continue
             start = Reduction(case, target, alike, complete=False)

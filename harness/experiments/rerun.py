@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from harness.backends import backends
 from harness.backends.site import Target
-from harness.check import check_case
+from harness.check import Verdict, check_case
+from harness.experiments.builds import own_mismatches
 from harness.experiments.sample import Sample, cut_to, sample_of, sample_of_verdict, separate_mismatches
 from harness.experiments.signature import symptom_of
 from harness.worker.pool import WorkerPool
@@ -26,16 +27,29 @@ class Replay:
     case: Case
     target: Target
     passes: int = 1
+    old: bool = False
+
+    def _verdict(self, pool: WorkerPool) -> Verdict:
+        if self.how == "known-issue" and pool.other:  # it names a change only if its own case has changed
+            return Verdict(own_mismatches(pool, self.case, self.target))
+        return check_case(pool, self.case, self.target)
 
     def run(self, pool: WorkerPool) -> Iterator[Sample]:
         for tried in range(1, self.passes + 1):  # noqa: B007
-            verdict = check_case(pool, self.case, self.target)
+            verdict = self._verdict(pool)
             if verdict.limit or verdict.mismatches:
                 break
         yield sample_of_verdict(self.how, self.case, self.target, verdict, label=self.label, tried=tried)
-        for other in separate_mismatches(self.case, verdict)[1:] if self.how != "known-issue" else ():
-            if other.failure:  # its finding tells of the first mismatch, and a crash on a later call is another
+        if self.how == "known-issue":
+            return
+        # Its finding tells of the first mismatch. A crash on a later call is another, and so is whatever else two
+        # builds could differ in.
+        for other in separate_mismatches(self.case, verdict)[1:]:
+            if other.failure or pool.other:
                 yield sample_of("by-product", self.case, self.target, other)
+        if pool.other and not verdict.mismatches and not verdict.limit:
+            there = check_case(pool.other, self.case, self.target)
+            yield sample_of_verdict(self.how, self.case, self.target, there, label=self.label, old=not self.old)
 
 
 @dataclass(frozen=True)
@@ -45,6 +59,10 @@ class Experiment:
     @property
     def target(self) -> Target:
         return self.subject.target
+
+    @property
+    def old(self) -> bool:
+        return self.subject.observation.old
 
 
 @dataclass(frozen=True)
@@ -59,7 +77,7 @@ class Isolate(Experiment):
         rounds, other = 1 if wanted.kind == "hang" else _ROUNDS, None
         for tried in range(1, rounds + 1):
             for case in starts.values():
-                for found in check_case(pool, case, self.target).mismatches:
+                for found in own_mismatches(pool, case, self.target):
                     # Corrupted memory need not crash in the same place twice.
                     if symptom_of(found) == symptom_of(wanted) or found.kind == wanted.kind == "crash":
                         yield sample_of("isolated", case, self.target, found, of=first.id, tried=tried)

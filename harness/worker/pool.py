@@ -45,6 +45,7 @@ class NotInstalledError(UnavailableError):
 @dataclass(frozen=True)
 class WorkerOptions:
     pythons: Mapping[str, str] = field(default_factory=dict)  # by framework, where it is not this interpreter
+    old_pythons: Mapping[str, str] = field(default_factory=dict)  # likewise, for the old builds of a comparison
     # Seconds for one case before it counts as a hang: when eager, and when compiling.
     timeouts: tuple[float, float] = (30.0, 240.0)
     gpu: str | None = None  # the only GPU that these workers see
@@ -106,6 +107,7 @@ class WorkerPool:
         self.framework_seconds = 0.0  # CPU time spent on cases, compilers included
         self._first_starts: dict[_Key, float] = {}  # seconds
         self.deadline = math.inf  # on the monotonic clock
+        self.other: WorkerPool | None = None  # in a comparison, the workers of the other build
         self.patience = 1.0  # the part of the timeout that a case gets
         self._scratch = tempfile.TemporaryDirectory(
             prefix="tensorparity-", dir=self.options.scratch, ignore_cleanup_errors=True
@@ -232,6 +234,12 @@ class WorkerPool:
         if "spoiled" in replies[-1] or device_error or source.own_process or self._has_grown(running):
             self._replace(key)
         return results
+
+    def renew(self, target: Target) -> None:
+        """Replace the target's workers, where that is cheap, so that nothing is left of earlier cases."""
+        for key, running in list(self._running.items()):
+            if key[:2] == target[:2] and running.used and running.worker.forks:
+                self._replace(key)
 
     def _replace(self, key: _Key) -> None:
         running = self._running[key]

@@ -99,6 +99,8 @@ def test_no_target_is_starved_by_one_that_keeps_finding():
 
 def test_a_task_is_not_charged_for_importing_its_framework():
     class FirstUse:
+        old = False
+
         def run(self, pool):
             pool.facts(TORCH)
             yield pool.start_up_seconds()

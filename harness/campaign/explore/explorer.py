@@ -8,10 +8,11 @@ from random import Random
 
 from harness.backends import backends
 from harness.backends.backend import Limit, UnsupportedError
-from harness.backends.emit import Source, data_facts, emit
+from harness.backends.emit import Chooser, Source, data_facts, emit
 from harness.backends.site import Target
 from harness.campaign.explore import coverage
 from harness.campaign.explore.counts import Counts
+from harness.campaign.explore.focus import Focus, FocusedSpelling
 from harness.campaign.explore.identity import sequence_digest, spelled_digest, structure_digest
 from harness.campaign.explore.packs import Judged, Member, WaitingPacks, run_pack
 from harness.campaign.explore.selection import ProgramPicker, SpellingPicker
@@ -24,6 +25,7 @@ from oracles.ops.base import Family
 from oracles.verdict import Mismatch
 from strategies.batches import batch, batch_features
 from strategies.draft import Draft
+from strategies.features import focused
 
 # Once compiled, a further data set costs almost nothing.
 DATA_SETS = {False: 5, True: 9}
@@ -42,6 +44,8 @@ class Turn:
     nuisances: tuple[Nuisance, ...]
     seconds: float  # start no batch after this long
     programs: int | None  # stop at this many
+    focus: Focus | None = None
+    old: bool = False  # on the old build of a comparison
 
 
 class Explorer:
@@ -70,13 +74,17 @@ class Explorer:
     def _run_batch(self, turn: Turn, number: int) -> None:
         self.rng = self.spellings.rng = Random(f"spellings {turn.seed} {number}")
         features = batch_features(turn.seed, number, turn.families)
+        if focus := turn.focus:
+            features = focused(features, focus.hosts, focus.dtypes)
         distinct = {structure_digest(draft.program): draft for draft in batch(turn.seed, number, features)}
         quick = self.rng.random() < self.pace.quick
         for structure, draft in distinct.items():
-            if not self.programs.keeps(draft, self.rng):
+            if (focus and not focus.can_be_met(draft.with_zeros(), self.target)) or not self.programs.keeps(
+                draft, self.rng
+            ):
                 continue
             packing = self.pace.pack > 1 and not features.misuse and self.rng.random() >= _UNPACKED_SHARE
-            for member in self._members(structure, draft, quick and packing):
+            for member in self._members(structure, draft, quick and packing, focus):
                 case = member.source.case
                 sort = self.backend.pack_sort(self.target, case) if packing and not member.may_spoil_a_pack() else None
                 if sort is not None:
@@ -96,19 +104,19 @@ class Explorer:
     def _holds_steering(self, draft: Draft) -> bool:
         return self.pace.specialises and bool(draft.steering)
 
-    def _spell(self, case: Case) -> Source:
+    def _spell(self, case: Case, choose: Chooser) -> Source:
         """Some limits are on later sizes or on special values. The calls that have neither can still run."""
         try:
-            return emit(case, self.backend, self.target, self.spellings)
+            return emit(case, self.backend, self.target, choose)
         except UnsupportedError as refusal:
             plain = [call for call in case.calls if not any(data_facts(case.with_calls([call])))]
             if len(plain) in (0, len(case.calls)):
                 raise
-            source = emit(case.with_calls(plain), self.backend, self.target, self.spellings)
+            source = emit(case.with_calls(plain), self.backend, self.target, choose)
             self.counts.trimmed[f"{refusal.limit.name}, some calls only: {refusal.limit.reason}"] += 1
             return source
 
-    def _members(self, structure: int, draft: Draft, quick: bool) -> Iterator[Member]:
+    def _members(self, structure: int, draft: Draft, quick: bool, focus: Focus | None) -> Iterator[Member]:
         data_sets = DATA_SETS[self.target.compiled]
         expanded = draft.expand(data_sets, layouts=self.backend.has_views, hold_steering=self._holds_steering(draft))
         if expanded is None:
@@ -116,16 +124,22 @@ class Explorer:
         case, expected = expanded[0], dict(zip(expanded[0].calls, expanded[1], strict=True))
         case = case.with_settings(self.backend.explored_settings(self.target, case.settings))
         if quick:
-            case = case.with_settings(self.backend.quick_settings(self.target, case, self.pool.release(self.target)))
+            pools = filter(None, (self.pool, self.pool.other))
+            settings = {self.backend.quick_settings(self.target, case, pool.release(self.target)) for pool in pools}
+            # Settings that only one of two builds has would leave the other unable to run the case.
+            case = case.with_settings(settings.pop()) if len(settings) == 1 else case
         keys, digests = coverage.case_keys(case, self.backend.has_views), set()
         met = len(self.mismatches)
         for _ in range(self.pace.spellings):
             if len(self.mismatches) > met:
                 return
+            spelling = FocusedSpelling(focus, self.spellings) if focus else None
             try:
-                source = self._spell(case)
+                source = self._spell(case, spelling or self.spellings)
             except UnsupportedError as refusal:
                 self._count_limit(refusal.limit, refusal.operation)
+                return
+            if spelling and not spelling.met:  # with this data, the spelling does not apply
                 return
             if limit := missing_from_release(self.pool, source, self.target):
                 self._count_limit(limit)

@@ -5,16 +5,17 @@ import math
 import threading
 import time
 import traceback
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from harness.backends.site import Target
 from harness.campaign.explore.counts import Counts
 from harness.campaign.explore.explorer import Explorer, Turn
+from harness.experiments.compare import CompareBuilds
 from harness.experiments.reduce import Reduce
 from harness.experiments.rerun import Isolate, Replay, TrySwitches
 from harness.experiments.sample import Sample
 from harness.experiments.verify import Verify
-from harness.targets import Probe, probe
+from harness.targets import Probe, probe_builds
 from harness.worker.pool import OutOfTimeError, UnavailableError, WorkerOptions, WorkerPool
 
 
@@ -23,7 +24,7 @@ class ProbeTargets:
     targets: tuple[Target, ...]
 
 
-Work = Turn | Replay | Isolate | TrySwitches | Reduce | Verify
+Work = Turn | Replay | Isolate | TrySwitches | Reduce | Verify | CompareBuilds
 Task = ProbeTargets | Work
 
 
@@ -41,21 +42,30 @@ class Outcome:
     framework_cpu: float = 0.0
 
 
-@dataclass
 class _State:
-    pool: WorkerPool
-    explorers: dict[Target, Explorer] = field(default_factory=dict)
+    def __init__(self, options: WorkerOptions) -> None:
+        self.pools = [WorkerPool(options)]  # then, in a comparison, the old build's
+        if options.old_pythons:
+            self.pools.append(WorkerPool(replace(options, pythons=options.old_pythons)))
+            self.pools[0].other, self.pools[1].other = self.pools[1], self.pools[0]
+        self.explorers: dict[tuple[Target, bool], Explorer] = {}
 
     def do(self, task: Task, outcome: Outcome) -> None:
         if isinstance(task, ProbeTargets):
-            outcome.probes = {target: probe(self.pool, target) for target in task.targets}
+            outcome.probes = {target: probe_builds(self.pools[0], target) for target in task.targets}
         elif isinstance(task, Turn):
-            if task.target not in self.explorers:
-                self.explorers[task.target] = Explorer(self.pool, task.target)
-            self.explorers[task.target].explore(task, outcome.counts, outcome.samples)
+            if (task.target, task.old) not in self.explorers:
+                self.explorers[task.target, task.old] = Explorer(self.pools[task.old], task.target)
+            self.explorers[task.target, task.old].explore(task, outcome.counts, outcome.samples)
         else:
-            for sample in task.run(self.pool):
+            for sample in task.run(self.pools[task.old]):
                 outcome.samples.append(sample)
+
+    def start_up_seconds(self) -> float:
+        return sum(pool.start_up_seconds() for pool in self.pools)
+
+    def framework_seconds(self) -> float:
+        return sum(pool.framework_seconds for pool in self.pools)
 
 
 # A Dask worker serves many runs, perhaps at once. A job is found again by its key.
@@ -66,19 +76,20 @@ _lock = threading.Lock()
 def close_job(key: str) -> None:
     with _lock:
         state = _states.pop(key, None)
-    if state:
-        state.pool.close()
+    for pool in state.pools if state else ():
+        pool.close()
 
 
 def perform(key: str, options: WorkerOptions, task: Task, seconds_left: float = math.inf) -> Outcome:
     with _lock:
         if key not in _states:
-            _states[key] = _State(WorkerPool(options))
+            _states[key] = _State(options)
             atexit.register(close_job, key)
         state = _states[key]
-    pool = state.pool
-    started, own, framework = time.monotonic(), time.thread_time(), pool.framework_seconds
-    pool.deadline, start_up, outcome = started + seconds_left, pool.start_up_seconds(), Outcome()
+    started, own, framework = time.monotonic(), time.thread_time(), state.framework_seconds()
+    start_up, outcome = state.start_up_seconds(), Outcome()
+    for pool in state.pools:
+        pool.deadline = started + seconds_left
     try:
         state.do(task, outcome)
     except OutOfTimeError:
@@ -87,7 +98,7 @@ def perform(key: str, options: WorkerOptions, task: Task, seconds_left: float = 
         outcome.unavailable = str(error)
     except Exception:
         outcome.error = traceback.format_exc()
-    outcome.seconds = max(0.0, time.monotonic() - started - (pool.start_up_seconds() - start_up))
+    outcome.seconds = max(0.0, time.monotonic() - started - (state.start_up_seconds() - start_up))
     outcome.own_cpu = time.thread_time() - own
-    outcome.framework_cpu = pool.framework_seconds - framework
+    outcome.framework_cpu = state.framework_seconds() - framework
     return outcome

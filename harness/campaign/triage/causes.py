@@ -43,7 +43,7 @@ def _bound(matches: Sequence[Match], own: Description) -> Iterator[Match]:
             yield match.model_copy(update={"kinds": ["crash"], "error": own.signature.error})
 
 
-def _as_candidate(known: Known, target: str, version: str, observations: Observations) -> Candidate | None:
+def _as_candidate(known: Known, target: str, version: str, observations: Observations, old: bool) -> Candidate | None:
     issue, framework = known.issue, framework_of(target)
     if not issue.names(target):
         return None
@@ -51,7 +51,7 @@ def _as_candidate(known: Known, target: str, version: str, observations: Observa
     listed = Cause(issue.id, framework, tuple(issue.match), cures, case=known.case.digest if known.case else "")
     if not known.case:
         return Candidate(listed, known) if issue.was_seen_in(version) else None
-    if not (own := observations.own_case(issue.id, target)):
+    if not (own := observations.own_case(issue.id, target, old)):
         return Candidate(listed, known, Wanted(known, target))
     if not own.seen or not fails_as_listed(known, own.seen):
         return None
@@ -60,7 +60,7 @@ def _as_candidate(known: Known, target: str, version: str, observations: Observa
         return Candidate(listed, known, Wanted(known, target, own, untried))
     cures, first_mode = frozenset(name for name in cures if switched[name]), mode_of(target)
     for simpler in map(str, simpler_modes(parse_target(target))) if not (cures or own.seen.signature.error) else ():
-        if not (there := observations.own_case(issue.id, simpler)):
+        if not (there := observations.own_case(issue.id, simpler, old)):
             return Candidate(listed, known, Wanted(known, simpler))
         if there.failed:
             first_mode = mode_of(simpler)
@@ -72,8 +72,10 @@ def _as_candidate(known: Known, target: str, version: str, observations: Observa
 class Causes:
     """Known issues come first, then findings in the order in which they are added."""
 
-    def __init__(self, observations: Observations, known: Sequence[Known], versions: Mapping[str, str]) -> None:
-        self.observations, self.known = observations, known
+    def __init__(
+        self, observations: Observations, known: Sequence[Known], versions: Mapping[str, str], old: bool
+    ) -> None:
+        self.observations, self.known, self.old = observations, known, old
         # A reduction may run in a mode that was not selected.
         self._versions = {framework_of(target): version for target, version in versions.items()}
         self._found: list[Candidate] = []
@@ -90,7 +92,7 @@ class Causes:
         framework = framework_of(target)
         if target not in self._known_on:
             version = self._versions.get(framework, "")
-            candidates = (_as_candidate(known, target, version, self.observations) for known in self.known)
+            candidates = (_as_candidate(known, target, version, self.observations, self.old) for known in self.known)
             self._known_on[target] = list(filter(None, candidates))
         return self._known_on[target] + [each for each in self._found if each.cause.framework == framework]
 

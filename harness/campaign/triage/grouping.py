@@ -6,9 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from harness.campaign.triage.causes import Causes, fails_as_listed
+from harness.campaign.triage.causes import Causes, Wanted, fails_as_listed
 from harness.campaign.triage.evidence import Group, Member, group_of
 from harness.campaign.triage.questions import (
+    Question,
     branches,
     explanation,
     keeps_its_id,
@@ -29,12 +30,21 @@ _MACHINE_TROUBLE = ("killed by SIGKILL", "MemoryError", "OSError")
 
 @dataclass
 class Grouping:
-    causes: Causes
+    causes: dict[bool, Causes]  # by whether they are the old build's, which only a comparison has
     groups: list[Group] = field(default_factory=list)
     unanswered: dict[str, str] = field(default_factory=dict)  # each mismatch with a question, and its finding's id
     taken_up: list[str] = field(default_factory=list)
     known_issues: dict[str, dict[str, OwnCaseOutcome]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+
+    def question(self, first: Observation, remembered: Mapping[str, Finding]) -> Question | Wanted | None:
+        causes = self.causes[first.old]
+        if len(self.causes) > 1:
+            if not (answer := causes.observations.compared(first)):
+                return Question("compare", first)
+            if not answer.differs:
+                return None
+        return next_question(causes.observations.trail(first), causes, remembered)
 
 
 def _id(target: str, seen: Description, essence: object) -> str:
@@ -54,7 +64,7 @@ def cause_id(form: Form) -> str:
     return _id(form.target, form.seen, essence)
 
 
-def _case_id(observation: Observation) -> str:
+def case_id(observation: Observation) -> str:
     """A mismatch that nothing has explained stands alone."""
     assert observation.seen
     return _id(observation.target, observation.seen, (observation.case, observation.target, observation.seen.symptom))
@@ -102,7 +112,7 @@ def _members(
             yield filed.cause.id, Member(trail, branch, filed.known, cause=filed.cause)
         else:
             yield (
-                _case_id(branch[0] if place else trail.first),
+                case_id(branch[0] if place else trail.first),
                 Member(trail, branch, settled=not (found or lookalikes)),
             )
 
@@ -121,33 +131,52 @@ def _own_case_outcomes(observations: Observations, known: Sequence[Known]) -> di
     return dict(outcomes)
 
 
-def group(
-    observations: Observations, known: Sequence[Known], remembered: Mapping[str, Finding], versions: Mapping[str, str]
-) -> Grouping:
-    """`versions` has the release of each selected target that runs. `remembered` are the history's findings."""
-    grouping = Grouping(Causes(observations, known, versions), known_issues=_own_case_outcomes(observations, known))
-    stored = [*observations.made("history"), *observations.made("own-case")]
-    met = (*stored, *observations.made("explored"), *observations.made("by-product"))
-    trails = [observations.trail(first) for first in met if first.seen]
-    _add_found_causes(trails, grouping.causes, remembered)
+def passing_replays(observations: Observations) -> defaultdict[str, list[Observation]]:
+    passes = defaultdict(list)
+    for replay in observations.stored():
+        if replay.outcome == "agrees" and not replay.old:
+            passes[replay.label].append(replay)
+    return passes
 
+
+def taken_up(observations: Observations, remembered: Mapping[str, Finding]) -> list[str]:
+    replayed = {replay.label for replay in observations.stored()}
+    return sorted(name for name, finding in remembered.items() if name in replayed and not finding.settled)
+
+
+def group_mismatches(
+    mismatches: Sequence[Observation],
+    observations: Observations,
+    known: Sequence[Known],
+    remembered: Mapping[str, Finding],
+    versions: Mapping[str, str],
+    old: bool = False,
+) -> Grouping:
+    causes, trails = Causes(observations, known, versions, old), list(map(observations.trail, mismatches))
+    _add_found_causes(trails, causes, remembered)
+    grouping = Grouping({old: causes}, taken_up=taken_up(observations, remembered))
     members: defaultdict[str, list[Member]] = defaultdict(list)
     for trail in trails:
         if _is_machine_trouble(trail) and trail.first.seen:
             grouping.notes.append(f"{trail.first.target} failed once, and not again: {trail.first.seen.message[:200]}")
             continue
-        asking = next_question(trail, grouping.causes, remembered) is not None
-        for name, member in _members(trail, grouping.causes, remembered, asking):
+        asking = next_question(trail, causes, remembered) is not None
+        for name, member in _members(trail, causes, remembered, asking):
             members[name].append(member)
             if asking:
                 grouping.unanswered.setdefault(trail.first.id, name)
-
-    passes: defaultdict[str, list[Observation]] = defaultdict(list)
-    for replay in stored:
-        passes[replay.label] += [replay] if replay.outcome == "agrees" else []
-    grouping.taken_up = sorted(name for name in passes if name in remembered and not remembered[name].settled)
+    passes = passing_replays(observations)
     earlier = {name: finding for name, finding in remembered.items() if name not in grouping.taken_up}
     for name in sorted({*members, *earlier}):
         grouping.groups.append(group_of(name, members[name], earlier.get(name), passes[name], observations, versions))
     grouping.notes += [f"the unsettled finding {name} did not fail again" for name in grouping.taken_up if passes[name]]
+    return grouping
+
+
+def group(
+    observations: Observations, known: Sequence[Known], remembered: Mapping[str, Finding], versions: Mapping[str, str]
+) -> Grouping:
+    """`versions` has the release of each selected target that runs. `remembered` are the history's findings."""
+    grouping = group_mismatches(observations.mismatches(), observations, known, remembered, versions)
+    grouping.known_issues = _own_case_outcomes(observations, known)
     return grouping

@@ -10,7 +10,7 @@ from reports.observation import Observation
 
 
 class Question(NamedTuple):
-    experiment: Literal["isolate", "switch", "reduce"]
+    experiment: Literal["compare", "isolate", "switch", "reduce"]
     subject: Observation
     switches: tuple[str, ...] = ()
 

@@ -39,7 +39,7 @@ class Observations:
     def __init__(self, observations: Iterable[Observation] = ()) -> None:
         self.by_id: dict[str, Observation] = {}
         self._pointing: defaultdict[tuple[str, How], list[Observation]] = defaultdict(list)
-        self._own_cases: dict[tuple[str, str], Observation] = {}
+        self._own_cases: dict[tuple[str, str, bool], Observation] = {}
         for observation in observations:
             self.add(observation)
 
@@ -47,7 +47,7 @@ class Observations:
         self.by_id[observation.id] = observation
         self._pointing[observation.of, observation.how].append(observation)
         if observation.how == "known-issue":
-            key = observation.label, observation.target
+            key = observation.label, observation.target, observation.old
             # If it ran twice, a failure outweighs a pass.
             self._own_cases[key] = min(
                 observation, self._own_cases.get(key, observation), key=lambda each: (not each.failed, each.id)
@@ -56,8 +56,19 @@ class Observations:
     def made(self, how: How, of: Observation | None = None) -> list[Observation]:
         return sorted(self._pointing.get((of.id if of else "", how), ()), key=lambda each: (each.label, each.id))
 
-    def own_case(self, issue: str, target: str) -> Observation | None:
-        return self._own_cases.get((issue, target))
+    def own_case(self, issue: str, target: str, old: bool = False) -> Observation | None:
+        return self._own_cases.get((issue, target, old))
+
+    def stored(self) -> list[Observation]:
+        """The replays of the user's and the history's cases."""
+        return [*self.made("history"), *self.made("own-case")]
+
+    def mismatches(self) -> list[Observation]:
+        met = (*self.stored(), *self.made("listed-case"), *self.made("explored"), *self.made("by-product"))
+        return [first for first in met if first.seen]
+
+    def compared(self, first: Observation) -> Observation | None:
+        return next(iter(self.made("compared", first)), None)
 
     def trail(self, first: Observation) -> Trail:
         isolated = next(iter(self.made("isolated", first)), None)
