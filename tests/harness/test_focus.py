@@ -20,7 +20,11 @@ def chosen_sources(pool, monkeypatch, target, names, dtypes=()):
     target, sources = parse_target(target), []
     focus = parse_focus(names, dtypes, [target.framework])[target.framework]
     monkeypatch.setattr(Explorer, "_run", lambda _, pack: sources.extend(member.source for member in pack))
-    Explorer(pool, target).explore(Turn(target, 1, FAMILIES, tuple(range(30)), (), 600, None, focus), Counts(), [])
+    Explorer(pool, target).explore(
+        Turn(target, 1, FAMILIES, tuple(range(30 if target.mode == "eager" else 120)), (), 600, None, focus),
+        Counts(),
+        [],
+    )
     assert len(sources) >= 10
     return sources
 
@@ -32,7 +36,7 @@ def chosen_sources(pool, monkeypatch, target, names, dtypes=()):
         ("torch:cpu:eager", "torch.bmm", "bmm("),
         ("torch:cpu:eager", "maximum", "maximum("),
         ("jax:cpu:jit", "jax.lax.scatter", "lax.scatter("),
-        ("jax:cpu:jit", "jvp", "jvp("),
+        ("jax:cpu:jit", "jax.jvp", "jvp("),
     ],
 )
 def test_every_program_uses_the_function(pool, monkeypatch, target, name, text):
