@@ -19,11 +19,11 @@ def target_options(targets: Sequence[Target | str]) -> list[str]:
 
 @contextlib.contextmanager
 def fuzzing(
-    out: Path, options: Sequence[str], variables: Mapping[str, str] | None = None
+    out: Path, options: Sequence[str], variables: Mapping[str, str] | None = None, verb: str = "fuzz"
 ) -> Iterator[subprocess.Popen[bytes]]:
     """A campaign that writes to `out`. Leaving the block interrupts it, which still gives a complete run."""
     out.parent.mkdir(parents=True, exist_ok=True)
-    log, command = out.with_name(f"{out.name}.log"), [str(_COMMAND), "fuzz", f"--out={out}", *options]
+    log, command = out.with_name(f"{out.name}.log"), [str(_COMMAND), verb, f"--out={out}", *options]
     with (
         log.open("wb") as output,
         subprocess.Popen(command, stdout=output, stderr=output, env={**os.environ, **(variables or {})}) as process,

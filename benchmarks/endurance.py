@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import sys
 import time
 from collections.abc import Sequence
 from datetime import datetime
@@ -13,7 +14,9 @@ import psutil
 
 from benchmarks.campaigns import fuzzing
 from benchmarks.speed import tabulate
+from harness.backends import backends
 from reports.folder import load_run
+from reports.overview import time_text
 from reports.run import TargetRun
 
 _SAMPLE_SECONDS = 5.0
@@ -50,10 +53,13 @@ def main() -> None:
     parser.add_argument("--time", default="1h")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--out", type=Path, default=Path(f"runs/endurance-{datetime.now():%Y%m%d-%H%M%S}"))
+    parser.add_argument("--compare", action="store_true", help="compare this environment with itself")
     options = parser.parse_args()
     samples: list[Sample] = []
     arguments = [f"--time={options.time}", f"--seed={options.seed}", "--jobs=2", "--target=*:cpu:*"]
-    with fuzzing(options.out, arguments) as campaign:
+    if options.compare:
+        arguments += [f"--old={framework}={sys.executable}" for framework in backends()]
+    with fuzzing(options.out, arguments, verb="compare" if options.compare else "fuzz") as campaign:
         while campaign.poll() is None:
             if (options.out / "run.json").exists():
                 samples.append(Sample(tree_gigabytes(psutil.Process(campaign.pid)), load_run(options.out).targets))
@@ -62,7 +68,8 @@ def main() -> None:
     print("\nBy quarter: memory of all processes, and CPU milliseconds a program")
     for name, figures in drift(samples).items():
         print(f"{name:20}{''.join(f'{figure:10.1f}' for figure in figures)}")
-    print(f"\nthe run is in {options.out}")
+    print(f"\n{time_text(load_run(options.out))} The exit status was {campaign.returncode}.")
+    print(f"the run is in {options.out}")
 
 
 if __name__ == "__main__":

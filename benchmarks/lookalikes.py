@@ -1,6 +1,7 @@
 """Plant each regression that looks like a known issue, and see that it fails the run and is never filed as known."""
 
 import argparse
+import shlex
 import sys
 import time
 from collections.abc import Iterator
@@ -62,6 +63,23 @@ def hunt(regression: Regression, stock: WorkerPool, out: Path, options: list[str
     return Score(campaign.returncode, found_after, len(own), len(known), [name for name, planted in known if planted])
 
 
+def seconds_to_report(regression: Regression, out: Path, options: list[str]) -> float | None:
+    """From the command's start until `compare` has a regression, with `--op` naming the function."""
+    out.parent.mkdir(parents=True, exist_ok=True)
+    python, framework = out.with_name(f"{out.name}-python"), parse_target(regression.target).framework
+    variables = [f"{name}={value}" for name, value in regression_variables(regression).items()]
+    python.write_text(f'#!/bin/sh\nexec {shlex.join(["env", *variables, sys.executable])} "$@"\n')
+    python.chmod(0o755)
+    builds = [f"--old={framework}={sys.executable}", f"--new={framework}={python}", f"--op={regression.function}"]
+    began = time.monotonic()
+    with fuzzing(out, [*builds, f"--target={framework}:cpu:*", *options], verb="compare") as campaign:
+        while campaign.poll() is None:
+            time.sleep(0.5)
+            if (out / "run.json").exists() and any(each.change == "regressed" for each in load_run(out).findings):
+                return time.monotonic() - began
+    return None
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.lookalikes", description=__doc__)
     parser.add_argument("globs", nargs="*", metavar="GLOB", help="names of regressions (default: all)")
@@ -69,10 +87,17 @@ def main() -> int:
     parser.add_argument("--seconds", type=float, default=400, help="the most for one regression")
     parser.add_argument("--linger", type=float, default=30, help="seconds to go on for, once it is found")
     parser.add_argument("--out", type=Path, default=Path(f"runs/lookalikes-{datetime.now():%Y%m%d-%H%M%S}"))
+    parser.add_argument("--compare", action="store_true", help="time `compare --op` on all the framework's modes")
     options = parser.parse_args()
     limits, failed = [f"--seed={options.seed}", f"--time={options.seconds}s"], False
     for name, regression in REGRESSIONS.items():
-        if any(fnmatchcase(name, glob) for glob in options.globs or ["*"]):
+        if not any(fnmatchcase(name, glob) for glob in options.globs or ["*"]):
+            continue
+        if options.compare:
+            seconds = seconds_to_report(regression, options.out / name, limits)
+            print(f"{name:36}{'MISSED' if seconds is None else f'{seconds:5.0f} s'}", flush=True)
+            failed = failed or seconds is None
+        else:
             with WorkerPool() as stock:
                 score = hunt(regression, stock, options.out / name, limits, options.linger)
             print(f"{name:36}{score}", flush=True)

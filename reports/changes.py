@@ -84,7 +84,7 @@ def _against_old_builds(run: Run) -> Iterator[tuple[News, Finding, str]]:
         for target, evidence in finding.by_target.items():
             if finding.change == "regressed" and evidence.status in FAILING:
                 yield "regressed", finding, target
-            elif finding.change == "fixed" or evidence.status == "unsettled":
+            elif evidence.status == ("fixed" if finding.change == "fixed" else "unsettled"):
                 yield ("fixed" if finding.change else "unsettled"), finding, target
 
 

@@ -24,7 +24,7 @@ def _failed_tonight(finding: Finding, target: str) -> bool:
 def status_on(finding: Finding, target: str, *, passed_enough: bool) -> Status:
     evidence = finding.by_target[target]
     if finding.change == "fixed":
-        return "fixed"
+        return "fixed" if evidence.tried else "unverified"
     if not _failed_tonight(finding, target):
         return "fixed" if passed_enough else "unverified"
     if finding.change == "regressed":  # however long it has been known

@@ -120,11 +120,8 @@ class Coordinator:
     def _turn(self, target: Target, room: int | None) -> Turn:
         plan, explored = self.plan, self.run.targets[str(target)].explore_seconds
         old = bool(plan.builds) and self._on_old[target] < _OLD_BUILD_SHARE * explored - _TURN_SECONDS / 2
-        nuisances, focus = (
-            tuple(self.record.nuisances.get((target.framework, old), ())),
-            plan.focus.get(target.framework),
-        )
-        seconds = min(_TURN_SECONDS, self.clock.seconds / 40)
+        nuisances = tuple(self.record.nuisances.get((target.framework, old), ()))
+        seconds, focus = min(_TURN_SECONDS, self.clock.seconds / 40), plan.focus.get(target.framework)
         return Turn(target, plan.seed, plan.families, self.schedule.take(target), nuisances, seconds, room, focus, old)
 
     def _begin(self, job: Job, key: tuple[object, ...]) -> None:
@@ -149,9 +146,9 @@ class Coordinator:
             return None
         for group in sorted(self.record.groups, key=lambda group: STATUSES.index(group.finding.status)):
             finding, shown = group.finding, group.shown
-            if not shown or finding.id in asked or self.triage.observations.made("confirmed", shown):
+            if not shown or finding.id in asked or finding.change == "unchanged":
                 continue
-            if finding.change == "unchanged":
+            if self.triage.observations.made("confirmed", shown):
                 continue
             if finding.status == "known":
                 due = clock.triage_is_within(_SPARE_SHARE)
@@ -170,7 +167,7 @@ class Coordinator:
         if self.plan.seconds is None or self.clock.left_for_triage() > -max(0.02 * self.plan.seconds, 1.0):
             return False
         self.record.refresh()
-        return not self._waits_for_the_verdict()
+        return not self.dispatcher.checking() and not self._waits_for_the_verdict()
 
     def _take(self, job: Job, task: Work, outcome: Outcome | None) -> None:
         key = self._experiments.pop(job, None)
@@ -216,10 +213,8 @@ class Coordinator:
         timed = self.clock.started is not None and self.plan.seconds
         self._barren[target] = 0 if outcome.counts.programs or timed else self._barren[target] + 1
         if self._barren[target] > _MAX_BARREN_TURNS:
-            self._fail(
-                target,
-                "it supports none of the programs" + (" that --op and --dtype ask for" if self.plan.focus else ""),
-            )
+            wanted = " that --op and --dtype ask for" if self.plan.focus else ""
+            self._fail(target, f"it supports none of the programs{wanted}")
 
     def _note_trouble(self, job: Job, target: Target, outcome: Outcome) -> None:
         if outcome.unavailable:

@@ -66,8 +66,9 @@ def _drive(coordinator: Coordinator, stop: threading.Event, watch: Watcher) -> N
         run.seconds = round(clock.age(), 1)
         coordinator.record.save(if_due=True)
         watch(run, None if clock.started is None else clock.progress())
-    stalled = dispatcher.stalls + ([] if stop.is_set() else dispatcher.silent())
-    run.problems += [f"{name} stopped answering, and what it had seen is lost" for name in dict.fromkeys(stalled)]
+    run.problems += [
+        f"{name} stopped answering, and what it had seen is lost" for name in dict.fromkeys(dispatcher.stalls)
+    ]
     if not dispatcher.jobs.current():
         run.problems.append("every job had left before the end")
 

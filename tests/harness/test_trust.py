@@ -2,6 +2,7 @@
 
 import json
 import resource
+import shutil
 import signal
 import subprocess
 
@@ -19,7 +20,7 @@ from reports.finding import Evidence, FindingFiles
 from reports.folder import load_run
 from reports.history import History
 from reports.observation import load_observations
-from tests.harness.shorthand import COMMAND, EXAMPLES, TORCH, faulty_torch, read_run, tensorparity
+from tests.harness.shorthand import COMMAND, EXAMPLES, ROOT, TORCH, faulty_torch, read_run, tensorparity
 from tests.harness.test_campaigns import OFF_BY_ONE, ON_TORCH, PATIENCE, running, wait_for
 from tests.harness.triaging import SHIPPED_CASES
 from tests.reports.sample_runs import CASE, finding, ran, run_with
@@ -126,3 +127,12 @@ def test_the_next_night_settles_what_was_left_and_a_full_history_hides_nothing_n
     )
     assert {each.case for each in observations} == cases.keys()
     assert (tmp_path / "run" / "findings" / PROD_JVP / "original.json").exists()
+
+
+def test_a_history_and_known_issues_of_format_1_go_on_with_their_ids(tmp_path):
+    samples, seen = shutil.copytree(ROOT / "tests" / "formats" / "1", tmp_path / "samples"), []
+    night = ("fuzz", "--programs", 0, "--jobs", 1, "--target", "jax:cpu:jit", "--no-cross-check", "--no-shipped-known")
+    for out, known in ((tmp_path / "one", ()), (tmp_path / "two", ("--known", samples / "known.toml"))):
+        done = tensorparity(*night, *known, "--history", samples / "history.sqlite", "--out", out)
+        seen += [(done.returncode, each["id"], each["status"]) for each in read_run(out)["findings"]]
+    assert seen == [(0, "jax-case-jax_scalar_bool_axis_order", status) for status in ("ongoing", "known")]

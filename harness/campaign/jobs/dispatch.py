@@ -9,7 +9,9 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from harness.backends.site import Target
+from harness.campaign.explore.explorer import Turn
 from harness.campaign.jobs.job import Outcome, ProbeTargets, Task, Work, perform
+from harness.experiments.rerun import Replay
 from harness.targets import Probe
 from harness.worker.pool import WorkerOptions
 
@@ -87,9 +89,9 @@ class Dispatcher:
     def working(self) -> bool:
         return any(not isinstance(running.task, ProbeTargets) for running in self._busy.values())
 
-    def silent(self) -> list[str]:
-        """The jobs that are suspended, or whose task should have ended by now."""
-        return [job.name for job, running in self._busy.items() if running.stopped_for or running.seconds_left < 0]
+    def checking(self) -> bool:
+        """Whether a task is running that may bring back a mismatch that nobody has seen yet."""
+        return any(isinstance(running.task, Turn | Replay) for running in self._busy.values())
 
     def start(self, job: Job, task: Task, seconds_left: float = math.inf) -> None:
         try:

@@ -30,14 +30,13 @@ def _heap(first: Observation, known: Sequence[Known]) -> str:
 def _changed(grouping: Grouping, change: Change, taken: set[str]) -> Iterator[Group]:
     for group in grouping.groups:
         finding = group.finding
-        if not group.members:
+        # One that regressed on one target and was fixed on another is a regression.
+        if not group.members or finding.id in taken:
             continue
         finding.change = change
-        finding.by_target = {target: seen for target, seen in finding.by_target.items() if seen.tried or finding.hits}
-        if change == "fixed":  # evidence is always of the new build
-            finding.by_target = {target: Evidence(tried=1) for target in finding.by_target}
-        if finding.id in taken:  # it regressed on one target, and was fixed on another
-            continue
+        if change == "fixed":  # it failed on the old build, and evidence is always of the new one
+            failed = [name for name, seen in finding.by_target.items() if seen.reproduced] or finding.targets[:1]
+            finding.by_target = {name: Evidence(tried=int(name in failed)) for name in finding.by_target}
         taken.add(finding.id)
         yield group
 

@@ -119,10 +119,9 @@ def _runs_of_the_shown_case(best: Member, shown: Observation, observations: Obse
     yield from (
         each for each in observations.made("cross-checked", shown) if each.target == shown.target and not each.seen
     )
-    # Elsewhere, a known bug's case is evidence of that bug, and of no other.
-    others = [each for each in best.branch if each.of and each.case == shown.case] + list(
-        _failing_alike(shown, observations)
-    )
+    others = [each for each in best.branch if each.of and each.case == shown.case]
+    others += _failing_alike(shown, observations)
+    # Where its entry does not reach, a known bug's case shows in the matrix, and has no status.
     yield from (each for each in others if not best.known or best.known.issue.names(each.target))
 
 
