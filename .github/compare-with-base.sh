@@ -10,7 +10,7 @@ git worktree add --quiet --detach "$work/base" "$BASE"
 
 build() { # the name of the environment, and its checkout
     python -m venv "$work/$1"
-    (cd "$2" && source "$work/$1/bin/activate" && pip install --quiet numpy && bash -ec "$INSTALL")
+    (cd "$2" && export VIRTUAL_ENV=$work/$1 PATH=$work/$1/bin:$PATH && pip install --quiet numpy && bash -ec "$INSTALL")
 }
 set -E
 build old "$work/base"
@@ -19,9 +19,9 @@ python -m venv "$work/tool"
 "$work/tool/bin/pip" install --quiet "$GITHUB_ACTION_PATH"
 trap - ERR
 
-read -ra options <<<"$OPTIONS"
+read -ra further <<<"$OPTIONS"
 status=0
 "$work/tool/bin/tensorparity" compare --old "$FRAMEWORK=$work/old" --new "$FRAMEWORK=$work/new" \
-    --time "$TIME" --out "$OUT" "${options[@]}" || status=$?
+    --time "$TIME" --out "$OUT" "${further[@]}" || status=$?
 [[ ! -f $OUT/summary.md ]] || cat "$OUT/summary.md" >>"$GITHUB_STEP_SUMMARY"
 exit "$status"

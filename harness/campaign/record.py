@@ -20,7 +20,7 @@ from reports.run import FAILS_ON, Run
 from reports.status import assign_statuses
 
 _SAVE_SECONDS = 3.0
-_NUISANCE_HITS = 3
+_NUISANCE_HITS = 2
 _MOST_PATTERNS = 12
 
 

@@ -23,10 +23,12 @@ from harness.experiments.signature import symptom_of
 from harness.targets import simpler_modes
 from harness.worker.pool import OutOfTimeError, WorkerPool
 from oracles.case import Case
-from oracles.verdict import Mismatch, symptom
+from oracles.dtypes import Array
+from oracles.verdict import Mismatch, symptom, wrong_elements
 from reports.sameness import Cause
 
-_PATIENCE_WITH_HANGS = 0.15  # of the timeout, while reducing; the result must then hang for all of it
+# Of the timeout, for a candidate. An edit may lead into a hang, and one that is wanted must then hang for all of it.
+_PATIENCE = 0.1
 _LOST_WORKER_FACTOR = 2  # every step of such a reduction waits for a new worker
 
 
@@ -37,9 +39,21 @@ class Reduction(NamedTuple):
     complete: bool
 
 
+def _wrong_values(mismatch: Mismatch) -> Array | None:
+    if not (mismatch.got and mismatch.expected):
+        return None
+    got = mismatch.got.array
+    return (
+        got[wrong_elements(mismatch.expected, got)]
+        if symptom(mismatch.kind) == "value" and got.shape == mismatch.expected.shape
+        else got.ravel()
+    )
+
+
 def _same_result(one: Mismatch, other: Mismatch) -> bool:
-    if one.got and other.got:
-        return np.array_equal(one.got.array.ravel(), other.got.array.ravel(), equal_nan=True)
+    first, second = _wrong_values(one), _wrong_values(other)
+    if first is not None and second is not None:
+        return np.array_equal(first, second, equal_nan=True)
     return symptom_of(one) == symptom_of(other)
 
 
@@ -87,7 +101,7 @@ def reduce_case(
     """`causes` are the bugs that are already known or found, into which it must not slide."""
     failing, complete = _Failing(pool, start, switch, causes), False
     reducer, kind = Reducer(start.case, failing, seconds), start.mismatch.kind
-    pool.patience = _PATIENCE_WITH_HANGS if kind == "hang" else 1.0
+    pool.patience = _PATIENCE
     try:
         with contextlib.suppress(OutOfTimeError):
             # One that moves about by itself cannot be followed by its stack.

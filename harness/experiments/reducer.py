@@ -27,6 +27,7 @@ SIMPLIFICATIONS: tuple[Edit, ...] = (
     simplifications.plain_lanes,
     cuts.out_of_place,
     simplifications.plain_data,
+    simplifications.without_special_values,
     lowerings.writes_as_reads,
 )
 # These only help the reader, so they come last.

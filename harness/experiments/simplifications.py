@@ -8,7 +8,7 @@ import numpy as np
 from harness.experiments.cuts import Candidates, with_step
 from harness.experiments.refit import counting, cropped, index_inputs, refitted
 from oracles.case import Call, Case, Settings
-from oracles.dtypes import COMPLEXES, INTEGERS, Array, DType
+from oracles.dtypes import COMPLEXES, FLOATS, INTEGERS, Array, DType
 from oracles.literals import nested_lists
 from oracles.ops import glue
 from oracles.ops.addressing import Keyed
@@ -245,3 +245,15 @@ def plain_data(case: Case) -> Candidates:
     }
     yield _with_arrays(case, plain)
     yield from (_with_arrays(case, {name: array}) for name, array in plain.items())
+
+
+def without_special_values(case: Case) -> Candidates:
+    """NaN and infinity have different bugs, and data that was drawn with one mostly has the other too."""
+    floats = [name for name, type_ in case.program.inputs.items() if type_.dtype in FLOATS]
+    for is_special in (np.isnan, np.isinf):
+        calls = []
+        for call in case.calls:
+            arrays = {name: call.array(name) for name in floats if name not in call.views()}
+            plain = {name: np.where(is_special(a), np.ones_like(a), a) for name, a in arrays.items()}
+            calls.append(Call(call.inputs | plain, call.buffers))
+        yield refitted(case.with_calls(calls), case.program)

@@ -153,9 +153,13 @@ def extremum(terms: Estimate, groups: Array, size: int, largest: bool) -> Estima
         return result
     # Frameworks share a tie in different ways, so its derivative is open.
     contends = ~(np.abs(terms.value - value[groups]) > 2 * result.errors()[groups])
-    # JAX finds a loser's share by taking 1 / n from 1 for each of n winners, so it is only 0 to within rounding.
     winners = np.bincount(groups, contends, size)[groups]
-    slope = rounded(terms.dtype, contends * 1.0, np.ones(contends.shape), 0.0, _FORMULA_ROUNDINGS + winners - 1)
+    # JAX finds the share of a scatter's old element, the first of its group, by taking 1 / n from 1 for each of the n
+    # updates that name it, winners or not. So a loser's share is only 0 to within rounding.
+    subtractions = winners.copy()
+    _, firsts, counts = np.unique(groups, return_index=True, return_counts=True)
+    subtractions[firsts] = np.maximum(winners[firsts], counts - 1)
+    slope = rounded(terms.dtype, contends * 1.0, np.ones(contends.shape), 0.0, _FORMULA_ROUNDINGS + subtractions - 1)
     open_where(slope, contends & (winners > 1))
     link = Link(terms, lambda t: total(multiply(t, slope), groups, size), lambda t: multiply(read(t, groups), slope))
     return linked(result, link)

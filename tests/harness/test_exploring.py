@@ -178,7 +178,7 @@ def test_programs_like_a_frequent_finding_are_skipped_only_while_they_fail_and_n
     for mismatches, times in (([Mismatch("value", 0, "")], 20), ([], 2000)):
         for _ in range(times):
             skipping.note(resembled, mismatches)
-        shares.append(Counter(skipping.reason_to_skip(rng, resembled) for _ in range(1000))["flips"] / 1000)
+        shares.append(sum(skipping.reason_to_skip(rng, resembled) is nuisance for _ in range(1000)) / 1000)
     assert 0.9 < shares[0] < 0.99
     assert shares[1] < 0.05
 

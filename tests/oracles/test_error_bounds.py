@@ -221,3 +221,12 @@ def test_a_losers_share_may_be_what_is_left_after_many_winners_take_theirs():
     estimate = result_of(arrays, step("grad", "y", "x i v", body=function))
     left = reduce(np.subtract, [np.float32(1 / winners)] * winners, np.float32(1))
     assert [rejected_share(estimate, [share]) for share in (left, 1 / winners)] == [0, 1]
+
+
+def test_the_old_elements_share_may_be_what_is_left_after_many_updates_that_lose():
+    updates = 42
+    arrays = {"x": narrow([0], "float32"), "i": np.zeros(updates, "int64"), "v": np.arange(1, updates + 1, dtype="f")}
+    function = body("a j w", step("put", "p", "a j w", axis=0, combine="max"))
+    estimate = result_of(arrays, step("grad", "y", "x i v", body=function))
+    left = reduce(np.subtract, [np.float32(1 / updates)] * updates, np.float32(1))
+    assert [rejected_share(estimate, [share]) for share in (left, 1e-4)] == [0, 1]

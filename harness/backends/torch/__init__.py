@@ -70,7 +70,7 @@ class Torch(Backend):
     name = module = extra = "torch"
     title = "PyTorch"
     paces = {
-        "eager": Pace(share=1.0, head_start=6.0, spellings=3, reduce_seconds=20.0),
+        "eager": Pace(share=1.0, head_start=6.0, spellings=3, reduce_seconds=40.0),
         "aot": Pace(share=2.0, keep=0.25, pack=6, reduce_seconds=90.0, operations=9),
         "inductor": Pace(share=6.0, keep=0.2, pack=14, quick=1.0, reduce_seconds=240.0, operations=8),
     }

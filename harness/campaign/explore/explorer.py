@@ -148,10 +148,18 @@ class Explorer:
                 continue
             digests.add(digest)
             resembles = self.skipping.resembled(source, self.nuisances)
-            if finding := self.skipping.reason_to_skip(self.rng, resembles):
-                self.counts.skipped[finding] += 1
-            else:
-                yield Member(source, [expected[call] for call in source.case.calls], digest, keys, resembles)
+            if nuisance := self.skipping.reason_to_skip(self.rng, resembles):
+                self.counts.skipped[nuisance.id] += 1
+                if not nuisance.needs_special_values or not (plain := self._with_finite_data(source.case)):
+                    continue
+                source, resembles = plain, []
+            yield Member(source, [expected[call] for call in source.case.calls], digest, keys, resembles)
+
+    def _with_finite_data(self, case: Case) -> Source | None:
+        calls = [call for call in case.calls if not data_facts(case.with_calls([call])).non_finite]
+        with contextlib.suppress(UnsupportedError):
+            return emit(case.with_calls(calls), self.backend, self.target) if calls[:1] == [case.calls[0]] else None
+        return None
 
     def _count_limit(self, limit: Limit, operation: str = "") -> None:
         self.counts.limits[f"{limit.name}: {limit.reason}"] += 1

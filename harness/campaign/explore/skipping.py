@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from random import Random
 from typing import NamedTuple
 
-from harness.backends.emit import Source
+from harness.backends.emit import Source, data_facts
 from harness.experiments.signature import source_signature
 from oracles.program import walk
 from oracles.verdict import Kind, Mismatch, symptom
@@ -13,6 +13,7 @@ from reports.finding import Signature
 
 # Some always run, so that a second bug in such programs still shows, and a pattern that is too wide corrects itself.
 _MOST_SKIPPED = 0.95
+_SPECIAL_VALUES = ("non-finite", "nan", "infinite")
 
 
 class Nuisance(NamedTuple):
@@ -21,6 +22,15 @@ class Nuisance(NamedTuple):
     id: str
     kind: Kind
     patterns: tuple[Signature, ...]
+
+    @property
+    def needs_special_values(self) -> bool:
+        return all(any("non-finite" in step for step in pattern.steps) for pattern in self.patterns)
+
+
+def _without_data(pattern: Signature) -> Signature:
+    steps = tuple(tuple(trait for trait in step if trait not in _SPECIAL_VALUES) for step in pattern.steps)
+    return Signature(steps=steps, traits=pattern.traits)
 
 
 class Skipping:
@@ -34,8 +44,9 @@ class Skipping:
     @staticmethod
     def resembled(source: Source, nuisances: Sequence[Nuisance]) -> list[Nuisance]:
         operations = {step.op for step, _ in walk(source.case.program.steps)}
+        special = any(nuisance.needs_special_values for nuisance in nuisances) and data_facts(source.case).non_finite
         near = [
-            (nuisance, pattern)
+            (nuisance, _without_data(pattern) if special and nuisance.needs_special_values else pattern)
             for nuisance in nuisances
             for pattern in nuisance.patterns
             if all(step[0] in operations for step in pattern.steps)
@@ -48,9 +59,9 @@ class Skipping:
     def _rate(self, nuisance: Nuisance) -> float:
         return (1 + self.failed[nuisance.id]) / (2 + self.ran[nuisance.id])
 
-    def reason_to_skip(self, rng: Random, resembled: Sequence[Nuisance]) -> str | None:
+    def reason_to_skip(self, rng: Random, resembled: Sequence[Nuisance]) -> Nuisance | None:
         likeliest = max(resembled, key=self._rate, default=None)
-        return likeliest.id if likeliest and rng.random() < min(1.5 * self._rate(likeliest), _MOST_SKIPPED) else None
+        return likeliest if likeliest and rng.random() < min(1.5 * self._rate(likeliest), _MOST_SKIPPED) else None
 
     def note(self, resembled: Sequence[Nuisance], mismatches: Sequence[Mismatch]) -> None:
         for nuisance in resembled:

@@ -22,7 +22,7 @@ from reports.known import Known
 
 _ATTEMPTS = 2  # an experiment gets no third job, in case it is what kills them
 _GROUPING_SHARE = 0.03  # of the time, however many observations there are
-_TYPICAL_PART = 0.15  # of a reduction's budget, that settling a mismatch takes
+_TYPICAL_PART = 0.1  # of a reduction's budget, that settling a mismatch takes
 
 
 class Step(NamedTuple):
