@@ -131,7 +131,7 @@ class History:
             latest: defaultdict[str, dict[str, sqlite3.Row]] = defaultdict(dict)
             for name, target in database.execute(_PAIRS).fetchall():
                 latest[name][target] = database.execute(_LATEST.format(condition=""), (name, target, 1)).fetchone()
-            all_files = []
+            finding_files = []
             for row in database.execute("SELECT * FROM findings ORDER BY id"):
                 finding = Finding.model_validate(json.loads(row["finding"]))
                 for target, last in latest[finding.id].items():
@@ -144,8 +144,8 @@ class History:
                 finding.targets = list(dict.fromkeys([*finding.targets, *finding.by_target]))
                 finding.settle_status()
                 case = parse_case(json.loads(row["case_file"]), Path(f"{self.path}: case of {finding.id}"))
-                all_files.append(FindingFiles(finding, case, row["reproducer"]))
-            return all_files
+                finding_files.append(FindingFiles(finding, case, row["reproducer"]))
+            return finding_files
 
     def before(self, run: Run) -> Past:
         """The nights before `run`. It is the same whether or not `run` or its shards have been recorded."""
@@ -164,13 +164,13 @@ class History:
                 standings[name, target] = standing_after(sightings)
             return Past([joined_night(shards) for shards in nights.values()], standings)
 
-    def record(self, run: Run, all_files: Iterable[FindingFiles]) -> None:
+    def record(self, run: Run, finding_files: Iterable[FindingFiles]) -> None:
         """Add `run`, in place of an earlier record of it or of the runs that it merges."""
         # A bug that two builds share was never reduced, and must not look familiar to a later run.
         findings = {f.id: f for f in run.findings if f.change != "unchanged" or f.origin == "history"}
         files = [
             (finding.id, _json(findings[finding.id]), case_text(case), reproducer)
-            for finding, case, reproducer, _ in all_files
+            for finding, case, reproducer, _ in finding_files
             if finding.id in findings
         ]
         versions, covers = run.versions(), run.covers()

@@ -88,7 +88,7 @@ def _has_folder(finding: Finding, source: Source) -> bool:
 
 
 def _join_findings(run: Run, sources: Sequence[Source], repeats: Sequence[Source]) -> list[tuple[FindingFiles, Run]]:
-    """Fill `run.findings`. Returns their all_files, each with the run that it comes from."""
+    """Fill `run.findings`. Returns their files, each with the run that it comes from."""
     copies: defaultdict[str, list[tuple[Finding, Source]]] = defaultdict(list)
     joined = joined_ids(finding for source in (*sources, *repeats) for finding in source.run.findings)
     for source in sources:
@@ -100,7 +100,7 @@ def _join_findings(run: Run, sources: Sequence[Source], repeats: Sequence[Source
     for source in repeats:
         for finding in source.run.findings:
             copies.setdefault(joined[finding.id], [(finding, source)])
-    all_files = []
+    finding_files = []
     for finding_id, found in copies.items():
         # One shard may have seen as unchanged what another, with another case, saw change.
         change = min((finding.change for finding, _ in found), key=(*get_args(Change), None).index)
@@ -110,27 +110,29 @@ def _join_findings(run: Run, sources: Sequence[Source], repeats: Sequence[Source
         total.id, total.change = finding_id, change
         run.findings.append(total)
         if _has_folder(best, source):
-            all_files.append((load_files(finding_folder(source.folder, best.id))._replace(finding=total), source.run))
+            finding_files.append(
+                (load_files(finding_folder(source.folder, best.id))._replace(finding=total), source.run)
+            )
         else:
             run.notes.append(f"no run has the folder of finding {finding_id}")
-    return all_files
+    return finding_files
 
 
 def _not_replayed(run: Run, history: History) -> list[FindingFiles]:
     """Findings of earlier nights that no shard has, because the shards ran without the history."""
     present = {*run.taken_up, *(finding.id for finding in run.findings)}
     absent = {name for (name, _), standing in history.before(run).standings.items() if standing.state} - present
-    all_files = [files for files in history.remembered() if files.finding.id in absent] if absent else []
-    for files in all_files:
+    finding_files = [files for files in history.remembered() if files.finding.id in absent] if absent else []
+    for files in finding_files:
         files.finding.carry_over()
         files.finding.change = "unchanged" if run.builds else None
-    return all_files
+    return finding_files
 
 
-def _write(out: Path, run: Run, all_files: Sequence[tuple[FindingFiles, Run]], sources: Sequence[Source]) -> None:
+def _write(out: Path, run: Run, finding_files: Sequence[tuple[FindingFiles, Run]], sources: Sequence[Source]) -> None:
     # Until it is published, it reads as a run that did not finish, which `report` and `merge` both take.
     save_run(out, run.model_copy(update={"state": "running"}))
-    for files, origin in all_files:
+    for files, origin in finding_files:
         save_finding(out, origin, files)
     with naming_the_file(out / OBSERVATIONS), (out / OBSERVATIONS).open("wb") as file:
         for source in sources:
@@ -147,22 +149,22 @@ def merge_runs(paths: Sequence[Path], out: Path, history: Path | None) -> Run:
     sources, repeats = split_repeats([Source(run_folder(path), load_run(path)) for path in paths])
     refuse_other_builds([*sources, *repeats])
     run = _joined_run(sources, repeats)
-    all_files = _join_findings(run, sources, repeats)
+    finding_files = _join_findings(run, sources, repeats)
     with History(history) if history else nullcontext() as memory:
         if memory:
             for files in _not_replayed(run, memory):
                 run.findings.append(files.finding)
-                all_files.append((files, run))
+                finding_files.append((files, run))
             assign_statuses(run, memory.before(run))
         else:
             for finding in run.findings:
                 restate(finding)
         create_run_folder(out)
         try:
-            _write(out, run, all_files, sources)
+            _write(out, run, finding_files, sources)
         except OSError:
             # Its inputs are all still there, and a half-written folder would only block the next attempt.
             clear_run_folder(out)
             raise
-        conclude(out, run, memory, [files for files, _ in all_files])
+        conclude(out, run, memory, [files for files, _ in finding_files])
     return run

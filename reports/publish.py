@@ -49,13 +49,13 @@ def publish(path: Path, run: Run, baseline: Run | None = None) -> None:
     save_run(path, run)
 
 
-def conclude(path: Path, run: Run, history: History | None, all_files: Iterable[FindingFiles]) -> None:
+def conclude(path: Path, run: Run, history: History | None, finding_files: Iterable[FindingFiles]) -> None:
     """Publish a run and record it. What cannot be written becomes one of its problems."""
     try:
         # Reports first: a finding that the history knew but nobody was shown would never be `new`.
         publish(path, run)
         if history:
-            history.record(run, all_files)
+            history.record(run, finding_files)
     except OSError as error:
         run.problems.append(f"the reports were not written, and the night was not recorded: {error}")
     except InputError as error:  # it was readable at the start, so this is the disk's fault and not the user's

@@ -51,7 +51,7 @@ def _total_evidence(parts: Sequence[Evidence]) -> Evidence:
 
 
 def quality(finding: Finding) -> tuple[bool, bool, bool, int]:
-    """Higher for the better files. A case that still fails beats any that does not."""
+    """Higher for the better copy. A case that still fails beats any that does not."""
     fails = any(evidence.reproduced for evidence in finding.by_target.values())
     return fails, finding.reduced, finding.confirmed, -finding.operations
 

@@ -122,6 +122,12 @@ def test_an_entry_applies_where_its_own_case_fails_and_nowhere_else(faulty):
         assert triage.grouping.known_issues == {PROD_JVP: {EAGER: outcome}}
 
 
+def test_an_entry_of_ones_own_with_a_shipped_id_does_not_put_the_shipped_one_out_of_force(faulty):
+    (entry,) = [known for known in KNOWN if known.issue.id == PROD_JVP]
+    triage = triaged(faulty, met(faulty, inside_more(PROD_JVP), EAGER), [Known(entry.issue, one_step("copy")), entry])
+    assert verdicts(triage) == [("value", PROD_JVP)]
+
+
 def test_a_crash_is_known_only_by_the_signal_and_stack_of_the_entrys_own(faulty):
     crashes = {"killed by SIGABRT": one_step("unary", fn="sin"), "killed by SIGSEGV": one_step("flip")}
     matches = [Match(kinds=["crash"], steps=[op]) for op in ("unary", "flip")]

@@ -95,13 +95,13 @@ def hostile_run():
     return run_with(nasty, targets=targets, machine=machine, problems=[HOSTILE], notes=[HOSTILE], command=[HOSTILE])
 
 
-def all_files(run, reproducer=REPRODUCER):
+def files_of(run, reproducer=REPRODUCER):
     return [FindingFiles(found, CASE, reproducer) for found in run.findings]
 
 
 def saved(path, run, reproducer=REPRODUCER):
     create_run_folder(path)
-    for files in all_files(run, reproducer):
+    for files in files_of(run, reproducer):
         save_finding(path, run, files)
     save_run(path, run)
     return path
@@ -112,5 +112,5 @@ def night(history_path, *findings, **fields):
     run = run_with(*findings, **fields)
     with History(history_path) as history:
         assign_statuses(run, history.before(run))
-        history.record(run, all_files(run))
+        history.record(run, files_of(run))
     return run

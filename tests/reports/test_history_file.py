@@ -9,7 +9,7 @@ import pytest
 from oracles.case_file import case_text
 from oracles.errors import InputError
 from reports.history import History
-from tests.reports.sample_runs import CASE, EAGER, JIT, REPRODUCER, all_files, finding, night, replayed, run_with
+from tests.reports.sample_runs import CASE, EAGER, JIT, REPRODUCER, files_of, finding, night, replayed, run_with
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def test_findings_are_remembered_with_their_last_status_on_each_target(path):
 def test_recording_twice_counts_once(path):
     run = night(path, finding())
     with History(path) as history:
-        history.record(run, all_files(run))
+        history.record(run, files_of(run))
         past = history.before(run_with())
     assert past.nights == [run.as_night()]
     with closing(sqlite3.connect(path)) as database:

@@ -30,7 +30,7 @@ def statuses(run):
     return {found.id: found.status for found in run.findings}
 
 
-def test_counts_add_up_and_the_best_dossier_is_kept_with_its_machine(merge, tmp_path):
+def test_counts_add_up_and_the_best_copy_is_kept_with_its_machine(merge, tmp_path):
     targets = [{JIT: ran(sequences=count, coverage={"operation:take": count, "operation:put": 0})} for count in (4, 5)]
     run = merge(
         shard(1, finding(hits=2, reduced=False), finding("other"), targets=targets[0]),

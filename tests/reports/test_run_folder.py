@@ -16,7 +16,7 @@ from reports.folder import (
     run_folder,
     save_finding,
 )
-from tests.reports.sample_runs import CASE, HOSTILE, JIT, REPRODUCER, all_files, finding, ran, run_with, saved
+from tests.reports.sample_runs import CASE, HOSTILE, JIT, REPRODUCER, files_of, finding, ran, run_with, saved
 
 
 def test_a_run_reads_back_from_its_folder_or_its_file(tmp_path):
@@ -58,7 +58,7 @@ def test_a_finding_folder_stands_alone(tmp_path):
 def test_a_killed_run_gains_its_complete_unlisted_findings(tmp_path):
     run = run_with(finding("listed", reduced=False, operations=9), state="running")
     saved(tmp_path, run)
-    for files in all_files(run_with(finding("listed"), finding("late"), finding("partial"), finding("removed"))):
+    for files in files_of(run_with(finding("listed"), finding("late"), finding("partial"), finding("removed"))):
         save_finding(tmp_path, run, files)
     (tmp_path / "findings/partial/finding.json").unlink()
     remove_finding(tmp_path, "removed")
@@ -93,7 +93,7 @@ def test_a_killed_run_lists_a_renamed_finding_once_and_as_known(tmp_path):
     run = run_with(finding("unreduced", reduced=False), state="running")
     saved(tmp_path, run)
     known = KnownAs(id="entry", reason="why", targets=[JIT])
-    save_finding(tmp_path, run, all_files(run_with(finding("renamed", known=known)))[0])
+    save_finding(tmp_path, run, files_of(run_with(finding("renamed", known=known)))[0])
     remove_finding(tmp_path, "unreduced")
     assert [(found.id, found.status) for found in load_run(tmp_path).findings] == [("renamed", "known")]
 

@@ -51,7 +51,7 @@ def _as_candidate(known: Known, target: str, version: str, observations: Observa
     listed = Cause(issue.id, framework, tuple(issue.match), cures, case=known.case.digest if known.case else "")
     if not known.case:
         return Candidate(listed, known) if issue.was_seen_in(version) else None
-    if not (own := observations.own_case(issue.id, target, old)):
+    if not (own := observations.own_case(known, target, old)):
         return Candidate(listed, known, Wanted(known, target))
     if not own.seen or not fails_as_listed(known, own.seen):
         return None
@@ -60,7 +60,7 @@ def _as_candidate(known: Known, target: str, version: str, observations: Observa
         return Candidate(listed, known, Wanted(known, target, own, untried))
     cures, first_mode = frozenset(name for name in cures if switched[name]), mode_of(target)
     for simpler in map(str, simpler_modes(parse_target(target))) if not (cures or own.seen.signature.error) else ():
-        if not (there := observations.own_case(issue.id, simpler, old)):
+        if not (there := observations.own_case(known, simpler, old)):
             return Candidate(listed, known, Wanted(known, simpler))
         if there.failed:
             first_mode = mode_of(simpler)

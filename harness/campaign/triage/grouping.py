@@ -1,6 +1,7 @@
 """Group observations into findings. It is a pure function, and the order of the observations does not matter."""
 
 import hashlib
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -119,15 +120,16 @@ def _members(
 
 def _own_case_outcomes(observations: Observations, known: Sequence[Known]) -> dict[str, dict[str, OwnCaseOutcome]]:
     outcomes: defaultdict[str, dict[str, OwnCaseOutcome]] = defaultdict(dict)
-    by_id = {each.issue.id: each for each in known}
-    for name, target in sorted({(each.label, each.target) for each in observations.made("known-issue")}):
-        own = observations.own_case(name, target)
-        if not own or name not in by_id or not by_id[name].issue.names(target):
+    targets = sorted({each.target for each in observations.made("known-issue")})
+    for entry, target in itertools.product(known, targets):
+        own = observations.own_case(entry, target)
+        if not own or not entry.issue.names(target):
             continue
         if own.seen:
-            outcomes[name][target] = "fails" if fails_as_listed(by_id[name], own.seen) else "fails differently"
+            outcome: OwnCaseOutcome = "fails" if fails_as_listed(entry, own.seen) else "fails differently"
         else:
-            outcomes[name][target] = "mended" if own.outcome == "agrees" else "unsupported"
+            outcome = "mended" if own.outcome == "agrees" else "unsupported"
+        outcomes[entry.issue.id].setdefault(target, outcome)
     return dict(outcomes)
 
 

@@ -85,7 +85,7 @@ class Triage:
         if isinstance(question, Wanted):
             known, target, failed, switches = question
             assert known.case
-            key: tuple[object, ...] = known.issue.id, target, switches, old
+            key: tuple[object, ...] = known.case.digest, target, switches, old
             if failed:
                 return Step(key, TrySwitches(self.samples[failed.id], switches))
             return Step(key, Replay("known-issue", known.issue.id, known.case, parse_target(target), old=old))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from harness.backends import backends
 from harness.targets import parse_target
 from oracles.case import Settings
+from reports.known import Known
 from reports.observation import How, Observation
 from reports.reading import mode_of
 from reports.sameness import Form
@@ -47,7 +48,7 @@ class Observations:
         self.by_id[observation.id] = observation
         self._pointing[observation.of, observation.how].append(observation)
         if observation.how == "known-issue":
-            key = observation.label, observation.target, observation.old
+            key = observation.case, observation.target, observation.old
             # If it ran twice, a failure outweighs a pass.
             self._own_cases[key] = min(
                 observation, self._own_cases.get(key, observation), key=lambda each: (not each.failed, each.id)
@@ -56,8 +57,9 @@ class Observations:
     def made(self, how: How, of: Observation | None = None) -> list[Observation]:
         return sorted(self._pointing.get((of.id if of else "", how), ()), key=lambda each: (each.label, each.id))
 
-    def own_case(self, issue: str, target: str, old: bool = False) -> Observation | None:
-        return self._own_cases.get((issue, target, old))
+    def own_case(self, known: Known, target: str, old: bool = False) -> Observation | None:
+        """By the case, since a user's entry may have the id of a shipped one."""
+        return self._own_cases.get((known.case.digest, target, old)) if known.case else None
 
     def stored(self) -> list[Observation]:
         """The replays of the user's and the history's cases."""
