@@ -8,7 +8,7 @@ from oracles.errors import InputError
 from reports.run import Run
 
 # With fewer of the programs than this, a target that finds nothing has said little.
-_LEAST_SUPPORTED = 0.1
+_LEAST_SUPPORTED = 0.01
 _ENOUGH_TO_TELL = 50
 
 
@@ -45,3 +45,10 @@ def thin_verdicts(run: Run) -> Iterator[str]:
             yield f"{name} reached no verdict; give the run more time"
         elif drawn >= _ENOUGH_TO_TELL and target.programs < _LEAST_SUPPORTED * drawn:
             yield f"{name} supports only {target.programs:,} of {drawn:,} programs; choose others with --family"
+
+
+def partial_support(run: Run) -> Iterator[str]:
+    for name in run.versions():
+        target = run.targets[name]
+        if target.unsupported > max(target.programs, _ENOUGH_TO_TELL):
+            yield f"{name} does not support most of the programs: {target.unsupported:,}, against {target.programs:,}"

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 
 from harness.backends import backends
-from harness.campaign.availability import missing_targets, require_frameworks, thin_verdicts
+from harness.campaign.availability import missing_targets, partial_support, require_frameworks, thin_verdicts
 from harness.campaign.coordinator import Coordinator
 from harness.campaign.explore.coverage import reachable_keys
 from harness.campaign.jobs.dispatch import Dispatcher, Jobs, JobsLostError
@@ -81,6 +81,7 @@ def _close(record: Recorder, dispatcher: Dispatcher, replays: Replays, interrupt
     run.notes += [*record.triage.grouping.notes, *replays.notes(run, observations.made("own-case"))]
     if plan.programs != 0 and not interrupted:
         run.problems += thin_verdicts(run)
+        run.notes += partial_support(run)
     replayed = any(
         each.tried
         for each in (*observations.stored(), *observations.made("listed-case"), *observations.made("known-issue"))

@@ -6,11 +6,12 @@ _PLANT = """\
 import jax.numpy
 
 jax.numpy.flip = lambda x, axis: x
+jax.numpy.abs = lambda x: x + 1
 """
 
 
 def python_with_broken_flip(folder, python):
-    """An interpreter whose `jax.numpy.flip` does nothing."""
+    """An interpreter whose `jax.numpy.flip` does nothing, and whose `abs` adds one."""
     folder.mkdir()
     (folder / "sitecustomize.py").write_text(_PLANT)
     (wrapper := folder / "python").write_text(f'#!/bin/sh\nPYTHONPATH="{folder}" exec "{python}" "$@"\n')

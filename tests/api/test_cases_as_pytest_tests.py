@@ -18,11 +18,11 @@ KNOWN = """\
 format = 1
 
 [[issue]]
-id = "flip-from-the-end"
+id = "abs-adds-one"
 reason = "matched by signature"
 targets = ["jax:*"]
 versions = ">=0.1"
-match = [{kinds = ["value"], steps = ["flip negative-axis"]}]
+match = [{kinds = ["value"], steps = ["unary fn=abs"]}]
 
 [[issue]]
 id = "since-fixed"
@@ -58,7 +58,7 @@ def collect_here(folder, cases):
 def test_each_case_and_target_is_a_test_under_xdist(tmp_path):
     write_case(tmp_path / "cases/nested/right.json", {"op": "unary", "fn": "neg"})
     write_case(tmp_path / "cases/wrong.json", {"op": "flip"})
-    write_case(tmp_path / "cases/known.json", {"op": "flip", "axis": -1})
+    write_case(tmp_path / "cases/known.json", {"op": "unary", "fn": "abs"})
     write_case(tmp_path / "cases/fixed.json", {"op": "copy"})
     shutil.copy(ROOT / "benchmarks/real_bugs/current/torch_alias_on_second_call.json", tmp_path / "cases/limit.json")
     (tmp_path / "known.toml").write_text(KNOWN)
@@ -85,7 +85,7 @@ def test_each_case_and_target_is_a_test_under_xdist(tmp_path):
     }
     assert said["cases.nested.right.json", "jax:cpu:jit"] == ""
     assert "y[0] is 1, not 3" in said["cases.wrong.json", "jax:cpu:jit"]
-    assert said["cases.known.json", "jax:cpu:jit"] == "skipped flip-from-the-end: matched by signature"
+    assert said["cases.known.json", "jax:cpu:jit"] == "skipped abs-adds-one: matched by signature"
     assert said["cases.fixed.json", "jax:cpu:jit"] == "failure [XPASS(strict)] since-fixed: matched by case"
     assert "immutable" in said["cases.limit.json", "jax:cpu:jit"]
     assert "no such library" in said["cases.wrong.json", "torch:cpu:eager"]

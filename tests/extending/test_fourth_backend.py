@@ -36,4 +36,5 @@ def test_a_campaign_reaches_verdicts_and_counts_the_rest_as_unsupported(environm
     assert done.returncode == 0, done.stdout + done.stderr
     record = json.loads((tmp_path / "run" / "run.json").read_text())["targets"][TARGET]
     assert record["programs"] >= 20
+    assert "does not support most of the programs" in done.stdout
     assert any("no spelling" in reason for reason in record["limits"])
