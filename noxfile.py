@@ -20,7 +20,7 @@ PACKAGES = ("oracles", "strategies", "reports", "harness")
 JAX = "jax==0.10.2"
 TENSORFLOW = "tensorflow-cpu" if (platform.system(), platform.machine()) == ("Linux", "x86_64") else "tensorflow"
 FRAMEWORKS = ("torch==2.13.0", f"{TENSORFLOW}==2.22.0", JAX)
-TEST_TOOLS = ("pytest", "pytest-xdist", "dask[distributed]", "playwright")
+TEST_TOOLS = ("pytest", "pytest-xdist", "dask[distributed]", "playwright", "triton==3.7.1; sys_platform == 'linux'")
 # Pinned, because a new release of any of these brings new complaints about unchanged code.
 LINTERS = ("ruff==0.17.8", "import-linter==2.18")
 MYPY = "mypy==2.5.0"

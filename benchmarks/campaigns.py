@@ -10,7 +10,7 @@ from pathlib import Path
 
 from harness.backends.site import Target
 
-_COMMAND = Path(sysconfig.get_path("scripts")) / "tensorparity"
+COMMAND = Path(sysconfig.get_path("scripts")) / "tensorparity"
 
 
 def target_options(targets: Sequence[Target | str]) -> list[str]:
@@ -23,7 +23,7 @@ def fuzzing(
 ) -> Iterator[subprocess.Popen[bytes]]:
     """A campaign that writes to `out`. Leaving the block interrupts it, which still gives a complete run."""
     out.parent.mkdir(parents=True, exist_ok=True)
-    log, command = out.with_name(f"{out.name}.log"), [str(_COMMAND), verb, f"--out={out}", *options]
+    log, command = out.with_name(f"{out.name}.log"), [str(COMMAND), verb, f"--out={out}", *options]
     with (
         log.open("wb") as output,
         subprocess.Popen(command, stdout=output, stderr=output, env={**os.environ, **(variables or {})}) as process,

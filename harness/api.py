@@ -3,13 +3,16 @@
 import os
 import warnings
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
 
 from harness.backends.site import Target
-from harness.targets import check_unprobed, locate, parse_pythons, parse_target, select_targets, target_names
+from harness.campaign.explore.focus import parse_focus
+from harness.own.options import OwnCode, replacement
+from harness.own.testing import Tested, explore_until_wrong, importable
+from harness.targets import check_unprobed, locate, parse_pythons, parse_target, probe, select_targets, target_names
 from harness.worker.pool import UnavailableError, WorkerOptions, WorkerPool
 from oracles import case_file
 from oracles.case import Case
@@ -18,7 +21,18 @@ from oracles.listing import listing
 from oracles.verdict import Kind
 from strategies.programs import cases
 
-__all__ = ["Case", "Checker", "InputError", "Result", "UnavailableError", "cases", "load_case", "save_case"]
+__all__ = [
+    "Case",
+    "Checker",
+    "InputError",
+    "Result",
+    "Tested",
+    "UnavailableError",
+    "assert_replaces",
+    "cases",
+    "load_case",
+    "save_case",
+]
 
 _UNSUPPORTED_BEFORE_WARNING = 20
 
@@ -107,3 +121,32 @@ class Checker:
         if wrong := [str(result) for result in results if result.outcome == "mismatch"]:
             raise AssertionError("\n".join([*wrong, "", listing(case)]))
         return results
+
+
+def assert_replaces(
+    function: str,
+    own: Callable[..., object] | str,
+    *,
+    target: str | None = None,
+    dtypes: Sequence[str] = (),
+    programs: int = 500,
+    seed: int = 0,
+    setup: Callable[[], object] | str | None = None,
+) -> Tested:
+    """Raise AssertionError, with a reduced reproducer, unless `own` can stand in for a framework's `function`."""
+    __tracebackhide__ = True
+    replaced = replacement(function, importable(own, "the function"))
+    code = OwnCode((replaced,), (importable(setup, "setup"),) if setup else ())
+    chosen = _target(target or f"{replaced.framework}:cpu:eager")
+    if chosen.framework != replaced.framework:
+        raise InputError(f"{function} is a function of {replaced.framework}, so it does not run on {chosen}")
+    if programs < 1:
+        raise InputError(f"programs={programs}: with none, nothing would be checked")
+    foci = parse_focus((), [dtypes] if isinstance(dtypes, str) else dtypes, [chosen.framework], code)[chosen.framework]
+    with WorkerPool(WorkerOptions(own=code)) as pool:
+        report, _, bad_input = probe(pool, chosen)
+        if bad_input:
+            raise InputError(bad_input)
+        if report.status != "ran":
+            raise UnavailableError(f"{chosen}: {report.reason}")
+        return explore_until_wrong(pool, chosen, foci, programs, seed)

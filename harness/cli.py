@@ -7,7 +7,7 @@ import typer
 
 from harness.bisect.index import UvError
 from harness.campaign.jobs.dispatch import JobsLostError
-from harness.commands import bisect, compare, fuzz, records, reduce, replay, targets
+from harness.commands import bisect, compare, fuzz, records, reduce, replay, show, targets
 from harness.signals import on_stop_signals
 from harness.worker.pool import UnavailableError
 from oracles.errors import InputError
@@ -26,6 +26,7 @@ for _command in (
     fuzz.fuzz,
     compare.compare,
     replay.replay,
+    show.show,
     reduce.reduce,
     bisect.bisect,
     records.report,

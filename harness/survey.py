@@ -17,8 +17,9 @@ from packaging.version import Version
 from harness.backends import backends
 from harness.bugs_page import bugs_page, by_cause, cause_of_entry, first_target
 from harness.campaign.triage.causes import fails_as_listed
-from harness.check import Verdict, check_case
+from harness.check import check_case
 from harness.experiments.describe import describe
+from harness.judge import Verdict
 from harness.targets import parse_pythons, target_names
 from harness.worker.pool import WorkerOptions, WorkerPool
 from oracles.stored_file import write_text

@@ -11,10 +11,14 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from harness.backends import backends
+from harness.backends.backend import UnsupportedError
+from harness.backends.emit import emit
 from harness.backends.site import Target
-from harness.check import Verdict, check_case
-from harness.worker.pool import NotInstalledError, UnavailableError, WorkerPool
-from oracles.case import Call, Case
+from harness.check import check_case
+from harness.judge import Verdict, run_calls
+from harness.own.options import OwnCode
+from harness.worker.pool import NotInstalledError, OwnCodeError, UnavailableError, WorkerPool
+from oracles.case import Call, Case, Settings
 from oracles.errors import InputError
 from oracles.ops.glue import Binary
 from oracles.program import Program
@@ -72,6 +76,18 @@ def select_targets(patterns: Sequence[str]) -> Selection:
     return Selection([target for target in all_targets() if target in chosen or not patterns], groups)
 
 
+def narrowed_to_replacements(selection: Selection, own: OwnCode) -> Selection:
+    """A kernel is the same in every mode, so without `--target` only the eager one runs."""
+    frameworks = {each.framework for each in own.replacements}
+    if not frameworks:
+        return selection
+    for each in own.replacements:
+        if all(target.framework != each.framework for target in selection.targets):
+            raise InputError(f"--replace {each.function}: is a function of {each.framework}, which is not selected")
+    targets, groups = selection.of_frameworks(frameworks)
+    return Selection([target for target in targets if groups or not target.compiled], groups)
+
+
 def parse_pythons(options: Sequence[str], flag: str = "--python") -> dict[str, str]:
     """`--python FRAMEWORK=PATH` options. A path is an interpreter, an environment, or a checkout with a `.venv`."""
     names = {alias: name for name, backend in backends().items() for alias in (name, backend.module)}
@@ -92,6 +108,7 @@ def parse_pythons(options: Sequence[str], flag: str = "--python") -> dict[str, s
 class Probe(NamedTuple):
     report: TargetRun  # its status is "ran" if the target works
     installed: bool = True
+    bad_input: str = ""  # why the user's own code does not load
 
 
 def _doubling() -> Case:
@@ -106,7 +123,11 @@ def locate(pool: WorkerPool, target: Target) -> Probe:
     try:
         if target.device == "gpu" and not any(Path(name).exists() for name in _GPU_DEVICE_FILES):
             raise UnavailableError("this machine has no GPU driver")
-        return Probe(TargetRun.model_validate({"status": "ran", **pool.facts(target)}))
+        report = TargetRun.model_validate({"status": "ran", **pool.facts(target)})
+        pool.load_own_code(target, backends()[target.framework].environment(target, Settings()))
+        return Probe(report)
+    except OwnCodeError as error:
+        return Probe(TargetRun(status="failed", reason=str(error)), bad_input=str(error))
     except UnavailableError as error:
         # A framework that is installed but does not import is broken, where a missing one or a missing GPU is not.
         absent = isinstance(error, NotInstalledError)
@@ -120,10 +141,12 @@ def probe(pool: WorkerPool, target: Target) -> Probe:
     if located.report.status != "ran":
         return located
     try:
-        seen = check_case(pool, _doubling(), target).results
+        seen = run_calls(pool, emit(_doubling(), backends()[target.framework], target), target)
         # A wrong sum is a finding for the campaign to make. Only a target that cannot run at all has failed.
-        if seen and seen[-1].failure:
+        if seen[-1].failure:
             raise UnavailableError(f"it cannot compute x + x: {seen[-1].failure.summary[:300]}")
+    except UnsupportedError:
+        pass  # a back end of another package need not spell a sum
     except UnavailableError as error:
         located.report.status, located.report.reason = "failed", str(error)
     return located
@@ -138,7 +161,7 @@ def probe_builds(pool: WorkerPool, target: Target) -> Probe:
     new.report.old_version = old.report.version
     if old.report.status != "ran":
         new.report.status, new.report.reason = "failed", f"on the old build: {old.report.reason}"
-    return new
+    return new._replace(bad_input=old.bad_input and new.report.reason)
 
 
 def check_unprobed(pool: WorkerPool, case: Case, target: Target) -> Verdict:

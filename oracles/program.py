@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import PlainSerializer, PlainValidator
 
+from oracles.dtypes import INTEGERS
 from oracles.ops.base import Family, Frozen, Name, Op
 from oracles.ops.transform import Step, Transform
 from oracles.tensor_type import TensorType, parse_type
@@ -31,3 +32,21 @@ def walk(steps: Sequence[Op], around: tuple[Transform, ...] = ()) -> Iterator[tu
         yield step, around
         if isinstance(step, Transform):
             yield from walk(step.body.steps, (*around, step))
+
+
+def index_inputs(program: Program) -> list[str]:
+    """The integer inputs that serve as indices, directly or through a view or a body's parameter."""
+    indices: set[str] = set()
+
+    def visit(steps: Sequence[Op]) -> None:
+        for step in reversed(steps):
+            if isinstance(step, Transform):
+                visit(step.body.steps)
+                indices.update(arg for arg, param in zip(step.args, step.body.params, strict=False) if param in indices)
+            elif step.family in ("gather", "update") and step.op not in ("where", "masked_fill"):
+                indices.update(step.args[1:] if step.family == "gather" or step.op == "segment" else step.args[1:-1])
+            elif step.out in indices:
+                indices.update(step.args)
+
+    visit(program.steps)
+    return [name for name, type_ in program.inputs.items() if name in indices and type_.dtype in INTEGERS]

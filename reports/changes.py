@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
 from reports.finding import FAILING, Evidence, Finding, Status
-from reports.overview import by_urgency
+from reports.overview import worst_first
 from reports.reading import framework_of
 from reports.run import Run
 from reports.sameness import joined_ids
@@ -80,7 +80,7 @@ def _against_baseline(run: Run, baseline: Run) -> Iterator[tuple[News, Finding, 
 
 
 def _against_old_builds(run: Run) -> Iterator[tuple[News, Finding, str]]:
-    for finding in by_urgency(run):
+    for finding in run.findings:
         for target, evidence in finding.by_target.items():
             if finding.change == "regressed" and evidence.status in FAILING:
                 yield "regressed", finding, target
@@ -102,5 +102,9 @@ def what_changed(run: Run, baseline: Run | None = None) -> Changes:
     grouped: defaultdict[News, dict[str, Change]] = defaultdict(dict)
     for news, finding, target in items:
         grouped[news].setdefault(finding.id, Change(news, finding, [])).targets.append(target)
-    findings = [change for news in get_args(News) for change in grouped[news].values()]
+    findings = [
+        change
+        for news in get_args(News)
+        for change in sorted(grouped[news].values(), key=lambda each: worst_first(each.finding))
+    ]
     return Changes(since, version_changes(versions, run.versions()), findings)

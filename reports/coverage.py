@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from reports.reading import counted, framework_of, frameworks_of
 from reports.run import Run, TargetRun
 
+MOST_NAMED = 5  # spellings, in one line
 _SHADES = 5
 _SHARED_SECTIONS = {"family": "Families", "operation": "Operations", "dtype": "Dtypes", "layout": "Layouts"}
 
@@ -54,11 +55,22 @@ def heat_maps(run: Run) -> list[HeatMap]:
     return [heat_map for heat_map in maps if heat_map.rows]
 
 
-def spellings_text(run: Run) -> str:
-    """How many spellings reached no verdict on any target of their framework."""
-    verdicts: Counter[tuple[str, str]] = Counter()
+def _spelling_verdicts(run: Run) -> Counter[str]:
+    verdicts: Counter[str] = Counter()
     for name, target in run.targets.items():
-        spellings = {key: count for key, count in target.coverage.items() if key.startswith("spelling:")}
-        verdicts.update({(framework_of(name), key): count for key, count in spellings.items()})
-    never = sum(not count for count in verdicts.values())
-    return f"{never:,} of {counted(len(verdicts), 'spelling')} never ran." if any(verdicts.values()) else ""
+        for key, count in target.coverage.items():
+            if key.startswith("spelling:"):
+                verdicts[f"{framework_of(name)} {key.removeprefix('spelling:')}"] += count
+    # With one function under test, the others are not meant to run.
+    return verdicts if any(verdicts.values()) and not run.own.replace else Counter()
+
+
+def unrun_spellings(run: Run) -> list[str]:
+    """Those that reached no verdict on any target of their framework."""
+    return sorted(name for name, count in _spelling_verdicts(run).items() if not count)
+
+
+def spellings_text(run: Run) -> str:
+    total, never = len(_spelling_verdicts(run)), unrun_spellings(run)
+    named = f": {', '.join(never)}" if 0 < len(never) <= MOST_NAMED else ""
+    return f"{len(never):,} of {counted(total, 'spelling')} never ran{named}." if total else ""

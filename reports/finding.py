@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Annotated, Literal, NamedTuple, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, StringConstraints, computed_field, model_validator
 
 from oracles.case import Case, Settings
 from oracles.ops.base import Family
@@ -18,6 +18,11 @@ STATUSES: tuple[Status, ...] = get_args(Status)
 FAILING: tuple[Status, ...] = ("returned", "new", "unsettled", "ongoing", "known")  # it failed in this run
 
 Change = Literal["regressed", "fixed", "unchanged"]  # between two builds, most urgent first
+
+# The worst first. `edge` needs an empty tensor, NaN, infinity or an invalid program, and is no crash.
+Severity = Literal["silent", "crash", "error", "edge"]
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+_EDGE_TRAITS = frozenset(("empty", "no-lanes", "depth-0", "non-finite"))
 
 # An id names a folder, so it can hold no path.
 FindingId = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9_-]{0,79}$")]
@@ -111,6 +116,17 @@ class KnownAs(Record):
     targets: list[TargetName]  # those of the finding that the entry covers
 
 
+class OwnNames(Record):
+    """The user's code that a run had, as text for people. Nothing is ever imported because a record names it."""
+
+    replace: dict[str, str] = {}  # MODULE:NAME, by the framework's function
+    setup: list[str] = []
+
+    def options(self) -> list[str]:
+        setups = [f"--setup={name}" for name in self.setup]
+        return [*setups, *(f"--replace={function}={name}" for function, name in self.replace.items())]
+
+
 class Description(Record):
     """How one case failed."""
 
@@ -158,6 +174,25 @@ class Finding(Description):
     known: KnownAs | None = None
     origin: Literal["explored", "case", "history"] = "explored"
     found_after: Seconds = 0.0  # into the run
+    own: OwnNames = OwnNames()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_what_is_derived(cls, stored: object) -> object:
+        return (
+            {key: value for key, value in stored.items() if key != "severity"} if isinstance(stored, dict) else stored
+        )
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def severity(self) -> Severity:
+        if self.kind in ("crash", "hang"):
+            return "crash"
+        # Only a reduced case shows what a bug needs.
+        degenerate = self.reduced and any(not _EDGE_TRAITS.isdisjoint(step) for step in self.signature.steps)
+        if degenerate or self.kind == "missing-error":
+            return "edge"
+        return "error" if self.kind == "exception" else "silent"
 
     @property
     def verdict(self) -> str:

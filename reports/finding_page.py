@@ -40,7 +40,7 @@ def _cross_check(finding: Finding, run: Run) -> Iterator[str]:
     yield "## On other targets"
     yield f"**{reading.matrix_reading(finding.matrix)}**"
     rows = []
-    for name, cell in finding.matrix.items():
+    for name, cell in overview.matrix_of(run, finding).items():
         version = run.targets[name].version if name in run.targets else ""
         outcome = "**wrong**" if cell.outcome == "mismatch" else reading.OUTCOME_WORDS[cell.outcome]
         rows.append([f"`{name}`", markdown_text(version), outcome, markdown_text(cell.detail, 200)])
@@ -96,7 +96,8 @@ def _blocks(finding: Finding, reproducer: str, run: Run) -> Iterator[str]:
     yield from _cross_check(finding, run)
     yield from _environment(finding, run)
     tool = markdown_text(f"tensorparity {run.tool_version}")
-    yield f"Found by {tool} as `{finding.id}` ({finding.kind}; {reading.counted(finding.hits, 'hit')} in this run)."
+    hits = reading.counted(finding.hits, "hit")
+    yield f"Found by {tool} as `{finding.id}` ({finding.kind}, severity {finding.severity}; {hits} in this run)."
 
 
 def finding_page(finding: Finding, reproducer: str, run: Run) -> str:

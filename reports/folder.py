@@ -80,13 +80,14 @@ def save_run(path: Path, run: Run) -> None:
     _write_json(path / "run.json", run.model_dump(mode="json") | {"format": RUN_FORMAT})
 
 
-def describe_finding(folder: Path, run: Run, finding: Finding, reproducer: str) -> None:
-    """Write the two files of a finding's folder that change with its status and hits."""
-    write_text(folder / "finding.md", finding_page(finding, reproducer, run))
+def describe_finding(folder: Path, run: Run, finding: Finding, reproducer: str) -> str:
+    """Write the two files of a finding's folder that change with its status and hits. Returns `finding.md`."""
+    write_text(folder / "finding.md", page := finding_page(finding, reproducer, run))
     saved = SavedFinding(finding=finding, machine=run.machine).model_dump(mode="json")
     saved["targets"] = {name: target.model_dump(include=_TARGET_FACTS) for name, target in run.targets.items()}
     # Written last: a folder that has it is complete.
     _write_json(folder / "finding.json", saved)
+    return page
 
 
 def save_finding(path: Path, run: Run, files: FindingFiles) -> None:
@@ -124,6 +125,7 @@ def refuse_links_out_of(path: Path) -> None:
     """A link in a downloaded run must not lead a read or a write out of it."""
     for entry in (
         path / "run.json",
+        path / "repro.py",  # where `path` is one finding's folder
         path / OBSERVATIONS,
         path / "findings",
         *path.glob("findings/*"),

@@ -147,6 +147,15 @@ class History:
                 finding_files.append(FindingFiles(finding, case, row["reproducer"]))
             return finding_files
 
+    def refuse_other_functions(self, run: Run) -> None:
+        """A case of the user's function passes with the framework's, and neither's bug is a repeat of the other's."""
+        with self._transaction() as database:
+            row = database.execute("SELECT finding FROM findings LIMIT 1").fetchone()
+            had = Finding.model_validate(json.loads(row["finding"])).own.replace if row else run.own.replace
+        if had.keys() != run.own.replace.keys():
+            kind = f"with --replace of {', '.join(had)}" if had else "without --replace"
+            raise InputError(f"{self.path}: holds the findings of runs {kind}; give this run a history of its own")
+
     def before(self, run: Run) -> Past:
         """The nights before `run`. It is the same whether or not `run` or its shards have been recorded."""
         with self._transaction() as database:

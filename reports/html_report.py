@@ -4,6 +4,7 @@ import base64
 import hashlib
 from collections.abc import Mapping
 from importlib.resources import files
+from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -11,14 +12,23 @@ from markupsafe import Markup
 from reports import coverage, drawings, overview, reading
 from reports.changes import Changes
 from reports.escaping import printable, web_link
+from reports.finding import SEVERITIES
 from reports.run import Run
+
+
+class Attached(NamedTuple):
+    """From a finding's folder."""
+
+    reproducer: str
+    bug_report: str
+    inputs: str
 
 
 def _visible(value: object) -> object:
     return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
-def html_report(run: Run, changes: Changes, reproducers: Mapping[str, str]) -> str:
+def html_report(run: Run, changes: Changes, attached: Mapping[str, Attached]) -> str:
     environment = Environment(
         loader=PackageLoader("reports"),
         autoescape=True,
@@ -33,7 +43,8 @@ def html_report(run: Run, changes: Changes, reproducers: Mapping[str, str]) -> s
     return environment.get_template("report.html").render(
         run=run,
         changes=changes,
-        reproducers=reproducers,
+        attached=attached,
+        severities=SEVERITIES,
         script=Markup(script),
         # The page's policy lets this script run, and no other.
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

@@ -39,7 +39,13 @@ def _finding_test(name: str, finding: Finding) -> Element:
     evidence = finding.by_target[name]
     message = f"{finding.change or evidence.status}: {finding.title}"
     if evidence.status in ("new", "returned"):
-        details = [finding.message, reading.evidence_text(evidence), finding.listing, reading.replay_command(finding)]
+        details = [
+            f"severity: {finding.severity}",
+            finding.message,
+            reading.evidence_text(evidence),
+            finding.listing,
+            reading.replay_command(finding),
+        ]
         failure = SubElement(test, "failure", type=finding.kind, message=one_line(message))
         failure.text = printable("\n\n".join(filter(None, details)))
     elif evidence.status != "fixed":

@@ -66,9 +66,11 @@ def _joined_run(sources: Sequence[Source], repeats: Sequence[Source]) -> Run:
         started=min(run.started for run in runs),
         seconds=max(run.seconds for run in runs),
         state="finished" if all(run.state == "finished" for run in runs) else "interrupted",
+        planned_seconds=runs[0].planned_seconds,
         tool_version=runs[0].tool_version,
         command=runs[0].command,
         builds={name: builds for run in reversed(runs) for name, builds in run.builds.items()},
+        own=runs[0].own,
         parts=list(parts.values()),
         machine=runs[0].machine,
         targets={name: total_target([run.targets[name] for run in runs if name in run.targets]) for name in names},
@@ -152,6 +154,7 @@ def merge_runs(paths: Sequence[Path], out: Path, history: Path | None) -> Run:
     finding_files = _join_findings(run, sources, repeats)
     with History(history) if history else nullcontext() as memory:
         if memory:
+            memory.refuse_other_functions(run)
             for files in _not_replayed(run, memory):
                 run.findings.append(files.finding)
                 finding_files.append((files, run))

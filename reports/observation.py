@@ -30,7 +30,7 @@ How = Literal[
     "switched",  # run with the part of the compiler that `label` names turned off
     "reduced",  # `label` names the switch under which, if any
     "rechecked",  # reduced in a simpler mode, and run in the one where it was met
-    "confirmed",  # its reproducer, in a fresh process
+    "confirmed",  # its reproducer, in a fresh process; `label` is "bare" if the shorter form was enough
     "cross-checked",
     "traced",  # `detail` is the first wrong operation
 ]

@@ -3,15 +3,17 @@
 import shlex
 from collections import Counter, defaultdict
 from datetime import timedelta
+from typing import Literal, NamedTuple
 
 from packaging.version import InvalidVersion, Version
 
-from reports.finding import FAILING, STATUSES, Finding
+from reports.finding import FAILING, SEVERITIES, STATUSES, Cell, Finding
 from reports.reading import counted, framework_of
 from reports.run import Run
 
 UNFINISHED = "The run did not finish: it is still going, was killed, or ran out of disk space."
 _VERDICTS = ("regressed", *STATUSES, "unchanged")
+_MOST_REASONS = 8
 TARGET_COLUMNS = ("target", "status", "version", "programs", "executions", "unsupported", "findings")
 
 
@@ -34,13 +36,37 @@ def mended(run: Run) -> dict[str, list[str]]:
     }
 
 
-def exclusions(run: Run) -> list[tuple[str, int, str]]:
-    """Every reason for which programs did not run: the target, how many, and why."""
+class Exclusion(NamedTuple):
+    target: str
+    how: Literal["unsupported", "some data sets left out", "skipped"]
+    programs: int
+    reason: str
+
+
+def exclusions(run: Run) -> list[Exclusion]:
+    """Every reason for which programs did not run whole. A target's `unsupported` rows add up to its figure."""
     rows = []
     for name, target in run.targets.items():
-        skipped = {f"skipped: it resembles the finding {finding}": count for finding, count in target.skipped.items()}
-        rows += [(name, count, reason) for reason, count in Counter(target.limits | skipped).most_common()]
+        # Format 1 kept both kinds under `limits`.
+        trimmed = target.trimmed | {why: count for why, count in target.limits.items() if "some calls only" in why}
+        refused = Counter({why: count for why, count in target.limits.items() if why not in trimmed})
+        rows += [Exclusion(name, "unsupported", count, why) for why, count in refused.most_common()]
+        rows += [Exclusion(name, "some data sets left out", count, why) for why, count in trimmed.items()]
+        rows += [Exclusion(name, "skipped", count, f"it resembles {id}") for id, count in target.skipped.items()]
     return rows
+
+
+def own_code_lines(run: Run) -> list[str]:
+    """What the user's functions did, and the commonest reasons for which they gave no verdict."""
+    lines = []
+    for function, name in run.own.replace.items():
+        programs = sum(target.replaced.get(function, 0) for target in run.targets.values())
+        lines.append(f"{name} was checked in place of {function} in {counted(programs, 'program')}.")
+    reasons = sum((Counter(target.limits) for target in run.targets.values() if lines), Counter())
+    lines += [f"No verdict on {count:,}: {reason}" for reason, count in reasons.most_common(_MOST_REASONS)]
+    if rest := sum(count for _, count in reasons.most_common()[_MOST_REASONS:]):
+        lines.append(f"No verdict on {rest:,} more, for other reasons.")
+    return lines
 
 
 def time_text(run: Run) -> str:
@@ -54,12 +80,29 @@ def time_text(run: Run) -> str:
     return f"{share} Skipped for resembling a finding: {counted(skipped, 'program')}."
 
 
+def _duration(seconds: float) -> timedelta:
+    return timedelta(seconds=round(seconds))
+
+
 def remarks(run: Run) -> list[str]:
-    return ["The run was interrupted before its end.", *run.notes] if run.state == "interrupted" else run.notes
+    if run.state != "interrupted":
+        return run.notes
+    planned = f" of {_duration(run.planned_seconds)}" if run.planned_seconds else ""
+    return [f"The run was interrupted after {_duration(run.seconds)}{planned}.", *run.notes]
+
+
+def worst_first(finding: Finding) -> tuple[int, int, str]:
+    return SEVERITIES.index(finding.severity), -finding.hits, finding.id
 
 
 def by_urgency(run: Run) -> list[Finding]:
-    return sorted(run.findings, key=lambda finding: (_VERDICTS.index(finding.verdict), -finding.hits, finding.id))
+    return sorted(run.findings, key=lambda finding: (_VERDICTS.index(finding.verdict), *worst_first(finding)))
+
+
+def matrix_of(run: Run, finding: Finding) -> dict[str, Cell]:
+    """Without the targets that could run nothing, which a report names once."""
+    absent = {name for name, target in run.targets.items() if target.status == "unavailable"}
+    return {name: cell for name, cell in finding.matrix.items() if cell.outcome != "not-run" or name not in absent}
 
 
 def status_counts(run: Run) -> dict[str, int]:
@@ -116,7 +159,7 @@ def bisect_command(run: Run, finding: Finding, folder: str) -> str:
     good, bad = _release(target.old_version), _release(target.version)
     if not good or not bad or good == bad:
         return ""
-    return shlex.join(["tensorparity", "bisect", folder, "--good", good, "--bad", bad])
+    return shlex.join(["tensorparity", "bisect", folder, "--good", good, "--bad", bad, *finding.own.options()])
 
 
 def effort(run: Run) -> str:
@@ -125,7 +168,7 @@ def effort(run: Run) -> str:
     targets = counted(len(run.versions()), "target")
     shard = f", shard {run.shard.index}/{run.shard.count}" if run.shard else ""
     merged = f", merged from {counted(len(run.parts), 'run')}" if run.parts else ""
-    duration = timedelta(seconds=round(run.seconds))
+    duration = _duration(run.seconds)
     return f"{programs} and {executions} on {targets} in {duration}, seed {run.seed}{shard}{merged}"
 
 

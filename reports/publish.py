@@ -4,13 +4,15 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from oracles.case_file import load_case
 from oracles.errors import InputError
+from oracles.listing import input_values
 from oracles.stored_file import read_text, write_text
 from reports.changes import what_changed
 from reports.finding import FindingFiles
 from reports.folder import describe_finding, finding_folder, load_finding, save_run
 from reports.history import History
-from reports.html_report import html_report
+from reports.html_report import Attached, html_report
 from reports.junit import junit
 from reports.run import Run
 from reports.summary import summary
@@ -25,26 +27,33 @@ def _as_seen_from(folder: Path, run: Run) -> Run:
     return run.model_copy(update={"machine": saved.machine, "targets": run.targets | ran_there})
 
 
-def _refresh_findings(path: Path, run: Run) -> dict[str, str]:
-    """Bring each finding's folder up to date, and return the reproducers by id."""
-    reproducers = {}
+def _inputs_in(case: Path, run: Path) -> str:
+    with suppress(InputError):  # `replay` says what is wrong with it
+        return input_values(load_case(case)) if case.resolve().is_relative_to(run.resolve()) else ""
+    return ""
+
+
+def _refresh_findings(path: Path, run: Run) -> dict[str, Attached]:
+    """Bring each finding's folder up to date, and return what the page shows of it, by id."""
+    attached = {}
     for finding in run.findings:
         folder = finding_folder(path, finding.id)
         script = folder / "repro.py"
         # A link in a downloaded run must not lead a read or a write out of it.
         if script.is_file() and script.resolve().is_relative_to(path.resolve()) and not folder.is_symlink():
-            reproducers[finding.id] = read_text(script)
-            describe_finding(folder, _as_seen_from(folder, run), finding, reproducers[finding.id])
-    return reproducers
+            reproducer = read_text(script)
+            page = describe_finding(folder, _as_seen_from(folder, run), finding, reproducer)
+            attached[finding.id] = Attached(reproducer, page, _inputs_in(folder / "case.json", path))
+    return attached
 
 
 def publish(path: Path, run: Run, baseline: Run | None = None) -> None:
     """`baseline` decides what the reports call a change. It alters no stored status."""
-    reproducers = _refresh_findings(path, run)
+    attached = _refresh_findings(path, run)
     changes = what_changed(run, baseline)
     write_text(path / "summary.md", summary(run, changes))
     write_text(path / "junit.xml", junit(run))
-    write_text(path / "report.html", html_report(run, changes, reproducers))
+    write_text(path / "report.html", html_report(run, changes, attached))
     # Last, so that a run whose reports could not be written never says that it has finished.
     save_run(path, run)
 

@@ -1,5 +1,6 @@
 """What a finding's evidence amounts to, in words that every report shares."""
 
+import shlex
 from collections.abc import Iterable, Mapping
 
 from reports.finding import Cell, Difference, Element, Evidence, Finding
@@ -108,4 +109,10 @@ def finding_folder_name(finding: Finding) -> str:
 
 
 def replay_command(finding: Finding) -> str:
-    return f"tensorparity replay {finding_folder_name(finding)}"
+    return shlex.join(["tensorparity", "replay", finding_folder_name(finding), *finding.own.options()])
+
+
+def search_words(finding: Finding) -> str:
+    known = [finding.known.id, finding.known.reason] if finding.known else []
+    texts = [finding.id, finding.title, finding.kind, finding.severity, finding.message, finding.raised_in]
+    return " ".join([*texts, *finding.listing.split(), *finding.targets, *finding.cures, *known, *caveats(finding)])

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, AwareDatetime, NonNegativeInt, PositiveInt, model_validator
 
-from reports.finding import Finding, Record, Seconds, Status, TargetName
+from reports.finding import Finding, OwnNames, Record, Seconds, Status, TargetName
 
 RUN_FORMAT = 2
 OwnCaseOutcome = Literal["fails", "mended", "fails differently", "unsupported"]
@@ -33,6 +33,7 @@ class TargetRun(Record):
     executions: NonNegativeInt = 0
     unsupported: NonNegativeInt = 0
     limits: dict[str, int] = {}  # `unsupported`, by reason
+    trimmed: dict[str, int] = {}  # programs that ran without some of their data sets, by reason
     operations: NonNegativeInt = 0  # over all `programs`
     sequences: NonNegativeInt = 0  # distinct sequences of operations
     cpu_seconds: Seconds = 0.0  # exploring, with child processes
@@ -41,6 +42,7 @@ class TargetRun(Record):
     # Every key that the target could reach is present, so 0 means that it never ran.
     coverage: dict[str, int] = {}
     refused: dict[str, int] = {}  # unsupported programs, by the "operation:NAME" that met the limit
+    replaced: dict[str, int] = {}  # programs in which the user's own function gave a result, by the one it replaces
     skipped: dict[str, int] = {}  # programs that were left out for resembling a finding, by its id
     # The time of the jobs, each of which keeps one core busy.
     explore_seconds: Seconds = 0.0
@@ -98,6 +100,7 @@ class Run(Record):
     seed: int
     started: Moment
     seconds: Seconds = 0.0
+    planned_seconds: Seconds | None = None  # `--time`
     # "running" in a file that is no longer being written: the process was killed, or the disk was full.
     state: Literal["running", "finished", "interrupted"] = "running"
     tool_version: str = ""
@@ -105,6 +108,7 @@ class Run(Record):
     shard: Shard | None = None
     parts: list[Part] = []  # of a merged run
     builds: dict[str, Builds] = {}  # of a comparison, by framework
+    own: OwnNames = OwnNames()
     machine: Machine = Machine()
     targets: dict[TargetName, TargetRun] = {}
     findings: list[Finding] = []

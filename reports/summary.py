@@ -34,7 +34,12 @@ def _finding_cells(finding: Finding, targets: Sequence[str]) -> list[str]:
     known = f"<br>Known as {known_text(finding.known)}" if finding.known else ""
     cure = f"<br>{markdown_text(cause_text(finding))}" if finding.cures else ""
     names = " ".join(f"`{name}`" for name in targets)
-    return [markdown_text(finding.title, 200) + marks + cure + known, names, f"`{finding_folder_name(finding)}`"]
+    return [
+        finding.severity,
+        markdown_text(finding.title, 200) + marks + cure + known,
+        names,
+        f"`{finding_folder_name(finding)}`",
+    ]
 
 
 def _changes(changes: Changes) -> Iterator[str]:
@@ -48,7 +53,7 @@ def _changes(changes: Changes) -> Iterator[str]:
             [f"**{news}**", *_finding_cells(finding, targets)]
             for news, finding, targets in changes.findings[:_MOST_ROWS]
         )
-        yield markdown_table(["change", "finding", "targets", "folder"], rows)
+        yield markdown_table(["change", "severity", "finding", "targets", "folder"], rows)
         yield from _left_out(changes.findings)
     else:
         yield "No finding has changed." if changes.since else "Nothing."
@@ -60,7 +65,7 @@ def _other_findings(run: Run, changes: Changes) -> Iterator[str]:
     if rest:
         yield "## Other findings"
         rows = ([finding.verdict, *_finding_cells(finding, finding.targets)] for finding in rest[:_MOST_ROWS])
-        yield markdown_table(["status", "finding", "targets", "folder"], rows)
+        yield markdown_table(["status", "severity", "finding", "targets", "folder"], rows)
         yield from _left_out(rest)
 
 
@@ -72,6 +77,7 @@ def _blocks(run: Run, changes: Changes) -> Iterator[str]:
         yield f"Findings: {', '.join(f'{count:,} {status}' for status, count in counts.items())}."
     yield from _list("Problems", overview.doubts(run))
     yield from _changes(changes)
+    yield from _list("Your functions", overview.own_code_lines(run))
     commands = [overview.bisect_command(run, finding, finding_folder_name(finding)) for finding in run.findings]
     if any(commands):
         yield "To find the first bad release, inside the run folder:"
@@ -80,12 +86,14 @@ def _blocks(run: Run, changes: Changes) -> Iterator[str]:
         yield "## Targets"
         cells = ([f"`{name}`", *map(markdown_text, rest)] for name, *rest in rows)
         yield markdown_table(overview.TARGET_COLUMNS, cells)
-        yield f"{spellings_text(run)} {overview.time_text(run)}".strip()
+        yield markdown_text(f"{spellings_text(run)} {overview.time_text(run)}".strip(), 1000)
     idle = overview.idle_targets(run)
     yield from _list("Not run", [f"{', '.join(names)}: {reason}" for reason, names in idle.items()])
     yield from _other_findings(run, changes)
     yield from _list("Mended known issues", [f"{name}: {', '.join(on)}" for name, on in overview.mended(run).items()])
-    yield from _list("Left out", [f"{name}, {count:,}: {reason}" for name, count, reason in overview.exclusions(run)])
+    yield from _list(
+        "Left out", [f"{name}, {how}, {count:,}: {why}" for name, how, count, why in overview.exclusions(run)]
+    )
     yield from _list("Notes", overview.remarks(run))
     if run.findings:
         yield "To reproduce one, download the run folder and run `tensorparity replay findings/ID` inside it."

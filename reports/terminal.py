@@ -66,6 +66,7 @@ def _targets(run: Run) -> Iterator[RenderableType]:
         yield Text()
     for reason, names in overview.idle_targets(run).items():
         yield _text(f"Not run: {', '.join(names)} ({one_line(reason, 300)})", "dim")
+    yield from (_text(one_line(line, 300)) for line in overview.own_code_lines(run))
     if spellings := spellings_text(run):
         yield _text(spellings, "dim")
     if time := overview.time_text(run):
@@ -75,7 +76,10 @@ def _targets(run: Run) -> Iterator[RenderableType]:
 def _finding(run: Run, finding: Finding, path: Path) -> Iterator[RenderableType]:
     marks = "".join(f" ({mark})" for mark in reading.caveats(finding))
     yield Text.assemble(
-        _text(finding.verdict, _STYLES[finding.verdict]), " ", _text(one_line(finding.title, 200)), _text(marks, "dim")
+        _text(finding.verdict, _STYLES[finding.verdict]),
+        f", {finding.severity}: ",
+        _text(one_line(finding.title, 200)),
+        _text(marks, "dim"),
     )
     if finding.cures:
         yield _text(f"  {one_line(reading.cause_text(finding))}")
@@ -115,6 +119,8 @@ def _findings(run: Run, path: Path) -> Iterator[RenderableType]:
 
 
 def _last_line(run: Run) -> str:
+    if run.own.replace:
+        return "The framework's own function does better in each of these cases."
     if overview.doubts(run):
         return "Findings are bugs in the frameworks; the problems above are faults of this run."
     if any(finding.reference_suspect for finding in run.findings):

@@ -16,7 +16,7 @@ _SUMMED = (
     "explore_seconds",
     "triage_seconds",
 )
-_SUMMED_BY_KEY = ("limits", "coverage", "refused", "skipped")
+_SUMMED_BY_KEY = ("limits", "trimmed", "replaced", "coverage", "refused", "skipped")
 _BEST_FIRST = ("ran", "failed", "unavailable")
 
 

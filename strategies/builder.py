@@ -64,7 +64,7 @@ class Builder:
         luck = self.choose.below(100)
         if luck >= 88 and features.empty and least == 0:
             return 0
-        if 60 <= luck < 88 and features.long_sizes:
+        if 88 - features.long_share <= luck < 88 and features.long_sizes:
             return features.long_sizes[luck % len(features.long_sizes)]
         if luck < 75 and features.common_size:
             return features.common_size

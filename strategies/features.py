@@ -87,10 +87,15 @@ class Features:
     later_calls: LaterCalls
     settings: Settings
     misuse: bool  # invalid programs, which must raise
+    # Operations at which a program stops growing, those in bodies and those that make operands included.
+    lengths: tuple[int, ...] = (1, 3, 4, 4, 5, 5, 5, 6, 6, 7, 8, 12)
+    long_share: int = 28  # percent of the axes, where there are long sizes
+    room: int = 2000  # elements that a tensor may have, at the least
+    free_room: int = 4  # the same for the axes that a product adds
 
     @property
     def max_elements(self) -> int:
-        return max(2000, 6 * max(self.long_sizes, default=0))
+        return max(self.room, 6 * max(self.long_sizes, default=0))
 
 
 def _some_of(choose: Choices, recipes: dict[str, int], percent: int) -> dict[str, int]:
@@ -157,9 +162,13 @@ _RECIPES_OF = {
 }
 
 
+def recipes_of(operations: Collection[str]) -> list[str]:
+    return sorted({recipe for name in operations for recipe in _RECIPES_OF.get(name, (name,))})
+
+
 def focused(features: Features, operations: Collection[str], dtypes: tuple[DType, ...]) -> Features:
     """`features`, with a third of the steps going to `operations`, in whatever context the batch has."""
-    wanted = sorted({recipe for name in operations for recipe in _RECIPES_OF.get(name, (name,))})
+    wanted = recipes_of(operations)
     features = replace(features, misuse=False, dtypes=dtypes or features.dtypes)
     if "derivative" in wanted:
         floats = tuple(dtype for dtype in features.dtypes if dtype in FLOATS) or ("float32",)

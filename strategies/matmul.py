@@ -15,7 +15,8 @@ _MAX_PRODUCTS = 2_000_000
 
 
 def _free_sizes(build: Builder, x: Value, count: int) -> Shape:
-    return build.shape(count, max(4, 4 * build.features.max_elements // build.lanes // max(math.prod(x.shape), 1)))
+    room = 4 * build.features.max_elements // build.lanes // max(math.prod(x.shape), 1)
+    return build.shape(count, max(build.features.free_room, room))
 
 
 def matmul(build: Builder, x: Value) -> Value:

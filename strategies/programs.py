@@ -19,8 +19,6 @@ from strategies.features import FAMILIES, Features, choose_features
 from strategies.misuse import mistaken
 
 _RANK_WEIGHTS = {2: 38, 1: 22, 3: 26, 4: 8, 0: 3, 5: 3}
-# Operations at which a program stops growing, those in bodies and those that make operands included.
-_SIZES = (1, 3, 4, 4, 5, 5, 5, 6, 6, 7, 8, 12)
 _ATTEMPTS = 4  # recipes tried for one step
 _SEEDS = st.binary(min_size=4, max_size=4)
 
@@ -62,7 +60,7 @@ def _fresh_subject(build: Builder) -> Value:
 def _grow(build: Builder) -> list[Value]:
     """Add steps, mostly as a chain, and return their results."""
     choose, features = build.choose, build.features
-    size = choose.pick(_SIZES)
+    size = choose.pick(features.lengths)
     results: list[Value] = []
     opening = choose.pick((0, 0, 1, 1, 2)) if size > 3 else 0
     for number in range(size + _ATTEMPTS):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from packaging.version import Version
 
+from harness.backends.notation import Notation
 from harness.backends.site import Site, Spellings, Target
 from oracles.case import Case, Settings
 from oracles.tensor_type import TensorType
@@ -79,11 +80,16 @@ class Backend:
     paces: Mapping[str, Pace]  # by mode; each mode stacks more machinery on the one before
     spellings: Spellings
     limits: Sequence[Limit] = ()
+    notation: type[Notation] = Notation  # of its reproducers
     reserved: frozenset[str] = frozenset()  # names that its source uses
     # If not empty, a CPU worker runs this and then serves from a fork, so that a crash costs no second import.
     # Forking is safe only before anything has been computed.
     preload: str = ""
     has_views: bool = False  # otherwise writes in place are lowered to functional ones
+    has_methods: bool = False  # `x.f(y)` is the function `f(x, y)`
+    # Every derivative that a user defines passes through this file. Empty: without one, differentiating raises.
+    custom_derivative_file: str = ""
+    poison: str = ""  # source after which uninitialised tensors hold what no program expects
     # Fragments of emitted source, with the releases that have each. Any other counts them as unsupported.
     releases_with: Mapping[str, str] = {}
     # Modes that share a compiler with another framework count as one witness.

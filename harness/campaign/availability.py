@@ -12,8 +12,14 @@ _LEAST_SUPPORTED = 0.01
 _ENOUGH_TO_TELL = 50
 
 
+def require_own_code(probes: Mapping[Target, Probe]) -> None:
+    if reason := next((probe.bad_input for probe in probes.values() if probe.bad_input), None):
+        raise InputError(reason)
+
+
 def require_frameworks(selection: Selection, probes: Mapping[Target, Probe]) -> None:
     """A missing framework is bad usage when a `--target` needs it, or when there is no other."""
+    require_own_code(probes)
     absent = {target.framework: probe.report.reason for target, probe in probes.items() if not probe.installed}
     for pattern, group in selection.groups.items():
         if all(target.framework in absent for target in group):
@@ -45,6 +51,16 @@ def thin_verdicts(run: Run) -> Iterator[str]:
             yield f"{name} reached no verdict; give the run more time"
         elif drawn >= _ENOUGH_TO_TELL and target.programs < _LEAST_SUPPORTED * drawn:
             yield f"{name} supports only {target.programs:,} of {drawn:,} programs; choose others with --family"
+
+
+def unreached(selection: Selection, run: Run) -> Iterator[str]:
+    """Each of the user's functions must have given a result, and on some target of each `--target`."""
+    for function, name in run.own.replace.items():
+        if not any(target.replaced.get(function) for target in run.targets.values()):
+            yield f"{name} gave no result: it declined every program, or none reached it"
+    for pattern, group in selection.groups.items():
+        if not any(run.targets[str(target)].programs for target in group if str(target) in run.targets):
+            yield f"--target {pattern}: your function gave no result there"
 
 
 def partial_support(run: Run) -> Iterator[str]:

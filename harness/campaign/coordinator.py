@@ -26,6 +26,7 @@ _SPARE_SHARE = 0.25  # known findings are confirmed and cross-checked only while
 _OLD_BUILD_SHARE = 0.15  # of the exploration of a comparison, to find what was fixed
 _MAX_ERRORS = 20  # of our own, on one target
 _MAX_BARREN_TURNS = 20
+_MAX_UNTRACEABLE = 8  # programs, before a compiler is taken not to accept the user's function
 
 
 class Coordinator:
@@ -121,7 +122,7 @@ class Coordinator:
         plan, explored = self.plan, self.run.targets[str(target)].explore_seconds
         old = bool(plan.builds) and self._on_old[target] < _OLD_BUILD_SHARE * explored - _TURN_SECONDS / 2
         nuisances = tuple(self.record.nuisances.get((target.framework, old), ()))
-        seconds, focus = min(_TURN_SECONDS, self.clock.seconds / 40), plan.focus.get(target.framework)
+        seconds, focus = min(_TURN_SECONDS, self.clock.seconds / 40), plan.focus.get(target.framework, ())
         return Turn(target, plan.seed, plan.families, self.schedule.take(target), nuisances, seconds, room, focus, old)
 
     def _begin(self, job: Job, key: tuple[object, ...]) -> None:
@@ -159,7 +160,8 @@ class Coordinator:
                 self._begin(job, key)
                 if finding.status == "new":
                     self.schedule.reward(sample.target)
-                return Verify(sample, self.record.folders.files(group).reproducer, self.witnesses, tuple(self.targets))
+                bare, careful = (self.record.folders.reproducer(shown, bare) for bare in (True, False))
+                return Verify(sample, bare, careful, self.witnesses, tuple(self.targets))
         return None
 
     def _is_overdue(self) -> bool:
@@ -212,9 +214,19 @@ class Coordinator:
         record.explore_seconds = round(record.explore_seconds + seconds, 3)
         timed = self.clock.started is not None and self.plan.seconds
         self._barren[target] = 0 if outcome.counts.programs or timed else self._barren[target] + 1
-        if self._barren[target] > _MAX_BARREN_TURNS:
+        if self.plan.workers.own.replacements:
+            self._leave_if_declined(target)
+        elif self._barren[target] > _MAX_BARREN_TURNS:
             wanted = " that --op and --dtype ask for" if self.plan.focus else ""
             self._fail(target, f"it supports none of the programs{wanted}")
+
+    def _leave_if_declined(self, target: Target) -> None:
+        """Whether the run can be trusted without it is decided at the end."""
+        record = self.run.targets[str(target)]
+        untraceable = sum(count for reason, count in record.limits.items() if "when compiled" in reason)
+        if not record.programs and (self._barren[target] > _MAX_BARREN_TURNS or untraceable > _MAX_UNTRACEABLE):
+            commonest = max(record.limits, key=record.limits.__getitem__, default="no program calls it")
+            record.status, record.reason = "unavailable", f"your function took no program ({commonest})"
 
     def _note_trouble(self, job: Job, target: Target, outcome: Outcome) -> None:
         if outcome.unavailable:

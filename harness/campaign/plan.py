@@ -19,7 +19,7 @@ class Plan:
     seed: int
     selection: Selection
     families: tuple[Family, ...]
-    focus: Mapping[str, Focus] = field(default_factory=dict)  # by framework
+    focus: Mapping[str, tuple[Focus, ...]] = field(default_factory=dict)  # by framework
     builds: Mapping[str, Builds] = field(default_factory=dict)  # of a comparison, by framework
     seconds: float | None = None
     programs: int | None = None  # for each target

@@ -60,6 +60,11 @@ class Recorder:
     def _restate(self) -> None:
         run, grouping = self.run, self.triage.grouping
         run.findings = [group.finding for group in grouping.groups]
+        for group in grouping.groups:
+            if group.shown:  # the others are as an earlier night described them
+                group.finding.own = run.own
+                if run.own.replace:
+                    group.finding.title = f"{', '.join(run.own.replace.values())} in {group.finding.title}"
         run.taken_up, run.known_issues = grouping.taken_up, grouping.known_issues
         assign_statuses(run, self.past)
         self.nuisances = defaultdict(list)

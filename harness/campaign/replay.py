@@ -71,8 +71,7 @@ class Replays:
         for issue, case, _ in self.plan.known:
             named = {target[:2]: target for target in reversed(list(self.versions)) if issue.names(str(target))}
             for target in named.values():
-                focus = self.plan.focus.get(target.framework)
-                if case and (not focus or focus.is_met(case, target)):
+                if case and all(focus.is_met(case, target) for focus in self.plan.focus.get(target.framework, ())):
                     yield Replay("listed-case", issue.id, case, target)
 
     def keep_only(self, targets: Collection[Target]) -> None:

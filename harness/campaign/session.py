@@ -10,7 +10,14 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 
 from harness.backends import backends
-from harness.campaign.availability import missing_targets, partial_support, require_frameworks, thin_verdicts
+from harness.campaign.availability import (
+    missing_targets,
+    partial_support,
+    require_frameworks,
+    require_own_code,
+    thin_verdicts,
+    unreached,
+)
 from harness.campaign.coordinator import Coordinator
 from harness.campaign.explore.coverage import reachable_keys
 from harness.campaign.jobs.dispatch import Dispatcher, Jobs, JobsLostError
@@ -46,10 +53,12 @@ def _opened_run(plan: Plan, dispatcher: Dispatcher) -> Run:
         id=uuid.uuid4().hex,
         seed=plan.seed,
         started=datetime.now(UTC),
+        planned_seconds=plan.seconds,
         tool_version=version("tensorparity"),
         command=["tensorparity", *sys.argv[1:]],
         shard=plan.shard,
         builds=dict(plan.builds),
+        own=plan.workers.own.names(),
         machine=this_machine(),
         problems=missing_targets(plan.selection, dispatcher.probes, bool(plan.builds)) if dispatcher.probes else [],
     )
@@ -80,7 +89,7 @@ def _close(record: Recorder, dispatcher: Dispatcher, replays: Replays, interrupt
         run.notes.append(f"{len(losses)} jobs were lost, and others took their tasks: {losses[0][:300]}")
     run.notes += [*record.triage.grouping.notes, *replays.notes(run, observations.made("own-case"))]
     if plan.programs != 0 and not interrupted:
-        run.problems += thin_verdicts(run)
+        run.problems += unreached(plan.selection, run) if run.own.replace else thin_verdicts(run)
         run.notes += partial_support(run)
     replayed = any(
         each.tried
@@ -96,7 +105,10 @@ def run_campaign(plan: Plan, jobs: Jobs, history: History | None, watch: Watcher
     with on_stop_signals(lambda _: stop.set()), contextlib.closing(jobs):
         dispatcher = Dispatcher(jobs, plan.selection.targets)
         dispatcher.probe_all(stop.is_set)
+        require_own_code(dispatcher.probes)
         run = _opened_run(plan, dispatcher)
+        if history:
+            history.refuse_other_functions(run)
         past = history.before(run) if history else Past()
         # With a history, a framework that has gone missing is a lost target: the run is recorded, and exits 3.
         if dispatcher.probes and {name for night in past.nights for name in night.versions}.isdisjoint(run.targets):

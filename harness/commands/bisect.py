@@ -17,6 +17,7 @@ from harness.bisect.search import Boundary, find_boundary
 from harness.bisect.trial import Failing, NoVerdictError, Trials
 from harness.commands import options
 from harness.commands.saved import Saved, load_one
+from harness.own.options import parse_own
 from harness.targets import select_targets
 from harness.worker.pool import UnavailableError
 from oracles.errors import InputError
@@ -105,6 +106,8 @@ def bisect(
     package: Annotated[str | None, typer.Option(metavar="NAME", help="What to install, such as jax[cuda13].")] = None,
     cache: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: ~/.cache/tensorparity/releases.")] = None,
     timeout: options.Timeout = None,
+    replace: options.Replaces = None,
+    setup: options.Setups = None,
 ) -> None:
     """Find the first release of a framework on which a case fails, or the first on which it is fixed."""
     saved, passes, fails = load_one(path), _release(good, "--good"), _release(bad, "--bad")
@@ -112,7 +115,8 @@ def bisect(
         raise InputError(f"--good and --bad are both {passes}")
     if package is not None:
         _check_package(package)
-    workers, index, console = options.worker_options(None, timeout), Index(), options.console()
+    saved.require(own := parse_own(replace or (), setup or ()))
+    workers, index, console = options.worker_options(None, timeout, own), Index(), options.console()
     ends, fixed = sorted((passes, fails)), passes > fails
     targets = _candidates(saved, target or (), package, index, ends)
     package, cache = package or package_of(targets[0]), cache or default_cache()

@@ -22,7 +22,8 @@ from harness.campaign.session import run_campaign
 from harness.case_folder import load_cases
 from harness.commands import options
 from harness.commands.progress import watching
-from harness.targets import Selection, target_names
+from harness.own.options import parse_own
+from harness.targets import Selection, narrowed_to_replacements, target_names
 from harness.worker.pool import WorkerOptions
 from oracles.errors import InputError
 from oracles.ops.base import Family
@@ -47,6 +48,8 @@ class CampaignOptions:
     family: Annotated[list[str] | None, typer.Option(metavar="|".join(FAMILIES), help="Repeat it for several.")] = None
     op: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only programs that use this function.")] = None
     dtype: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only programs of this dtype.")] = None
+    replace: options.Replaces = None
+    setup: options.Setups = None
     jobs: Annotated[int | None, typer.Option(min=1, metavar="N", help="Default: by cores and memory, up to 8.")] = None
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: a new folder in runs/.")] = None
     known: Annotated[Path | None, typer.Option(metavar="FILE", help="Known issues of your own.")] = None
@@ -100,7 +103,11 @@ def _jobs(jobs: int | None, scheduler: str | None, workers: WorkerOptions) -> Jo
 def plan_of(given: CampaignOptions, selection: Selection) -> Plan:
     known = load_with_cases(given.known, target_names()) if given.known else []
     default_seconds = _DEFAULT_SECONDS if given.programs is None else None
-    focus = parse_focus(given.op or (), given.dtype or (), {target.framework for target in selection.targets})
+    own = parse_own(given.replace or (), given.setup or ())
+    selection = narrowed_to_replacements(selection, own)
+    focus = parse_focus(given.op or (), given.dtype or (), {target.framework for target in selection.targets}, own)
+    # The framework's bugs are set aside by running its own function, and the user's must not pass for one of them.
+    shipped = [] if given.no_shipped_known or own.replacements else load_with_cases(SHIPPED, target_names())
     plan = Plan(
         out=given.out or Path("runs") / f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}",
         seed=secrets.randbelow(10**9) if given.seed is None else given.seed,
@@ -109,10 +116,10 @@ def plan_of(given: CampaignOptions, selection: Selection) -> Plan:
         focus=focus,
         seconds=default_seconds if given.time is None else options.parse_duration(given.time, "--time"),
         programs=given.programs,
-        cross_check=not given.no_cross_check,
+        cross_check=not (given.no_cross_check or own.replacements),
         shard=None if given.shard is None else options.parse_shard(given.shard),
-        workers=options.worker_options(given.python, given.timeout),
-        known=known + ([] if given.no_shipped_known else load_with_cases(SHIPPED, target_names())),
+        workers=options.worker_options(given.python, given.timeout, own),
+        known=known + shipped,
         fail_on=given.fail_on,
         cases=load_cases(given.cases) if given.cases else {},
     )

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
+from harness.own.options import OwnCode
 from harness.targets import parse_pythons
 from harness.worker.pool import WorkerOptions
 from oracles.errors import InputError
@@ -22,6 +23,11 @@ Pythons = Annotated[
     list[str] | None,
     typer.Option("--python", metavar="FRAMEWORK=PATH", help="Test the build in another environment."),
 ]
+Replaces = Annotated[
+    list[str] | None,
+    typer.Option("--replace", metavar="FUNCTION=MODULE:NAME", help="Test your own function in place of this one."),
+]
+Setups = Annotated[list[str] | None, typer.Option("--setup", metavar="MODULE:NAME", help="Call this in each worker.")]
 HistoryFile = Annotated[Path | None, typer.Option("--history", metavar="FILE", help="Remember findings between runs.")]
 Timeout = Annotated[
     str | None,
@@ -60,7 +66,6 @@ def parse_shard(text: str) -> Shard:
     return Shard(index=int(match[1]), count=int(match[2]))
 
 
-def worker_options(pythons: list[str] | None, timeout: str | None = None) -> WorkerOptions:
-    if timeout is None:
-        return WorkerOptions(parse_pythons(pythons or ()))
-    return WorkerOptions(parse_pythons(pythons or ()), timeouts=(parse_duration(timeout, "--timeout"),) * 2)
+def worker_options(pythons: list[str] | None, timeout: str | None = None, own: OwnCode | None = None) -> WorkerOptions:
+    timeouts = WorkerOptions.timeouts if timeout is None else (parse_duration(timeout, "--timeout"),) * 2
+    return WorkerOptions(parse_pythons(pythons or ()), timeouts=timeouts, own=own or OwnCode())

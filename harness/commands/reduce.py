@@ -9,11 +9,13 @@ from harness.campaign.availability import require_frameworks
 from harness.check import check_case
 from harness.commands import options
 from harness.commands.saved import load_one
-from harness.experiments.describe import describe, full_title
+from harness.experiments.describe import describe
 from harness.experiments.reduce import Reduction, reduce_case
-from harness.experiments.reproducer import reproducer
+from harness.experiments.titles import full_title
 from harness.experiments.verify import run_reproducer
-from harness.targets import probe, select_targets, this_machine
+from harness.own.options import parse_own
+from harness.script.writer import Circumstances, script
+from harness.targets import narrowed_to_replacements, probe, select_targets, this_machine
 from harness.worker.pool import WorkerPool
 from oracles.case_file import save_case
 from oracles.errors import InputError
@@ -29,17 +31,20 @@ def reduce(
         Path | None, typer.Option(metavar="FILE", help="Default: NAME.reduced.json, beside the case.")
     ] = None,
     timeout: options.Timeout = None,
+    replace: options.Replaces = None,
+    setup: options.Setups = None,
 ) -> None:
     """Make a failing case smaller, and write it with its reproducer. The original stays."""
     saved, seconds, console = load_one(path), options.parse_duration(time, "--time"), options.console()
     out = out or (saved.path / "case.json" if saved.path.is_dir() else saved.path).with_suffix(".reduced.json")
-    script = out.with_suffix(".py")
-    for taken in filter(Path.exists, (out, script)):
+    reproducer = out.with_suffix(".py")
+    for taken in filter(Path.exists, (out, reproducer)):
         raise InputError(f"{taken}: is there already; remove it or name another with --out")
-    if out == script or not out.parent.is_dir():
+    if out == reproducer or not out.parent.is_dir():
         raise InputError(f"--out {out}: name a .json file in a folder that exists")
-    selection = select_targets(target or list(map(str, saved.recorded_targets())))
-    with WorkerPool(options.worker_options(python, timeout)) as pool:
+    saved.require(own := parse_own(replace or (), setup or ()))
+    selection = narrowed_to_replacements(select_targets(target or list(map(str, saved.recorded_targets()))), own)
+    with WorkerPool(options.worker_options(python, timeout, own)) as pool:
         probes = {each: probe(pool, each) for each in selection.targets}
         require_frameworks(selection, probes)
         usable = [each for each in probes if probes[each].report.status == "ran"]
@@ -59,14 +64,17 @@ def reduce(
             raise typer.Exit(0)
         case, on, mismatch, complete = reduction
         seen = describe(case, on, mismatch)
-        text = reproducer(case, on, mismatch, pool.options.timeout(on), this_machine().flags)
-        confirmed = run_reproducer(pool, text, on, mismatch)
+        run = Circumstances(pool.options.timeout(on), this_machine().flags, own)
+        for bare in (True, False):
+            text = script(case, on, mismatch, run, bare=bare)
+            if confirmed := run_reproducer(pool, text, on, mismatch):
+                break
     save_case(case, out)
-    write_text(script, text)
+    write_text(reproducer, text)
     counts = f"{len(saved.case.program.operations())} operations reduced to {seen.operations}"
     console.print(
         f"{full_title(seen, [on])}\n\n{seen.listing}\n\n{counts}{'' if complete else '; time ran out'}", soft_wrap=True
     )
     console.print(
-        f"wrote {out} and {script}, which {'fails' if confirmed else 'PASSED'} in a fresh process", soft_wrap=True
+        f"wrote {out} and {reproducer}, which {'fails' if confirmed else 'PASSED'} in a fresh process", soft_wrap=True
     )

@@ -10,13 +10,23 @@ from rich.console import Console
 from harness.backends.site import Target
 from harness.campaign.availability import require_frameworks
 from harness.campaign.triage.evidence import cell_of
-from harness.check import Verdict
 from harness.commands import options
 from harness.commands.saved import Saved, load_saved
 from harness.experiments.describe import difference_of
 from harness.experiments.sample import sample_of_verdict
 from harness.experiments.verify import first_wrong_step
-from harness.targets import Probe, Selection, check_unprobed, locate, select_targets, this_machine
+from harness.judge import Verdict
+from harness.own.options import parse_own
+from harness.targets import (
+    Probe,
+    Selection,
+    check_unprobed,
+    locate,
+    narrowed_to_replacements,
+    parse_target,
+    select_targets,
+    this_machine,
+)
 from harness.worker.pool import UnavailableError, WorkerPool
 from oracles.listing import listing
 from reports.escaping import one_line, printable
@@ -104,14 +114,23 @@ def replay(
     target: options.Targets = None,
     python: options.Pythons = None,
     timeout: options.Timeout = None,
+    replace: options.Replaces = None,
+    setup: options.Setups = None,
 ) -> None:
     """Run saved cases again, and show what differs."""
-    selection, console = select_targets(target or ()), options.console()
+    own, console = parse_own(replace or (), setup or ()), options.console()
     cases = [saved for path in paths for saved in load_saved(path)]
     if not cases:
         console.print("the run has no findings to replay")
         return
-    with WorkerPool(options.worker_options(python, timeout)) as pool:
+    for saved in cases:
+        saved.require(own)
+    recorded = sorted({str(each) for saved in cases for each in saved.recorded_targets()}) if own.replacements else ()
+    selection = narrowed_to_replacements(select_targets(target or ()), own)
+    selection.targets.extend(
+        each for each in map(parse_target, () if target else recorded) if each not in selection.targets
+    )
+    with WorkerPool(options.worker_options(python, timeout, own)) as pool:
         probes = {each: locate(pool, each) for each in selection.targets}
         require_frameworks(selection, probes)
         statuses = [_replay_one(console, pool, saved, selection, probes) for saved in cases]

@@ -1,14 +1,17 @@
 """What a PATH on the command line stands for: a case file, a finding folder, a run folder or a folder of cases."""
 
+import shlex
 from pathlib import Path
 from typing import NamedTuple
 
 from harness.backends.site import Target
 from harness.case_folder import case_files
+from harness.own.options import OwnCode
 from harness.targets import parse_target, target_names
 from oracles.case import Case
 from oracles.case_file import load_case
 from oracles.errors import InputError
+from reports.finding import OwnNames
 from reports.folder import SavedFinding, finding_folder, load_finding, load_run
 
 
@@ -22,6 +25,15 @@ class Saved(NamedTuple):
         for name in set(names).difference(target_names()):
             raise InputError(f"{self.path}: was found on {name}, which no installed back end provides")
         return [parse_target(name) for name in names]
+
+    def require(self, own: OwnCode) -> None:
+        """Without the code that it was found with, its case would pass, and that would say nothing."""
+        had = self.recorded.finding.own if self.recorded else OwnNames()
+        if (had.replace and not own.replacements) or (had.setup and not own.setups):
+            given = shlex.join(had.options())
+            raise InputError(
+                f"{self.path}: was found with {given}. Give that again, since no file may name code to run"
+            )
 
 
 def _finding(folder: Path) -> Saved:

@@ -1,22 +1,12 @@
-"""Two builds on one case: whether a mismatch is worse than what the other build does."""
+"""Two builds on one case: the mismatches that only one of them has."""
 
 from harness.backends.backend import Switch
 from harness.backends.site import Target
-from harness.check import Verdict, check_case
+from harness.check import check_case
+from harness.judge import is_worse
 from harness.worker.pool import WorkerPool
 from oracles.case import Case
 from oracles.verdict import Mismatch
-
-
-def badness(mismatch: Mismatch) -> int:
-    """An error is better than a wrong result, which is better than a lost process."""
-    return {"exception": 1, "crash": 3, "hang": 3}.get(mismatch.kind, 2)
-
-
-def is_worse(mismatch: Mismatch, other: Verdict) -> bool:
-    """Another value that both builds get wrong does not excuse it. A build that lacks the function is no better."""
-    rivals = [found for found in other.mismatches if not (found.name and mismatch.name) or found.name == mismatch.name]
-    return not other.limit and all(badness(found) < badness(mismatch) for found in rivals)
 
 
 def own_mismatches(pool: WorkerPool, case: Case, target: Target, switch: Switch | None = None) -> list[Mismatch]:

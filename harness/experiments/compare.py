@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from harness.check import Verdict, check_case
-from harness.experiments.builds import badness, is_worse
+from harness.check import check_case
 from harness.experiments.rerun import Experiment
 from harness.experiments.sample import Sample, sample_of, sample_of_verdict
+from harness.judge import Verdict, badness, is_worse
 from harness.worker.pool import WorkerPool
 from oracles.case import Case
 from oracles.verdict import Mismatch

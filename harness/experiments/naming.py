@@ -3,10 +3,9 @@
 import itertools
 from collections.abc import Iterator
 
-from harness.experiments.refit import index_inputs
 from oracles.case import Case
 from oracles.ops.transform import Transform
-from oracles.program import walk
+from oracles.program import index_inputs, walk
 from oracles.rewrite import renamed
 
 

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from oracles.case import Call, Case, View
-from oracles.dtypes import COMPLEXES, INTEGERS, Array, DType, stored
+from oracles.dtypes import COMPLEXES, Array, DType, stored
 from oracles.errors import InvalidCaseError
 from oracles.ops.base import Op
 from oracles.ops.glue import Constant
 from oracles.ops.transform import Grad, Jvp, Transform, Vjp
-from oracles.program import Program, walk
+from oracles.program import Program, index_inputs, walk
 from oracles.reference import expectations
 from oracles.rewrite import map_steps, pruned, with_program
 from oracles.tensor_type import Shape, TensorType
@@ -102,24 +102,6 @@ def _with_indices_below(case: Case, names: Sequence[str], length: int) -> Case:
         return Call(call.inputs | inside, call.buffers)
 
     return with_program(case.with_calls([limited(call) for call in case.calls]), case.program)
-
-
-def index_inputs(program: Program) -> list[str]:
-    """The integer inputs that serve as indices, directly or through a view or a body's parameter."""
-    indices: set[str] = set()
-
-    def visit(steps: Sequence[Op]) -> None:
-        for step in reversed(steps):
-            if isinstance(step, Transform):
-                visit(step.body.steps)
-                indices.update(arg for arg, param in zip(step.args, step.body.params, strict=False) if param in indices)
-            elif step.family in ("gather", "update") and step.op not in ("where", "masked_fill"):
-                indices.update(step.args[1:] if step.family == "gather" or step.op == "segment" else step.args[1:-1])
-            elif step.out in indices:
-                indices.update(step.args)
-
-    visit(program.steps)
-    return [name for name, type_ in program.inputs.items() if name in indices and type_.dtype in INTEGERS]
 
 
 def refitted(case: Case, program: Program, added: Sequence[Mapping[str, Array]] | None = None) -> Case | None:

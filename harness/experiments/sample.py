@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from harness.backends.site import Target
-from harness.check import Verdict
 from harness.experiments.cuts import sliced_to
 from harness.experiments.describe import describe
+from harness.judge import Verdict
 from harness.targets import parse_target
 from oracles.case import Case
 from oracles.ops.base import Op

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from harness.experiments.cuts import Candidates, with_step
-from harness.experiments.refit import counting, cropped, index_inputs, refitted
+from harness.experiments.refit import counting, cropped, refitted
 from oracles.case import Call, Case, Settings
 from oracles.dtypes import COMPLEXES, FLOATS, INTEGERS, Array, DType
 from oracles.literals import nested_lists
@@ -15,7 +15,7 @@ from oracles.ops.addressing import Keyed
 from oracles.ops.base import Op
 from oracles.ops.matmul import Addmm, Matmul
 from oracles.ops.transform import Grad, Jacobian, Jvp, Vjp, Vmap
-from oracles.program import walk
+from oracles.program import index_inputs, walk
 from oracles.rewrite import map_steps, resized_shape, with_program
 from oracles.tensor_type import TensorType, with_size, without_axis
 
@@ -236,12 +236,18 @@ def lower_ranks(case: Case) -> Candidates:
 
 def plain_data(case: Case) -> Candidates:
     program, indices = case.program, index_inputs(case.program)
-    if any(call.buffers or case.program_for(call) is not program for call in case.calls):
+    for name, view in case.calls[0].views().items():
+        type_ = program.inputs[name]
+        if name not in indices and type_.trues is None:
+            buffer = counting(TensorType(type_.dtype, case.calls[0].buffers[view.buffer].shape))
+            first = Call(case.calls[0].inputs, case.calls[0].buffers | {view.buffer: buffer})
+            yield with_program(case.with_calls([first, *case.calls[1:]]), program)
+    if any(case.program_for(call) is not program for call in case.calls):
         return
     plain = {
         name: counting(type_) - 1 if name in indices else counting(type_)
         for name, type_ in program.inputs.items()
-        if type_.trues is None
+        if type_.trues is None and not any(name in call.views() for call in case.calls)
     }
     yield _with_arrays(case, plain)
     yield from (_with_arrays(case, {name: array}) for name, array in plain.items())

@@ -12,11 +12,12 @@ import psutil
 
 from harness.backends import backends
 from harness.backends.site import Target
-from harness.check import Verdict, check_case
-from harness.experiments.reproducer import MISMATCH_MARK
+from harness.check import check_case
 from harness.experiments.rerun import Experiment
 from harness.experiments.sample import Sample, sample_of, sample_of_verdict
 from harness.experiments.signature import symptom_of
+from harness.judge import Verdict
+from harness.script.checks import failed_at_a_check
 from harness.targets import check_unprobed
 from harness.worker.crash import HANG, RUNAWAY, crash_of
 from harness.worker.pool import UnavailableError, WorkerPool
@@ -54,7 +55,7 @@ def _shows(mismatch: Mismatch, status: int, output: str) -> bool:
         name, _, words = error_key(mismatch.failure).split(" at ")[0].partition(":")
         # Compilers wrap an error, and name the wrapper otherwise from release to release.
         return all(word in output for word in words.split()[:4] or [name])
-    return MISMATCH_MARK in output
+    return failed_at_a_check(output)
 
 
 def run_reproducer(pool: WorkerPool, text: str, target: Target, mismatch: Mismatch) -> bool:
@@ -69,6 +70,7 @@ def run_reproducer(pool: WorkerPool, text: str, target: Target, mismatch: Mismat
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
+        cwd=pool.options.own.folder,
         env=os.environ | pool.environment(target),
         text=True,
         errors="replace",
@@ -111,16 +113,20 @@ def first_wrong_step(pool: WorkerPool, case: Case, target: Target) -> str:
 class Verify(Experiment):
     """Confirm the reproducer, run the case on the `witnesses`, and find its first wrong operation."""
 
-    reproducer: str
+    bare: str  # its reproducer, and the one for when that does not show the bug
+    careful: str
     witnesses: tuple[Target, ...]
     selected: tuple[Target, ...]  # another failure on one of these is a mismatch in its own right
 
     def _confirmation(self, pool: WorkerPool, mismatch: Mismatch) -> Sample:
+        of = self.subject.observation.id
+        if self.bare != self.careful and run_reproducer(pool, self.bare, self.target, mismatch):
+            return sample_of("confirmed", self.subject.case, self.target, mismatch, of=of, label="bare")
         tried, failed = 0, 0
         while tried < _FLAKY_TRIES and not failed == tried > 0:
-            failed += run_reproducer(pool, self.reproducer, self.target, mismatch)
+            failed += run_reproducer(pool, self.careful, self.target, mismatch)
             tried += 1
-        fields = {"of": self.subject.observation.id, "tried": tried, "failed": failed}
+        fields = {"of": of, "tried": tried, "failed": failed}
         return sample_of("confirmed", self.subject.case, self.target, mismatch if failed else None, **fields)
 
     def run(self, pool: WorkerPool) -> Iterator[Sample]:

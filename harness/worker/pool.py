@@ -17,6 +17,7 @@ from harness.backends import backends
 from harness.backends.backend import Backend
 from harness.backends.emit import Source
 from harness.backends.site import Target
+from harness.own.options import OwnCode
 from harness.worker.cache import compiler_cache, trim_compiler_cache
 from harness.worker.process import Worker, WorkerLostError
 from harness.worker.serve import pack, unpack
@@ -27,6 +28,7 @@ _START_SECONDS = 300.0
 _TRIM_SECONDS = 300.0
 # A worker that has grown by this much since its import is replaced. JAX keeps about 2.5 MB for each new shape.
 _GROWTH_BYTES = 350 * 2**20
+_GROWTH_BYTES_OF_TWO_BUILDS = 200 * 2**20  # a comparison has twice the workers
 _MOST_WORKERS = 2  # for one framework and device; a reducer may try more start-up environments than that
 
 
@@ -42,12 +44,17 @@ class NotInstalledError(UnavailableError):
     pass
 
 
+class OwnCodeError(UnavailableError):
+    """What `--replace` or `--setup` names cannot be imported, or raises."""
+
+
 @dataclass(frozen=True)
 class WorkerOptions:
     pythons: Mapping[str, str] = field(default_factory=dict)  # by framework, where it is not this interpreter
     old_pythons: Mapping[str, str] = field(default_factory=dict)  # likewise, for the old builds of a comparison
     # Seconds for one case before it counts as a hang: when eager, and when compiling.
     timeouts: tuple[float, float] = (30.0, 240.0)
+    own: OwnCode = field(default_factory=OwnCode)
     gpu: str | None = None  # the only GPU that these workers see
     scratch: str | None = None  # where logs and scripts go, if not in the system's temporary folder
 
@@ -71,6 +78,7 @@ class _Running:
     baseline: int  # resident bytes; on a GPU they are taken after the first case, which loads the CUDA libraries
     checked: float = 0.0
     used: bool = False  # it has run a case
+    has_own_code: bool = False
 
 
 def _failure(error: Mapping[str, Any], backend: Backend) -> Failure:
@@ -192,6 +200,30 @@ class WorkerPool:
         """The framework's version and the device's name, with the worker's Python and NumPy versions."""
         return self._worker(target, backends()[target.framework].environment(target, Settings()))[1].facts
 
+    def load_own_code(self, target: Target, environment: dict[str, str]) -> None:
+        """After the fork, since it may start threads; and before a case, so that it counts as no case's hang."""
+        key, running = self._worker(target, environment)
+        own = self.options.own
+        request = {
+            "setups": [tuple(each) for each in own.setups],
+            "functions": [tuple(each.by) for each in own.replacements_in(target.framework)],
+        }
+        if running.has_own_code or not any(request.values()):
+            return
+        try:
+            reply, _ = running.worker.ask(request, _START_SECONDS)
+        except WorkerLostError as lost:
+            self._retire(key)
+            reply = lost.failure
+        if isinstance(reply, Failure):
+            raise OwnCodeError(f"while loading {' '.join(own.names().options())}, the worker was {reply.summary}")
+        if error := reply.get("error"):
+            place = (
+                f" (in {error['origin']})" if error["origin"] and "__init__.py:import_" not in error["origin"] else ""
+            )
+            raise OwnCodeError(f"{reply['named']}: {error['name']}: {error['message'].strip()[:600]}{place}")
+        running.has_own_code = True
+
     def release(self, target: Target) -> Version:
         """A nightly or local build counts as the release that it leads to."""
         return Version(Version(self.facts(target)["version"]).base_version)
@@ -204,9 +236,11 @@ class WorkerPool:
         if source.own_process and running.used:
             self._replace(key)
             key, running = self._worker(target, source.environment)
-        running.used = True
+        self.load_own_code(target, source.environment)
+        running.used, replacing = True, bool(self.options.own.replacements_in(target.framework))
         request = {
-            "prelude": source.prelude,
+            "may_decline": replacing,
+            "prelude": source.prelude + (backend.poison if replacing else ""),
             "program": source.program,
             "cleanup": backend.cleanup(target),
             "inputs": list(case.program.inputs),
@@ -223,6 +257,7 @@ class WorkerPool:
             return [CallResult(failure=lost.failure)]
         self.framework_seconds += seconds
         if isinstance(replies, Failure):
+            running.has_own_code = False  # a fresh fork has taken over
             return [CallResult(failure=replies)]
         if time.monotonic() - self._trimmed > _TRIM_SECONDS:
             self._trimmed = time.monotonic()
@@ -246,7 +281,7 @@ class WorkerPool:
         with contextlib.suppress(WorkerLostError):
             if running.worker.forks:
                 running.worker.renew()
-                running.used = False
+                running.used = running.has_own_code = False
                 return
         self._retire(key)
 
@@ -256,4 +291,4 @@ class WorkerPool:
         running.checked = time.monotonic()
         resident = running.worker.resident_bytes()
         running.baseline = running.baseline or resident
-        return resident - running.baseline > _GROWTH_BYTES
+        return resident - running.baseline > (_GROWTH_BYTES_OF_TWO_BUILDS if self.other else _GROWTH_BYTES)

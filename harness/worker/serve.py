@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import functools
 import gc
+import importlib
 import linecache
 import mmap
 import os
@@ -44,6 +45,32 @@ def unpack(packed: tuple[str, tuple[int, ...], bytes]) -> Any:
 @functools.lru_cache(maxsize=16)
 def compiled_prelude(text: str) -> types.CodeType:
     return compile(text, "<prelude>", "exec")
+
+
+@functools.cache
+def imported(module: str, name: str, folder: str) -> Any:
+    if folder not in sys.path:
+        sys.path.insert(0, folder)
+    found = functools.reduce(getattr, name.split("."), importlib.import_module(module))
+    if not callable(found):
+        raise TypeError(f"{name} is a {type(found).__name__}, which cannot be called")
+    return found
+
+
+@functools.cache
+def set_up(module: str, name: str, folder: str) -> Any:
+    """Once in a process. The cache keeps what it returns, such as a registration that lasts as long as its handle."""
+    return imported(module, name, folder)()
+
+
+def load_own(request: dict[str, Any]) -> dict[str, Any]:
+    for step, kind in ((set_up, "setups"), (imported, "functions")):
+        for module, name, folder in request[kind]:
+            try:
+                step(module, name, folder)
+            except (Exception, SystemExit) as error:
+                return {"error": describe(error), "named": f"{module}:{name}"}
+    return {}
 
 
 def load(request: dict[str, Any]) -> dict[str, Any]:
@@ -106,13 +133,18 @@ def call(namespace: dict[str, Any], request: dict[str, Any], given: dict[str, An
 
 
 def run_case(request: dict[str, Any]) -> list[dict[str, Any]]:
-    """A reply for each call, up to the first that raises."""
+    """A reply for each call, up to the first that raises. One that the user's own function declines is not the last."""
     replies = []
     namespace = None
     try:
         namespace = load(request)
         for given in request["calls"]:
-            replies.append(call(namespace, request, given))
+            try:
+                replies.append(call(namespace, request, given))
+            except NotImplementedError as error:
+                if not request["may_decline"]:
+                    raise
+                replies.append({"error": describe(error)})
     except Exception as error:
         replies.append({"error": describe(error)})
     if namespace is not None and request["cleanup"]:
@@ -161,6 +193,7 @@ def cpu_seconds() -> float:
 
 
 def main() -> None:
+    sys.path[:] = [path for path in sys.path if path != os.path.dirname(__file__)]  # noqa: PTH120  (it hides modules)
     # Frameworks print. The replies keep the real stdout to themselves.
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
@@ -177,7 +210,7 @@ def main() -> None:
         if "leave" in request:
             os._exit(0)  # the parent answers
         started = cpu_seconds()
-        answer = report_facts(request) if "facts" in request else run_case(request)
+        answer = (report_facts if "facts" in request else load_own if "setups" in request else run_case)(request)
         pickle.dump((answer, cpu_seconds() - started), replies, protocol=4)
         owes_reply[0] = False
         replies.flush()

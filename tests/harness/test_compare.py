@@ -8,8 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from harness.builds import parse_builds
-from harness.check import Verdict
-from harness.experiments.builds import is_worse
+from harness.judge import Verdict, is_worse
 from oracles.case_file import save_case
 from oracles.errors import InputError
 from oracles.verdict import Mismatch

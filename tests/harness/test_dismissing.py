@@ -212,6 +212,6 @@ def test_a_failure_in_another_framework_is_a_mismatch_and_the_title_has_every_fa
         triage = triaged(pool, met(pool, case, JIT), known=[])
         triage.versions = dict.fromkeys(targets, "1")
         shown, chosen = triage.samples[triage.grouping.groups[0].shown.id], tuple(map(parse_target, targets))
-        triage.add(list(Verify(shown, "", chosen, chosen).run(pool)))
+        triage.add(list(Verify(shown, "", "", chosen, chosen).run(pool)))
     titles = [finding.title.partition(":")[0] for finding in run_of(triage).findings]
     assert titles == ["JAX eager, jit", "PyTorch eager"]

@@ -5,7 +5,8 @@ import tomllib
 import pytest
 
 from harness.check import check_case
-from harness.experiments.reproducer import reproducer
+from harness.script.checks import failed_at_a_check
+from harness.script.writer import script
 from harness.targets import locate, parse_target, probe, select_targets, this_machine
 from harness.worker.pool import WorkerPool
 from oracles.case_file import load_case
@@ -81,9 +82,9 @@ def test_a_real_compiler_bug_is_flagged_and_its_reproducer_fails(pool, name, tmp
     assert check_case(pool, case, target._replace(mode="eager")).mismatches == []
     mismatch = check_case(pool, case, target).mismatches[0]
     assert mismatch.kind == BUGS[name]["kind"]
-    failed = run_script(reproducer(case, target, mismatch, 60), tmp_path, **pool.environment(target))
+    failed = run_script(script(case, target, mismatch, bare=True), tmp_path, **pool.environment(target))
     assert failed.returncode == 1
-    assert "MISMATCH" in failed.stdout
+    assert failed_at_a_check(failed.stderr)
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,7 @@
 """Reduction, signatures and reproducers."""
 
 import itertools
-import signal
 
-import numpy as np
 import pytest
 
 from harness.backends import backends
@@ -12,14 +10,13 @@ from harness.backends.emit import emit
 from harness.check import check_case
 from harness.experiments import reducer as edits
 from harness.experiments.naming import with_tidy_names
-from harness.experiments.reproducer import reproducer
 from harness.experiments.sample import separate_mismatches
 from harness.experiments.signature import source_signature
 from harness.worker.pool import WorkerPool
 from oracles.program import walk
 from oracles.reference import expectations
-from oracles.verdict import Failure, Mismatch
-from tests.harness.shorthand import TORCH, case_of, faulty_torch, run_script, seeded_cases, step
+from oracles.verdict import Failure
+from tests.harness.shorthand import TORCH, case_of, faulty_torch, seeded_cases, step
 from tests.harness.triaging import SHIPPED_CASES
 
 EDITS = (*edits.CUTS, *edits.SIMPLIFICATIONS, *edits.POLISH)
@@ -59,22 +56,6 @@ def test_the_reducer_never_asks_twice():
     assert len(asked) == len(set(asked)) > 5
 
 
-def test_a_reproducer_passes_where_the_framework_is_right(pool):
-    """Run in this way, every script must agree with the verdict: duplicate writes, bounds and layouts included."""
-    passed = 0
-    for case in itertools.islice(seeded_cases(400, data_sets=3), 120):
-        verdict = check_case(pool, case, TORCH)
-        if verdict.limit or verdict.mismatches or verdict.results[-1].failure:
-            continue
-        script = reproducer(case, TORCH, Mismatch("value", len(case.calls) - 1, ""), 60)
-        source = emit(case, backends()["torch"], TORCH)
-        guarded = f"try:\n    exec({script!r}, {{}})\nexcept SystemExit:\n    raise AssertionError\n{source.program}"
-        observed = pool.run(type(source)(**vars(source) | {"program": guarded}), TORCH)
-        assert observed[-1].failure is None, script
-        passed += 1
-    assert passed > 80
-
-
 def test_a_case_has_its_own_signature():
     for case in itertools.islice(seeded_cases(80), 50):
         try:
@@ -82,28 +63,6 @@ def test_a_case_has_its_own_signature():
         except UnsupportedError:
             continue
         assert source_signature(source, with_data=False).within(source_signature(source))
-
-
-def test_a_crash_on_a_later_call_keeps_the_data_that_caused_it(monkeypatch, tmp_path):
-    patch = (
-        "import os\nreal = torch.gather\ntorch.gather = lambda x, dim, i: os.abort() if x[0] > 5 else real(x, dim, i)"
-    )
-    monkeypatch.setenv(*faulty_torch(tmp_path, patch).popitem())
-    calls = [{"x": [first, 2], "i": [1]} for first in (1, 9)]
-    case = case_of({"x": "float32[2]", "i": "int64[1]"}, [step("gather", "y", "x", "i")], ["y"], *calls)
-    with WorkerPool() as pool:
-        (crash,) = check_case(pool, case, TORCH).mismatches
-    assert run_script(reproducer(case, TORCH, crash, 60), tmp_path).returncode == -signal.SIGABRT
-
-
-def test_a_reproducer_fails_for_an_error_that_is_only_just_past_the_bound(monkeypatch, tmp_path):
-    case = case_of({"x": "float32[1]"}, [step("unary", "y", "x", fn="sin")], ["y"], {"x": [0.5]})
-    expected = expectations(case)[0].outputs["y"]
-    wrong = np.nextafter((expected.value + expected.error).astype("float32"), np.float32(1))
-    monkeypatch.setenv(*faulty_torch(tmp_path, f"torch.sin = lambda x: torch.tensor({wrong.tolist()})").popitem())
-    with WorkerPool() as pool:
-        (mismatch,) = check_case(pool, case, TORCH).mismatches
-    assert run_script(reproducer(case, TORCH, mismatch, 60), tmp_path).returncode == 1
 
 
 def test_compiler_errors_are_told_apart_by_the_complaint():

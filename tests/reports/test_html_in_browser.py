@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from reports.escaping import printable
-from reports.finding import Evidence
+from reports.finding import Cell, Evidence, KnownAs, Signature
 from reports.publish import publish
 from reports.run import TargetRun
 from tests.reports.sample_runs import (
@@ -50,7 +50,7 @@ def report_of(browser, tmp_path):
 
     yield report_of
     page.close()
-    assert (errors, requests) == ([], [address])
+    assert (errors, set(requests)) == ([], {address})
 
 
 def test_a_run_without_findings(report_of):
@@ -103,7 +103,7 @@ def test_what_did_not_run_looks_like_no_pass(report_of):
         EAGER: ran(coverage={"operation:a": 5}),
         GPU: TargetRun(status="failed", reason="lost"),
     }
-    cells = report_of(run_with(targets=targets)).locator(".heat tr:has([scope=row]) td")
+    cells = report_of(run_with(targets=targets)).locator(".heat td")
     assert cells.all_inner_texts() == [
         "5",
         "5",
@@ -127,10 +127,108 @@ def test_the_theme_follows_the_system_and_the_button(report_of):
     assert page.evaluate(background) != light
     page.click("#theme")
     assert page.evaluate(background) == light
+    page.reload()
+    assert page.evaluate(background) == light
 
 
 def test_hostile_text_stays_text(report_of):
     page = report_of(hostile_run(), HOSTILE.replace("\udc80", ""))
     assert page.locator("script").count() == 1
-    assert page.locator("img, a:not([href^='#'])").count() == 0
+    assert page.locator("img, a:not([href^='#']):not([href='findings/take-1/finding.md'])").count() == 0
     assert page.text_content(".listing") == printable(HOSTILE)
+
+
+def of_each_severity():
+    known = {"known": KnownAs(id="old-friend", reason="Long known.", targets=[JIT]), "status": "known"}
+    return run_with(
+        finding("edge", hits=9, signature=Signature(steps=(("take", "empty"),))),
+        finding("error", hits=8, kind="exception", message="TypeError: no rule for bananas", target=INDUCTOR),
+        finding("crash", hits=7, kind="crash", message="killed by SIGSEGV", listing="x: int8[3]"),
+        finding("silent", confirmed=False),
+        finding("listed", **known, by_target={JIT: Evidence(status="known")}),
+    )
+
+
+def visible_ids(page):
+    return page.locator(".finding:visible").evaluate_all("all => all.map(each => each.id.slice(8))")
+
+
+def test_the_worst_come_first_in_both_lists_with_their_marks(report_of):
+    page = report_of(of_each_severity())
+    assert visible_ids(page) == ["silent", "crash", "error", "edge", "listed"]
+    assert page.locator("#changes .severity").all_text_contents() == ["silent", "crash", "error", "edge"]
+    assert page.locator("#changes .mark").all_text_contents() == ["unconfirmed"]
+    page.select_option("[name=severity]", "silent")
+    assert visible_ids(page) == ["silent", "listed"]
+
+
+def test_no_change_is_hidden_in_a_box_that_scrolls(report_of):
+    page = report_of(run_with(*(finding(f"bug-{number}") for number in range(40))))
+    assert page.locator(".changes").evaluate("list => list.scrollHeight <= list.clientHeight")
+
+
+def test_search_looks_at_errors_programs_and_known_issues(report_of):
+    page = report_of(of_each_severity())
+    for words, found in {"sigsegv": "crash", "int8": "crash", "Bananas rule": "error", "old-friend": "listed"}.items():
+        page.fill("[name=words]", words)
+        assert visible_ids(page) == [found]
+
+
+def test_the_address_holds_the_open_finding_and_the_filters(report_of):
+    page = report_of(of_each_severity())
+    page.select_option("[name=status]", "new")
+    page.select_option("[name=framework]", "torch")
+    page.click("#finding-error > summary")
+    assert page.url.endswith("#finding-error&status=new&framework=torch")
+    page.click("#changes a[href='#finding-crash']")
+    assert (page.url.rpartition("#")[2], len(visible_ids(page))) == ("finding-crash", 5)
+    for leave_and_return in (page.go_back, page.reload):
+        leave_and_return()
+        playwright.expect(page.locator("[name=framework]")).to_have_value("torch")
+        assert visible_ids(page) == ["error"]
+        assert page.is_visible("#finding-error .evidence")
+
+
+def test_a_finding_has_its_inputs_and_its_bug_report(report_of, tmp_path):
+    page = report_of(run_with(finding()))
+    page.click(".finding > summary")
+    assert page.inner_text(".inputs") == "x = [1., 2., 3.]\ni = [2, 0]"
+    page.click(".bug-report .copy")
+    page.get_by_text("Copied").wait_for()
+    assert page.evaluate("navigator.clipboard.readText()") == (tmp_path / "findings/take-1/finding.md").read_text()
+
+
+def test_what_did_not_run_is_said_once_at_the_top(report_of, tmp_path):
+    targets = {JIT: ran(), GPU: TargetRun(status="unavailable", reason="no driver")}
+    page = report_of(run_with(finding(), targets=targets, state="interrupted", seconds=1320, planned_seconds=3600))
+    assert "1 target did not run: no driver" in page.inner_text("header")
+    assert "interrupted after 0:22:00 of 1:00:00" in page.inner_text("header")
+    assert page.text_content("main").count(GPU) == 1
+    assert GPU not in (tmp_path / "findings/take-1/finding.md").read_text()
+
+
+def test_spellings_that_never_ran_are_named_and_the_unsupported_add_up(report_of):
+    coverage = {"spelling:take/at": 3, "spelling:take/clip": 0}
+    target = ran(coverage=coverage, unsupported=5, limits={"a": 2, "b": 3, "c, some calls only": 4}, trimmed={"d": 6})
+    page = report_of(run_with(targets={JIT: target}))
+    assert "1 of 2 spellings never ran: jax take/clip." in page.inner_text("#coverage")
+    rows = page.locator(".exclusions tr", has_text="unsupported").locator("td:nth-child(3)")
+    assert sum(map(int, rows.all_text_contents())) == 5
+
+
+def test_at_the_width_of_a_phone(report_of):
+    matrix = {JIT: Cell(outcome="mismatch", detail="value: y[1] is 0.0, not 1.0; 1 of 2 elements differ " * 3)}
+    targets = {name: ran(coverage={"operation:take": 5}) for name in (JIT, EAGER, INDUCTOR, GPU, "tf:cpu:xla")}
+    page = report_of(run_with(finding(matrix=matrix), targets=targets))
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.click(".finding > summary")
+
+    def box(selector):
+        return page.locator(selector).first.bounding_box()
+
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    assert box(".matrix td:last-child")["width"] > 280
+    assert box(".command pre")["x"] + box(".command pre")["width"] <= box(".command .copy")["x"]
+    assert all(link.bounding_box()["x"] + link.bounding_box()["width"] <= 390 for link in page.locator("nav > *").all())
+    page.locator("#coverage .wide").first.evaluate("map => map.scrollLeft = 1000")
+    assert box(".heat tr:last-child th")["x"] >= 0

@@ -9,6 +9,7 @@ from harness.backends import xla
 from harness.backends.backend import SELF_CHECK, Backend, Frame, Pace, Switch
 from harness.backends.jax import gather, glue, matmul, transform, update  # noqa: F401  (they fill the table)
 from harness.backends.jax.limits import LIMITS
+from harness.backends.jax.notation import FULL_PRECISION, JaxNotation
 from harness.backends.jax.table import SPELLINGS
 from harness.backends.site import Target
 from oracles.case import Case, Settings
@@ -27,15 +28,13 @@ def to_tensor(array, dtype):
 
 
 def to_numpy(tensor):
-    assert {{device.platform for device in tensor.devices()}} == {{"{device}"}}, "{self_check} wrong device"
+    assert {{device.platform for device in tensor.devices()}} == {{{device}}}, "{self_check} wrong device"
     return np.asarray(tensor, np.float32 if tensor.dtype == jnp.bfloat16 else None)
 
 
 def dtype_of(tensor):
     return tensor.dtype.name
 """
-
-_FULL_PRECISION = 'jax.config.update("jax_default_matmul_precision", "highest")  # no TF32\n'
 
 # Every pass over the graph still runs, and only the machine code is made another way, in a third of the time.
 # XLA's options come and go, so these are used only in the releases where they were tried.
@@ -61,14 +60,18 @@ class Jax(Backend):
     }
     spellings = SPELLINGS
     limits = LIMITS
+    notation = JaxNotation
     reserved = frozenset(("jax", "jnp", "lax"))
     releases_with = {"jnp.put_along_axis": ">=0.4.36", "xla_cpu_use_fusion_emitters": _QUICK_RELEASES}
     preload = "import jax.numpy"  # its threads start only with the first array
+    has_methods = True
     witnesses = {"eager": "xla", "jit": "xla"}
 
     def frame(self, target: Target, settings: Settings, signature: Sequence[Sequence[TensorType]]) -> Frame:
-        precision = _FULL_PRECISION if target.device == "gpu" else ""
-        prelude = _PRELUDE.format(precision=precision, device=target.device, self_check=SELF_CHECK)
+        precision = FULL_PRECISION if target.device == "gpu" else ""
+        # `--setup` may have made a plug-in device the default.
+        device = '"gpu"' if target.device == "gpu" else "jax.default_backend()"
+        prelude = _PRELUDE.format(precision=precision, device=device, self_check=SELF_CHECK)
         if not target.compiled:
             return Frame(prelude, "run = program")
         proof = f'assert not jax.config.jax_disable_jit, "{SELF_CHECK} not compiled"'

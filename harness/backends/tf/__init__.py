@@ -8,6 +8,7 @@ from harness.backends.emit import data_facts
 from harness.backends.site import Target, listed
 from harness.backends.tf import gather, glue, matmul, transform, update  # noqa: F401  (they fill the table)
 from harness.backends.tf.limits import LIMITS
+from harness.backends.tf.notation import ON_GPU, TensorFlowNotation
 from harness.backends.tf.switches import switches_of
 from harness.backends.tf.table import SPELLINGS
 from oracles.case import Case, Settings
@@ -31,11 +32,6 @@ def to_numpy(tensor):
 
 def dtype_of(tensor):
     return tensor.dtype.name
-"""
-
-_ON_GPU = """\
-tf.config.set_soft_device_placement(False)  # or a missing kernel would quietly run on the CPU
-tf.config.experimental.enable_tensor_float_32_execution(False)
 """
 
 _PLACED = """\
@@ -78,14 +74,16 @@ class TensorFlow(Backend):
     }
     spellings = SPELLINGS
     limits = LIMITS
+    notation = TensorFlowNotation
     reserved = frozenset(("tf", "DEVICE", "on_device"))
     releases_with = {"bad_indices_policy": ">=2.18"}
     preload = "import tensorflow"  # its threads start only with the first tensor
+    custom_derivative_file = "ops/custom_gradient.py"
     witnesses = {"xla": "xla"}
 
     def frame(self, target: Target, settings: Settings, signature: Sequence[Sequence[TensorType]]) -> Frame:
         on_gpu = target.device == "gpu"
-        prelude = _PRELUDE.format(device=target.device.upper(), strictness=_ON_GPU * on_gpu, self_check=SELF_CHECK)
+        prelude = _PRELUDE.format(device=target.device.upper(), strictness=ON_GPU * on_gpu, self_check=SELF_CHECK)
         function, proof = "program", ""
         if target.compiled:
             options = ", jit_compile=True" * (target.mode == "xla") + _input_signature(signature, settings.dynamic)

@@ -10,6 +10,7 @@ from harness.backends.backend import SELF_CHECK, Backend, Frame, Pace, Switch
 from harness.backends.site import Target, keywords
 from harness.backends.torch import gather, glue, matmul, transform, update  # noqa: F401  (they fill the table)
 from harness.backends.torch.limits import LIMITS
+from harness.backends.torch.notation import FULL_PRECISION, TorchNotation
 from harness.backends.torch.switches import WITHOUT_CODE_GENERATION, switches_of
 from harness.backends.torch.table import SPELLINGS
 from oracles.case import Case, Settings
@@ -19,16 +20,17 @@ from oracles.tensor_type import TensorType
 _PRELUDE = """\
 import torch
 
+DEVICE = {device}
 torch.set_num_threads({threads})
 torch.backends.mkldnn.enabled = {onednn}
 {precision}
 
 def to_tensor(array, dtype):
-    return torch.tensor(array, dtype=getattr(torch, dtype), device="{device}")
+    return torch.tensor(array, dtype=getattr(torch, dtype), device=DEVICE)
 
 
 def to_numpy(tensor):
-    assert tensor.device.type == "{device}", "{self_check} wrong device"
+    assert tensor.device.type == DEVICE, "{self_check} wrong device"
     return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
 
 
@@ -39,13 +41,6 @@ def dtype_of(tensor):
 def address_of(tensor):
     return tensor.untyped_storage().data_ptr()
 """
-
-_FULL_PRECISION = """\
-torch.set_float32_matmul_precision("highest")  # no TF32
-torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False
-torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False
-"""
-
 
 # Dynamo quotes the real error after a dump of the call, and follows any error with the same advice.
 _WHILE_TRACING = re.compile(r": got \w+\(['\"]?(.*?)['\"]?\)\s*$", re.MULTILINE)
@@ -76,27 +71,31 @@ class Torch(Backend):
     }
     spellings = SPELLINGS
     limits = LIMITS
-    reserved = frozenset(("torch",))
+    notation = TorchNotation
+    reserved = frozenset(("torch", "DEVICE"))
     releases_with = {"cpp_wrapper_build_separate": _WRAPPER_RELEASES}
     preload = "import torch._dynamo"
-    has_views = True
+    has_views = has_methods = True
+    custom_derivative_file = "torch/autograd/function.py"
+    poison = "torch.use_deterministic_algorithms(True, warn_only=True)  # torch.empty then gives NaN"
 
     def frame(self, target: Target, settings: Settings, signature: Sequence[Sequence[TensorType]]) -> Frame:
         prelude = _PRELUDE.format(
             threads=settings.threads,
             onednn=settings.onednn is not False,
-            precision=_FULL_PRECISION if target.device == "gpu" else "",
-            device="cuda" if target.device == "gpu" else "cpu",
+            precision=FULL_PRECISION if target.device == "gpu" else "",
+            # `--setup` may have made a plug-in device the default.
+            device='"cuda"' if target.device == "gpu" else "torch.empty(0).device.type",
             self_check=SELF_CHECK,
         )
         if not target.compiled:
             return Frame(prelude, "run = program")
         wrapped = settings.cpp_wrapper and target.mode == "inductor"
         rest = keywords(dynamic=settings.dynamic or None, options=_CPP_WRAPPER if wrapped else None)
-        backend = "aot_eager" if target.mode == "aot" else "inductor"
+        backend = ', backend="aot_eager"' if target.mode == "aot" else ""
         return Frame(
             prelude,
-            f'run = torch.compile(program, backend="{backend}", fullgraph=True{rest})',
+            f"run = torch.compile(program{backend}, fullgraph=True{rest})",
             f'assert torch.compiler.is_compiling(), "{SELF_CHECK} not compiled"',
         )
 

@@ -16,6 +16,7 @@ class Counts:
     limits: Counter[str] = field(default_factory=Counter)
     trimmed: Counter[str] = field(default_factory=Counter)  # limits that cost a program only some of its calls
     refused: Counter[str] = field(default_factory=Counter)
+    replaced: Counter[str] = field(default_factory=Counter)
     skipped: Counter[str] = field(default_factory=Counter)
     coverage: Counter[str] = field(default_factory=Counter)
     remaining: list[int] = field(default_factory=list)  # the batches that it did not start
@@ -39,7 +40,9 @@ class Totals:
         record.programs, record.sequences = len(programs), len(self._sequences[target])
         record.executions += counts.executions
         record.unsupported += counts.limits.total()
-        record.limits = _added(record.limits, counts.limits + counts.trimmed)
+        record.limits = _added(record.limits, counts.limits)
+        record.trimmed = _added(record.trimmed, counts.trimmed)
+        record.replaced = _added(record.replaced, counts.replaced)
         record.refused = _added(record.refused, counts.refused)
         record.skipped = _added(record.skipped, counts.skipped)
         record.coverage = _added(record.coverage, counts.coverage)

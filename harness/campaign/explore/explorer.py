@@ -17,15 +17,19 @@ from harness.campaign.explore.identity import sequence_digest, spelled_digest, s
 from harness.campaign.explore.packs import Judged, Member, WaitingPacks, run_pack
 from harness.campaign.explore.selection import ProgramPicker, SpellingPicker
 from harness.campaign.explore.skipping import Nuisance, Skipping
-from harness.check import Verdict, missing_from_release
+from harness.check import missing_from_release
 from harness.experiments.sample import Sample, sample_of, separate_mismatches
+from harness.judge import Verdict
+from harness.own.verdict import NOT_CALLED
 from harness.worker.pool import OutOfTimeError, WorkerPool
 from oracles.case import Case
 from oracles.ops.base import Family
 from oracles.verdict import Mismatch
 from strategies.batches import batch, batch_features
+from strategies.choices import Choices
 from strategies.draft import Draft
-from strategies.features import focused
+from strategies.features import Features, focused
+from strategies.kernels import for_kernel
 
 # Once compiled, a further data set costs almost nothing.
 DATA_SETS = {False: 5, True: 9}
@@ -44,7 +48,7 @@ class Turn:
     nuisances: tuple[Nuisance, ...]
     seconds: float  # start no batch after this long
     programs: int | None  # stop at this many
-    focus: Focus | None = None
+    focus: tuple[Focus, ...] = ()  # every one must be met
     old: bool = False  # on the old build of a comparison
 
 
@@ -54,6 +58,9 @@ class Explorer:
     def __init__(self, pool: WorkerPool, target: Target) -> None:
         self.pool, self.target, self.backend = pool, target, backends()[target.framework]
         self.pace = self.backend.paces[target.mode]
+        self.replacements = pool.options.own.replacements_in(target.framework)
+        if self.replacements:  # its programs differ in sizes and not in steps, and a decline would spoil a pack
+            self.pace = self.pace._replace(keep=1.0, pack=1, spellings=1, transforms=1.0)
         self.programs, self.spellings = ProgramPicker(self.pace), SpellingPicker()
         self.skipping, self.waiting = Skipping(), WaitingPacks(self.pace.pack)
         self.rng, self.counts = Random(), Counts()
@@ -71,20 +78,28 @@ class Explorer:
     def _room(self, turn: Turn) -> int:
         return 10**9 if turn.programs is None else turn.programs - len(self.counts.programs)
 
+    def _features(self, turn: Turn, number: int) -> Features:
+        features = batch_features(turn.seed, number, turn.families)
+        for focus in turn.focus:
+            if focus.replaced:
+                choose = Choices(Random(f"kernel {turn.seed} {number}").randrange)
+                in_place = all(each.in_place for each in self.replacements)
+                features = for_kernel(choose, features, focus.hosts, focus.dtypes, in_place)
+            else:
+                features = replace(focused(features, focus.hosts, focus.dtypes), lengths=Features.lengths)
+        return features
+
     def _run_batch(self, turn: Turn, number: int) -> None:
         self.rng = self.spellings.rng = Random(f"spellings {turn.seed} {number}")
-        features = batch_features(turn.seed, number, turn.families)
-        if focus := turn.focus:
-            features = focused(features, focus.hosts, focus.dtypes)
+        features = self._features(turn, number)
         distinct = {structure_digest(draft.program): draft for draft in batch(turn.seed, number, features)}
         quick = self.rng.random() < self.pace.quick
         for structure, draft in distinct.items():
-            if (focus and not focus.can_be_met(draft.with_zeros(), self.target)) or not self.programs.keeps(
-                draft, self.rng
-            ):
+            wanted = all(focus.can_be_met(draft.with_zeros(), self.target) for focus in turn.focus)
+            if not wanted or not self.programs.keeps(draft, self.rng):
                 continue
             packing = self.pace.pack > 1 and not features.misuse and self.rng.random() >= _UNPACKED_SHARE
-            for member in self._members(structure, draft, quick and packing, focus):
+            for member in self._members(structure, draft, quick and packing, turn.focus):
                 case = member.source.case
                 sort = self.backend.pack_sort(self.target, case) if packing and not member.may_spoil_a_pack() else None
                 if sort is not None:
@@ -113,10 +128,10 @@ class Explorer:
             if len(plain) in (0, len(case.calls)):
                 raise
             source = emit(case.with_calls(plain), self.backend, self.target, choose)
-            self.counts.trimmed[f"{refusal.limit.name}, some calls only: {refusal.limit.reason}"] += 1
+            self.counts.trimmed[f"{refusal.limit.name}: {refusal.limit.reason}"] += 1
             return source
 
-    def _members(self, structure: int, draft: Draft, quick: bool, focus: Focus | None) -> Iterator[Member]:
+    def _members(self, structure: int, draft: Draft, quick: bool, foci: Sequence[Focus]) -> Iterator[Member]:
         data_sets = DATA_SETS[self.target.compiled]
         expanded = draft.expand(data_sets, layouts=self.backend.has_views, hold_steering=self._holds_steering(draft))
         if expanded is None:
@@ -133,13 +148,15 @@ class Explorer:
         for _ in range(self.pace.spellings):
             if len(self.mismatches) > met:
                 return
-            spelling = FocusedSpelling(focus, self.spellings) if focus else None
+            narrowed: list[FocusedSpelling] = []
+            for focus in reversed(foci):
+                narrowed.append(FocusedSpelling(focus, narrowed[-1] if narrowed else self.spellings))
             try:
-                source = self._spell(case, spelling or self.spellings)
+                source = self._spell(case, narrowed[-1] if narrowed else self.spellings)
             except UnsupportedError as refusal:
                 self._count_limit(refusal.limit, refusal.operation)
                 return
-            if spelling and not spelling.met:  # with this data, the spelling does not apply
+            if not all(each.met for each in narrowed):  # with this data, the spelling does not apply
                 return
             if limit := missing_from_release(self.pool, source, self.target):
                 self._count_limit(limit)
@@ -177,8 +194,10 @@ class Explorer:
         counts, case = self.counts, member.source.case
         self.skipping.note(member.resembles, verdict.mismatches)
         if verdict.limit:
-            self._count_limit(verdict.limit)
+            if verdict.limit is not NOT_CALLED:  # such as the form that is out of place, of a function that is not
+                self._count_limit(verdict.limit)
             return
+        counts.replaced.update(verdict.replaced)
         operations = case.program.operations()
         counts.programs[member.digest] = len(operations)
         counts.sequences.add(sequence_digest(operations))

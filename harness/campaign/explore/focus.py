@@ -1,7 +1,6 @@
-"""`--op` and `--dtype`: which programs are wanted, and the spellings that make them so."""
+"""`--op`, `--dtype` and `--replace`: which programs are wanted, and the spellings that make them so."""
 
 import contextlib
-import difflib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import cast
@@ -9,17 +8,15 @@ from typing import cast
 from harness.backends import backends
 from harness.backends.backend import UnsupportedError
 from harness.backends.emit import Chooser, emit
-from harness.backends.functions import calls_in, functions_of
+from harness.backends.functions import calls_in, functions_of, named_functions, near
 from harness.backends.site import Option, Options, Site, Target
+from harness.own.options import OwnCode, Replacement
 from oracles.case import Case
 from oracles.dtypes import DTYPES, DType
 from oracles.errors import InputError
 from oracles.ops import OPERATIONS
 from oracles.program import walk
 
-# As users write a module, and as the emitted source does.
-_MODULES = {"jax.numpy.": "jnp.", "jax.lax.": "lax.", "tensorflow.": "tf."}
-_FRAMEWORKS = {"torch": "torch", "aten": "torch", "tf": "tf", "jax": "jax", "jnp": "jax", "lax": "jax"}
 _DRAWN = [name for name in OPERATIONS if name != "misuse"]
 
 
@@ -31,6 +28,7 @@ class Focus:
     whole: frozenset[str] = frozenset()  # those of them that count in any spelling
     functions: frozenset[str] = frozenset()  # the others count when they call one of these
     dtypes: tuple[DType, ...] = ()
+    replaced: bool = False  # the user's own function stands in for those, and nobody writes one that takes `out=`
 
     def fitting(self, site: Site, options: Sequence[Option]) -> list[Option]:
         dtypes = {site.result.dtype, *(arg.dtype for arg in site.args[:1])}
@@ -38,6 +36,7 @@ class Focus:
             return []
         if not self.hosts or site.op.op in self.whole:
             return list(options)
+        options = [option for option in options if not (self.replaced and option[0] == "out")]
         return [option for option in options if not self.functions.isdisjoint(calls_in(option[1]))]
 
     def can_be_met(self, case: Case, target: Target) -> bool:
@@ -81,46 +80,44 @@ class FocusedSpelling:
         return self.choose(site, first, iter(rest))
 
 
-def _named_functions(name: str, framework: str) -> set[str]:
-    for written, emitted in _MODULES.items():
-        name = emitted + name.removeprefix(written) if name.startswith(written) else name
-    name, functions = name.removesuffix("_"), functions_of(framework)
-    if "." in name and _FRAMEWORKS.get(name.partition(".")[0]) != framework:
-        return set()
-    end = name.rpartition(".")[2]
-    # JAX's `dynamic_slice_in_dim` and its like only call the function of the shorter name.
-    same_end = {function for function in functions if function.rpartition(".")[2] in (end, f"{end}_in_dim")}
-    # `torch.flip` and `x.flip` are one function, where `lax.scatter` and `jnp.scatter` would be two.
-    return {name} if name in functions and "." in name and framework != "torch" else same_end
-
-
-def _near(name: str, choices: Collection[str]) -> str:
-    near = difflib.get_close_matches(name, sorted(choices), n=4)
-    return f"; did you mean {', '.join(near)}?" if near else "; docs/support.md lists them"
-
-
 def _dtypes(names: Sequence[str]) -> tuple[DType, ...]:
     for name in names:
         if name not in DTYPES:
-            raise InputError(f"--dtype {name}: unknown dtype{_near(name.rpartition('.')[2], DTYPES)}")
+            raise InputError(f"--dtype {name}: unknown dtype{near(name.rpartition('.')[2], DTYPES)}")
     return cast(tuple[DType, ...], tuple(dict.fromkeys(names)))
 
 
-def parse_focus(names: Sequence[str], dtypes: Sequence[str], frameworks: Collection[str]) -> Mapping[str, Focus]:
-    """For each of the selected `frameworks` that has one of the names. Nothing if neither option is given."""
-    chosen, whole = _dtypes(dtypes), frozenset(names).intersection(_DRAWN)
-    for name in set(names) - whole:
-        having = [framework for framework in backends() if _named_functions(name, framework)]
+def _of_replacements(replacements: Sequence[Replacement], dtypes: tuple[DType, ...]) -> Focus:
+    hosts = frozenset(host for each in replacements for host in each.hosts)
+    functions = frozenset(call for each in replacements for call in each.calls)
+    return Focus(hosts, functions=functions, dtypes=dtypes, replaced=True)
+
+
+def _check_names(names: Collection[str], frameworks: Collection[str]) -> None:
+    for name in names:
+        having = [framework for framework in backends() if named_functions(name, framework)]
         if not having:
             every = {function for framework in backends() for function in functions_of(framework)}
             choices = {*_DRAWN, *every} if "." in name else {*_DRAWN, *(each.rpartition(".")[2] for each in every)}
-            raise InputError(f"--op {name}: no program uses a function of this name{_near(name, choices)}")
+            raise InputError(f"--op {name}: no program uses a function of this name{near(name, choices)}")
         if set(having).isdisjoint(frameworks):
             raise InputError(f"--op {name}: is a function of {' and '.join(having)}, which is not selected")
-    focus = {}
+
+
+def parse_focus(
+    names: Sequence[str], dtypes: Sequence[str], frameworks: Collection[str], own: OwnCode | None = None
+) -> Mapping[str, tuple[Focus, ...]]:
+    """What programs must meet, for each of the selected `frameworks` that can. Nothing if no option narrows them."""
+    chosen, whole, own = _dtypes(dtypes), frozenset(names).intersection(_DRAWN), own or OwnCode()
+    frameworks = {each.framework for each in own.replacements} or frameworks
+    _check_names(set(names) - whole, frameworks)
+    foci: dict[str, tuple[Focus, ...]] = {}
     for framework in frameworks:
-        functions = frozenset(function for name in names for function in _named_functions(name, framework))
+        functions = frozenset(function for name in names for function in named_functions(name, framework))
         hosts = whole.union(*(functions_of(framework)[function] for function in functions))
-        if hosts or (chosen and not names):
-            focus[framework] = Focus(hosts, whole, functions, chosen)
-    return focus
+        if replacements := own.replacements_in(framework):
+            beside = [Focus(hosts, whole, functions)] if hosts else []
+            foci[framework] = (_of_replacements(replacements, chosen), *beside)
+        elif hosts or (chosen and not names):
+            foci[framework] = (Focus(hosts, whole, functions, chosen),)
+    return foci

@@ -12,7 +12,8 @@ from harness.backends.backend import UnsupportedError
 from harness.backends.emit import Source, emit
 from harness.backends.site import Target
 from harness.campaign.explore.skipping import Nuisance
-from harness.check import Verdict, check_source, judge, run_calls
+from harness.check import check_source
+from harness.judge import Verdict, judge, run_calls
 from harness.worker.pool import OutOfTimeError, WorkerPool
 from oracles.case import Case
 from oracles.errors import InvalidCaseError

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from harness.campaign.triage.trails import Observations, Trail
-from harness.experiments.describe import full_title
+from harness.experiments.titles import full_title
 from harness.targets import parse_target, target_names
 from oracles.verdict import symptom
 from reports.finding import Cell, Evidence, Finding, KnownAs, Signature
@@ -30,6 +30,7 @@ class Group(NamedTuple):
     shown: Observation | None = None  # None: the files that the history has
     original: Observation | None = None
     members: Sequence[Member] = ()
+    bare: bool = False  # the bare form of its reproducer has been seen to fail
 
     def reduced_signatures(self) -> list[Signature]:
         leads = (member.branch[0] for member in self.members)
@@ -182,4 +183,6 @@ def group_of(
     finding.hits, finding.found_after = len(tonight), min(tonight, default=0.0)
     if members:
         finding.known = _known_as(finding, members, selected)
-    return Group(finding, shown, original if shown and original and original.case != shown.case else None, members)
+    original = original if shown and original and original.case != shown.case else None
+    bare = bool(shown) and any(each.label == "bare" for each in observations.made("confirmed", shown))
+    return Group(finding, shown, original, members, bare)

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from harness.campaign.triage.evidence import Group
-from harness.experiments.reproducer import reproducer
 from harness.experiments.sample import Sample
+from harness.script.writer import Circumstances, script
 from harness.worker.pool import WorkerOptions
 from reports.finding import FindingFiles
 from reports.folder import remove_finding, save_finding
+from reports.observation import Observation
 from reports.run import Run
 
 
@@ -22,21 +23,22 @@ class FindingFolders:
         remembered: Mapping[str, FindingFiles],
     ) -> None:
         self.path, self.run, self.options, self.samples, self.remembered = path, run, options, samples, remembered
-        self._reproducers: dict[str, str] = {}  # by observation
+        self._reproducers: dict[tuple[str, bool], str] = {}  # by observation, and whether bare
         self._written: dict[str, object] = {}  # what each folder shows
 
+    def reproducer(self, shown: Observation, bare: bool) -> str:
+        if (shown.id, bare) not in self._reproducers:
+            sample = self.samples[shown.id]
+            run = Circumstances(self.options.timeout(sample.target), self.run.machine.flags, self.options.own)
+            self._reproducers[shown.id, bare] = script(sample.case, sample.target, sample.mismatch, run, bare=bare)
+        return self._reproducers[shown.id, bare]
+
     def files(self, group: Group) -> FindingFiles:
-        finding, shown, original, _ = group
+        finding, shown, original, _, bare = group
         if not shown:
             return self.remembered[finding.id]._replace(finding=finding)
-        sample = self.samples[shown.id]
-        assert sample.mismatch
-        if shown.id not in self._reproducers:
-            timeout, flags = self.options.timeout(sample.target), self.run.machine.flags
-            self._reproducers[shown.id] = reproducer(sample.case, sample.target, sample.mismatch, timeout, flags)
-        return FindingFiles(
-            finding, sample.case, self._reproducers[shown.id], self.samples[original.id].case if original else None
-        )
+        as_met = self.samples[original.id].case if original else None
+        return FindingFiles(finding, self.samples[shown.id].case, self.reproducer(shown, bare), as_met)
 
     def update(self, groups: list[Group]) -> None:
         """New folders are written before old ones go, so that a kill in between loses nothing."""

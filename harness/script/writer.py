@@ -1,0 +1,211 @@
+"""Put a script together: imports, settings, the program, its inputs, its calls and a check."""
+
+import ast
+import itertools
+import os
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from harness.backends import backends
+from harness.backends.emit import emit, python_name
+from harness.backends.site import Target, listed
+from harness.own.options import OwnCode
+from harness.own.rewrite import bound_name, import_line, rewritten
+from harness.script import tidy
+from harness.script.checks import shape_check, value_check
+from harness.script.literals import tensor_text
+from oracles.case import Call, Case, View
+from oracles.reference import Expectation, expectations
+from oracles.verdict import Mismatch
+from reports.escaping import one_line
+
+_STEERING = ("XLA_FLAGS", "TF_XLA_FLAGS")  # these change results, so the script must set them as the run did
+_STANDARD_MODULES = ("base64", "faulthandler", "os", "sys", "zlib")
+
+
+@dataclass(frozen=True)
+class Circumstances:
+    """What a run had, beside the case."""
+
+    timeout: float = 60.0
+    flags: Mapping[str, str] = field(default_factory=dict)
+    own: OwnCode = field(default_factory=OwnCode)
+
+
+def _indented(lines: list[str]) -> list[str]:
+    return [f"    {line}" for text in lines for line in text.splitlines()]
+
+
+class _Script:
+    def __init__(self, case: Case, target: Target, mismatch: Mismatch | None, run: Circumstances, bare: bool) -> None:
+        self.target, self.mismatch, self.run, self.backend = target, mismatch, run, backends()[target.framework]
+        self.source = emit(case, self.backend, target)
+        own = rewritten(self.source, target, run.own.replacements_in(target.framework))
+        self.case, self.replacements, self.parts = self.source.case, own.called, tidy.parts_of(own.source.program)
+        self.notation = self.backend.notation(target, self.case, self.source.prelude, bare)
+        self.taken = set(re.findall(r"\w+", own.source.program)).union(*(call.buffers for call in case.calls))
+        self.expected = expectations(self.case)[: mismatch.call + 1 if mismatch else None]
+        self.returned = [*case.program.outputs, *self.source.written]
+        # What each value is called once the program has run.
+        self.names = {name: python_name(name, self.backend) for name in (*case.typing.types, *self.taken)}
+        if len(self.returned) == 1 and not self.source.written and self.returned[0] not in case.program.inputs:
+            self.names[self.returned[0]] = self._fresh("got")
+
+    def _fresh(self, wanted: str) -> str:
+        numbered = (f"{wanted}{number}" for number in itertools.count(2))
+        name = next(name for name in itertools.chain([wanted], numbered) if name not in self.taken)
+        self.taken.add(name)
+        return name
+
+    def _program(self) -> tuple[list[str], list[str]]:
+        """The lines that come once, and those that make one call."""
+        _, before, function, launch = self.parts
+        returned = [python_name(name, self.backend) for name in self.returned]
+        tidy.rename(function, {name: self._fresh("body") for name in tidy.inner_functions(function)})
+        once = list(map(tidy.text_of, before))
+        if isinstance(launch, ast.Name) and len(self.expected) == 1:
+            tidy.rename(function, {old: self.names[name] for old, name in zip(returned, self.returned, strict=True)})
+            if self.notation.bare:
+                tidy.inline(function, kept=[self.names[name] for name in (*self.returned, *self.case.program.inputs)])
+            return once, list(map(tidy.text_of, function.body))
+        function.body += ast.parse(f"return {listed(returned)}" if returned else "" if function.body else "pass").body
+        if self.notation.bare:
+            tidy.inline(function)
+        name = self._fresh("f")
+        for tree in (function, launch):
+            tidy.rename(tree, {"program": name})
+        once.append(tidy.function_text(function))
+        called = tidy.text_of(launch)
+        if len(self.expected) > 1 and called != name:
+            once.append(f"\n{(name := self._fresh('compiled'))} = {called}")
+            called = name
+        call = f"{called}({listed(self.names[name] for name in self.case.program.inputs)})"
+        return once, [f"{listed(self.names[name] for name in self.returned)} = {call}" if returned else call]
+
+    def _inputs(self, call: Call) -> Iterator[str]:
+        dtypes = {name: type_.dtype for name, type_ in self.case.program.inputs.items()}
+        dtypes |= {view.buffer: dtypes[name] for name, view in call.views().items()}
+        for name, given in (*call.buffers.items(), *call.inputs.items()):
+            if isinstance(given, View):
+                offset = f", {given.offset}" if given.offset else ""
+                made = f"{self.names[given.buffer]}.as_strided({given.shape}, {given.strides}{offset})"
+            else:
+                made = tensor_text(given, dtypes[name], self.notation)
+            yield f"{self.names[name]} = {made}"
+
+    def _every_check(self, expected: Expectation) -> list[str]:
+        written = {
+            name: expected.after[name] for name in self.case.program.inputs if name in expected.typing.memory.written
+        }
+        return [
+            value_check(self.names[name], each, None, self.notation)
+            for name, each in (expected.outputs | written).items()
+        ]
+
+    def _check(self, mismatch: Mismatch, expected: Expectation) -> str:
+        assert mismatch.name
+        tensor, address = self.names[mismatch.name], self.notation.address
+        if mismatch.partner:
+            shared, other = expected.typing.memory.shared(mismatch.name, mismatch.partner), self.names[mismatch.partner]
+            complaint = f"{tensor} must {'' if shared else 'not '}share memory with {other}"
+            return f'assert {address(tensor)} {"==" if shared else "!="} {address(other)}, "{complaint}"'
+        if mismatch.kind == "alias":
+            return f'assert {address(tensor)} == addresses, "{tensor} has moved"'
+        assert mismatch.expected
+        if not mismatch.got or mismatch.got.array.shape != mismatch.expected.shape:
+            return shape_check(tensor, mismatch.expected) + (
+                f"  # got {mismatch.got.array.shape}" if mismatch.got else ""
+            )
+        if mismatch.got.dtype != mismatch.expected.dtype:
+            right = self.notation.has_dtype(tensor, mismatch.expected.dtype)
+            return f"assert {right}  # got {one_line(mismatch.got.dtype)}"
+        return value_check(tensor, mismatch.expected, mismatch.got.array, self.notation)
+
+    def _judged_call(self, call: list[str], expected: Expectation, mismatch: Mismatch | None) -> list[str]:
+        if expected.raises:
+            refusal = 'raise AssertionError("the invalid program returned a result")'
+            return ["try:", *_indented(call), "except Exception:", "    pass", "else:", f"    {refusal}"]
+        if mismatch is None:
+            return [*call, *self._every_check(expected)]
+        if mismatch.failure:
+            # On a line of its own, which no traceback quotes.
+            said = f"# {'raises ' if mismatch.kind == 'exception' else ''}{one_line(mismatch.message, 110)}"
+            alarm = (
+                [f"faulthandler.dump_traceback_later({self.run.timeout:g}, exit=True)"]
+                if mismatch.kind == "hang"
+                else []
+            )
+            checks = [line for line in self._every_check(expected) if len(line) < 200]
+            return [*alarm, said, *call, *checks[:1]]
+        moved = mismatch.kind == "alias" and not mismatch.partner
+        before = [f"addresses = {self.notation.address(self.names[mismatch.name or ''])}"] if moved else []
+        return [*before, *call, self._check(mismatch, expected)]
+
+    def _calls(self, call: list[str]) -> Iterator[str]:
+        for number, (given, expected) in enumerate(zip(self.case.calls, self.expected, strict=False)):
+            judged = not self.mismatch or number == self.mismatch.call or expected.raises
+            inputs = self._inputs(given if self.backend.has_views else given.contiguous())
+            yield "\n".join([*inputs, *(self._judged_call(call, expected, self.mismatch) if judged else call)])
+
+    def _shows_poison(self) -> bool:
+        if not (self.mismatch and self.mismatch.got):
+            return False
+        got = self.mismatch.got.array
+        return bool(np.any(got == np.iinfo(got.dtype).max if got.dtype.kind in "iu" else got != got))
+
+    def _own_code(self) -> Iterator[str]:
+        setups, functions = self.run.own.setups, [each.by for each in self.replacements]
+        for folder in dict.fromkeys(each.folder for each in (*setups, *functions) if each.lies_in_its_folder()):
+            yield f"sys.path.insert(0, {_quoted(os.path.relpath(folder, Path.cwd()))})"
+        bound = {each: bound_name(each, self.source, self.target) for each in setups}
+        yield from dict.fromkeys([*(import_line(each, bound[each]) for each in setups), *self.parts.imports])
+        yield from (f"{self._fresh('kept')} = {bound[each]}.{each.name}()" for each in setups)
+        if functions and self.backend.poison and (not self.notation.bare or self._shows_poison()):
+            yield self.backend.poison
+
+    def text(self) -> str:
+        once, call = self._program()
+        code = ["\n".join(once), *self._calls(call)]
+        imports, settings = self.notation.opening("\n".join(code))
+        variables = self.notation.environment(self.source.environment)
+        environment = [
+            f"os.environ.setdefault({_quoted(name)}, {_quoted(value)})"
+            for name, value in self.run.flags.items()
+            if name in _STEERING and name not in variables
+        ]
+        if variables:
+            environment.append(
+                f"os.environ.update({listed(f'{name}={_quoted(value)}' for name, value in variables.items())})"
+            )
+        rest = [*environment, *settings, *(own := list(self._own_code())), *code]
+        used = set(re.findall(r"(?<![\w.])(\w+)\.", "\n".join(rest)))
+        standard = [f"import {name}" for name in _STANDARD_MODULES if name in used]
+        imports = sorted(
+            [*imports, *(["import numpy as np"] if "np" in used else [])], key=lambda line: (line[0] == "f", line)
+        )
+        blocks = ["\n".join(lines) for lines in (standard, environment, imports, [*settings, *own])]
+        return "\n\n".join(filter(None, [*blocks, *code])) + "\n"
+
+
+def _quoted(text: str) -> str:
+    written = ascii(text)
+    return written if '"' in written or "\\" in written or written[0] == '"' else f'"{written[1:-1]}"'
+
+
+def script(
+    case: Case,
+    target: Target,
+    mismatch: Mismatch | None = None,
+    run: Circumstances | None = None,
+    *,
+    bare: bool = False,
+) -> str:
+    """It exits non-zero while `mismatch` is there, or without one, if any result is wrong.
+
+    A `bare` one takes the framework's default settings and joins short lines, so it must be tried before it is trusted.
+    """
+    return _Script(case, target, mismatch, run or Circumstances(), bare).text()
