@@ -20,7 +20,7 @@ Where the named one does not apply, or none is named, the back end uses its defa
 _FUNCTIONS = """
 ## Functions
 
-`--op` takes the name of an operation above, or of a function or method that the spellings call:
+`--op` takes the name of an operation above. It and `--replace` take a function or method that the spellings call:
 """
 _LIMITS = """
 ## Limits

@@ -1,4 +1,4 @@
-"""Turn a case into Python source for one target. The worker runs this text, and the reproducer contains it."""
+"""Turn a case into Python source for one target. The worker runs this text, and the reproducer is made from it."""
 
 import builtins
 import itertools
