@@ -21,7 +21,7 @@ the simplest mode that shows them, and by the [switches](triage.md#cures) that c
 some may be one fault. The division into rows and their descriptions are model-labelled, and no maintainer has
 confirmed those without a report. An empty last column means that no report is known, not that there is none.
 
-A name links to the reproducer as a campaign wrote it, or else to the case, which `tensorparity replay` runs.
+A name links to the reproducer, or else to the case, which `tensorparity replay` runs.
 """
 
 

@@ -26,7 +26,8 @@ _LIMITS = """
 ## Limits
 
 Each limit has a condition on the program. One that meets it is counted as unsupported on that target, under the
-limit's name; `graph-break`, `xla-dynamic-refusal` and the missing GPU kernels only if the framework then says so too.
+limit's name; `graph-break`, `xla-dynamic-refusal`, `product-derivative` and the missing GPU kernels only if the
+framework then says so too.
 So is one that uses a function that the installed release does not have (`other-release`).
 """
 _TRAITS = """

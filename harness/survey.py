@@ -1,9 +1,10 @@
 """Check the shipped known issues against the installed releases, and group them by cause.
 
-    python -m harness.survey [GLOB...] [--python FRAMEWORK=PATH] [--write]
+    python -m harness.survey [GLOB...] [--python FRAMEWORK=PATH] [--write | --reproducers]
 
 Each entry's case runs in the simplest mode that the entry names, then with each of that mode's switches. `--write`
-stores the cures and the releases in the shipped list, and writes `docs/bugs.md` from it.
+stores the cures and the releases in the shipped list, and writes `docs/bugs.md` from it. `--reproducers` tries no
+switch, and writes each case's script into `docs/bugs` once it has failed in a fresh process.
 """
 
 import argparse
@@ -19,12 +20,14 @@ from harness.bugs_page import bugs_page, by_cause, cause_of_entry, first_target
 from harness.campaign.triage.causes import fails_as_listed
 from harness.check import check_case
 from harness.experiments.describe import describe
+from harness.experiments.verify import shortest_reproducer
 from harness.judge import Verdict
 from harness.targets import parse_pythons, target_names
 from harness.worker.pool import WorkerOptions, WorkerPool
 from oracles.stored_file import write_text
 from reports.known import KNOWN_FORMAT, SHIPPED, Known, KnownIssue, entry_text, load_with_cases
 
+_REPRODUCERS = Path("docs/bugs")
 _TRIES = 3  # a bug that reads stray memory passes now and then, with any switch or none
 _HEAD = f"""\
 # Bugs that campaigns have found, grouped by `python -m harness.survey`. docs/known-issues.md explains the fields.
@@ -65,6 +68,19 @@ def surveyed(pool: WorkerPool, known: Known) -> tuple[KnownIssue, str]:
     ), f"fails; cured by {', '.join(cures) or 'no switch'}"
 
 
+def write_reproducer(pool: WorkerPool, known: Known) -> str:
+    """Says what it did."""
+    assert known.case
+    target = first_target(known.issue)
+    mismatch = next(iter(check_case(pool, known.case, target).mismatches), None)
+    if not (mismatch and fails_as_listed(known, describe(known.case, target, mismatch))):
+        return "does not fail as listed"
+    text, confirmed = shortest_reproducer(pool, known.case, target, mismatch)
+    if confirmed:
+        write_text(_REPRODUCERS / f"{known.issue.id}.py", text)
+    return "written" if confirmed else "its script passed"
+
+
 def _passes(verdict: Verdict) -> bool:
     return not verdict.mismatches and not verdict.limit
 
@@ -79,18 +95,21 @@ def main() -> None:
     parser.add_argument("globs", nargs="*", metavar="GLOB", help="ids of entries (default: all)")
     parser.add_argument("--python", action="append", default=[], metavar="FRAMEWORK=PATH")
     parser.add_argument("--write", action="store_true")
+    parser.add_argument("--reproducers", action="store_true")
     options = parser.parse_args()
     issues = []
     with WorkerPool(WorkerOptions(parse_pythons(options.python))) as pool:
         for known in load_with_cases(SHIPPED, target_names()):
             issue = known.issue
             if any(fnmatchcase(issue.id, glob) for glob in options.globs or ["*"]):
-                issue, outcome = surveyed(pool, known)
+                issue, outcome = (
+                    (issue, write_reproducer(pool, known)) if options.reproducers else surveyed(pool, known)
+                )
                 print(f"{issue.id}: {outcome}", flush=True)
             issues.append(issue)
-    if options.write:
+    if options.write or options.reproducers:
         write_text(SHIPPED, list_text(issues))
-        write_text(Path("docs/bugs.md"), bugs_page(issues, Path("docs/bugs")))
+        write_text(Path("docs/bugs.md"), bugs_page(issues, _REPRODUCERS))
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from harness.backends.site import Target
 from harness.check import check_case
 from harness.judge import Verdict, run_calls
 from harness.own.options import OwnCode
-from harness.worker.pool import NotInstalledError, OwnCodeError, UnavailableError, WorkerPool
+from harness.worker.pool import NoDeviceError, NotInstalledError, OwnCodeError, UnavailableError, WorkerPool
 from oracles.case import Call, Case, Settings
 from oracles.errors import InputError
 from oracles.ops.glue import Binary
@@ -122,7 +122,7 @@ def locate(pool: WorkerPool, target: Target) -> Probe:
     """Whether the framework imports and sees the device."""
     try:
         if target.device == "gpu" and not any(Path(name).exists() for name in _GPU_DEVICE_FILES):
-            raise UnavailableError("this machine has no GPU driver")
+            raise NoDeviceError("this machine has no GPU driver")
         report = TargetRun.model_validate({"status": "ran", **pool.facts(target)})
         pool.load_own_code(target, backends()[target.framework].environment(target, Settings()))
         return Probe(report)
@@ -131,7 +131,9 @@ def locate(pool: WorkerPool, target: Target) -> Probe:
     except UnavailableError as error:
         # A framework that is installed but does not import is broken, where a missing one or a missing GPU is not.
         absent = isinstance(error, NotInstalledError)
-        status: Literal["unavailable", "failed"] = "unavailable" if absent or target.device == "gpu" else "failed"
+        status: Literal["unavailable", "failed"] = (
+            "unavailable" if absent or isinstance(error, NoDeviceError) else "failed"
+        )
         return Probe(TargetRun(status=status, reason=str(error)), not absent)
 
 

@@ -24,7 +24,7 @@ class Settings(Frozen):
     threads: Annotated[StrictInt, Field(ge=1, le=256)] = 1
     onednn: StrictBool | None = None  # None: on in torch, off in TensorFlow
     dynamic: StrictBool = False  # compile for unknown sizes from the first call
-    cpp_wrapper: StrictBool = False  # inductor builds one C++ file for the whole graph
+    cpp_wrapper: StrictBool = False  # on the CPU, inductor builds one C++ file for the whole graph
     quick_codegen: StrictBool = False  # XLA uses its older emitters, and does not optimise the machine code
 
 

@@ -68,6 +68,7 @@ def _joined_run(sources: Sequence[Source], repeats: Sequence[Source]) -> Run:
         state="finished" if all(run.state == "finished" for run in runs) else "interrupted",
         planned_seconds=runs[0].planned_seconds,
         tool_version=runs[0].tool_version,
+        dependencies=runs[0].dependencies,
         command=runs[0].command,
         builds={name: builds for run in reversed(runs) for name, builds in run.builds.items()},
         own=runs[0].own,

@@ -104,6 +104,7 @@ class Run(Record):
     # "running" in a file that is no longer being written: the process was killed, or the disk was full.
     state: Literal["running", "finished", "interrupted"] = "running"
     tool_version: str = ""
+    dependencies: dict[str, str] = {}  # the versions on which a seed's programs depend
     command: list[str] = []
     shard: Shard | None = None
     parts: list[Part] = []  # of a merged run

@@ -80,7 +80,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version: "3.13" # JAX after 0.10 has no wheels for 3.11
       - uses: actions/download-artifact@v5
         with:
           name: night

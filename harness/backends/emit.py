@@ -16,8 +16,9 @@ from oracles.case import Call, Case, View
 from oracles.ops.base import Op
 from oracles.ops.gather import Index
 from oracles.ops.glue import Constant, Transpose
-from oracles.ops.transform import Transform, Vmap
+from oracles.ops.transform import Derivative, Transform, Vmap
 from oracles.ops.update import Assign
+from oracles.program import walk
 from oracles.validate import Typing
 from oracles.verdict import Failure
 
@@ -206,12 +207,23 @@ class _Emitter:
         return [line for line in lines if self.constant_lines.get(line.strip(), "") in used | {""}]
 
 
+def _has_arithmetic(case: Case) -> bool:
+    """Anything that does more than move and compare its data."""
+    for step, _ in walk(case.program.steps):
+        function = vars(step).get("fn") or vars(step).get("combine")
+        if step.family == "matmul" or isinstance(step, Derivative) or function not in (None, "set", "min", "max"):
+            return True
+    return False
+
+
 def data_facts(case: Case) -> DataFacts:
     arrays = [
         a for call in case.calls for a in (*call.inputs.values(), *call.buffers.values()) if not isinstance(a, View)
     ]
     resized = any(case.program_for(call) is not case.program for call in case.calls)
-    return DataFacts(any(array.dtype.kind in "fc" and not np.isfinite(array).all() for array in arrays), resized)
+    special = [array for array in arrays if array.dtype.kind in "fc" and not np.isfinite(array).all()]
+    nan = bool(special) and (any(np.isnan(array).any() for array in special) or _has_arithmetic(case))
+    return DataFacts(bool(special), nan, resized)
 
 
 def _writes_shared_memory(case: Case, call: Call) -> bool:

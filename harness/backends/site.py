@@ -109,7 +109,8 @@ class Spellings:
 
 
 class DataFacts(NamedTuple):
-    non_finite: bool  # an input has NaN, or infinities that can make one
+    non_finite: bool  # an input has NaN or infinity
+    nan: bool  # it has NaN, or infinity and arithmetic that can make NaN of that
     resized: bool  # the calls differ in their sizes
 
 

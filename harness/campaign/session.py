@@ -55,6 +55,7 @@ def _opened_run(plan: Plan, dispatcher: Dispatcher) -> Run:
         started=datetime.now(UTC),
         planned_seconds=plan.seconds,
         tool_version=version("tensorparity"),
+        dependencies={name: version(name) for name in ("hypothesis", "numpy", "ml_dtypes")},
         command=["tensorparity", *sys.argv[1:]],
         shard=plan.shard,
         builds=dict(plan.builds),

@@ -12,10 +12,9 @@ from harness.commands.saved import load_one
 from harness.experiments.describe import describe
 from harness.experiments.reduce import Reduction, reduce_case
 from harness.experiments.titles import full_title
-from harness.experiments.verify import run_reproducer
+from harness.experiments.verify import shortest_reproducer
 from harness.own.options import parse_own
-from harness.script.writer import Circumstances, script
-from harness.targets import narrowed_to_replacements, probe, select_targets, this_machine
+from harness.targets import narrowed_to_replacements, probe, select_targets
 from harness.worker.pool import WorkerPool
 from oracles.case_file import save_case
 from oracles.errors import InputError
@@ -64,11 +63,7 @@ def reduce(
             raise typer.Exit(0)
         case, on, mismatch, complete = reduction
         seen = describe(case, on, mismatch)
-        run = Circumstances(pool.options.timeout(on), this_machine().flags, own)
-        for bare in (True, False):
-            text = script(case, on, mismatch, run, bare=bare)
-            if confirmed := run_reproducer(pool, text, on, mismatch):
-                break
+        text, confirmed = shortest_reproducer(pool, case, on, mismatch)
     save_case(case, out)
     write_text(reproducer, text)
     counts = f"{len(saved.case.program.operations())} operations reduced to {seen.operations}"

@@ -18,7 +18,8 @@ from harness.experiments.sample import Sample, sample_of, sample_of_verdict
 from harness.experiments.signature import symptom_of
 from harness.judge import Verdict
 from harness.script.checks import failed_at_a_check
-from harness.targets import check_unprobed
+from harness.script.writer import Circumstances, script
+from harness.targets import check_unprobed, this_machine
 from harness.worker.crash import HANG, RUNAWAY, crash_of
 from harness.worker.pool import UnavailableError, WorkerPool
 from harness.worker.process import RUNAWAY_BYTES
@@ -81,6 +82,16 @@ def run_reproducer(pool: WorkerPool, text: str, target: Target, mismatch: Mismat
         pool.time_for(target)
         return symptom_of(mismatch) == error_key(output)
     return _shows(mismatch, process.returncode, output)
+
+
+def shortest_reproducer(pool: WorkerPool, case: Case, target: Target, mismatch: Mismatch) -> tuple[str, bool]:
+    """The bare one if it shows the bug, or else the careful one; and whether it did."""
+    run = Circumstances(pool.options.timeout(target), this_machine().flags, pool.options.own)
+    for bare in (True, False):
+        text = script(case, target, mismatch, run, bare=bare)
+        if run_reproducer(pool, text, target, mismatch):
+            return text, True
+    return text, False
 
 
 def suspects_reference(mismatch: Mismatch, verdicts: Mapping[Target, Verdict]) -> bool:

@@ -44,6 +44,10 @@ class NotInstalledError(UnavailableError):
     pass
 
 
+class NoDeviceError(UnavailableError):
+    """The framework imports, and sees no GPU."""
+
+
 class OwnCodeError(UnavailableError):
     """What `--replace` or `--setup` names cannot be imported, or raises."""
 
@@ -180,7 +184,9 @@ class WorkerPool:
         try:
             variables = self.environment(target) | environment
             worker = Worker(self.options.python(target), variables, self.scratch, bool(preload))
-            facts, _ = worker.ask({"facts": backend.facts(target), "preload": preload}, _START_SECONDS)
+            facts, _ = worker.ask(
+                {"module": backend.module, "facts": backend.facts(target), "preload": preload}, _START_SECONDS
+            )
         except OSError as error:
             raise UnavailableError(f"cannot start {self.options.python(target)}: {error.strerror}") from None
         except WorkerLostError as lost:
@@ -193,7 +199,8 @@ class WorkerPool:
                 raise NotInstalledError(
                     f"{backend.title} is not installed; pip install 'tensorparity[{backend.extra}]'"
                 )
-            raise UnavailableError(message.strip().partition("\n")[0][:300] or name)
+            kind = NoDeviceError if facts["imports"] and target.device == "gpu" else UnavailableError
+            raise kind(message.strip().partition("\n")[0][:300] or name)
         return _Running(worker, facts, 0 if target.device == "gpu" else worker.resident_bytes())
 
     def facts(self, target: Target) -> dict[str, str]:
@@ -263,10 +270,7 @@ class WorkerPool:
             self._trimmed = time.monotonic()
             trim_compiler_cache()
         results = [_call_result(reply, backend) for reply in replies]
-        # After a device error, every later kernel in the process fails too.
-        failure = results[-1].failure if target.device == "gpu" else None
-        device_error = failure and not source.limit_stated_by(failure)
-        if "spoiled" in replies[-1] or device_error or source.own_process or self._has_grown(running):
+        if "spoiled" in replies[-1] or source.own_process or self._has_grown(running):
             self._replace(key)
         return results
 

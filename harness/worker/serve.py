@@ -147,9 +147,11 @@ def run_case(request: dict[str, Any]) -> list[dict[str, Any]]:
                 replies.append({"error": describe(error)})
     except Exception as error:
         replies.append({"error": describe(error)})
-    if namespace is not None and request["cleanup"]:
+    if namespace is not None:
         try:
             exec(request["cleanup"], namespace)
+            if "error" in replies[-1]:  # after an error on a device, every later transfer and kernel fails too
+                namespace["to_numpy"](namespace["to_tensor"](np.ones(1, "float32"), "float32"))
         except Exception:
             replies[-1]["spoiled"] = True
     return replies
@@ -158,10 +160,14 @@ def run_case(request: dict[str, Any]) -> list[dict[str, Any]]:
 def report_facts(request: dict[str, Any]) -> dict[str, Any]:
     namespace: dict[str, Any] = {}
     try:
+        importlib.import_module(request["module"])
+    except Exception as error:
+        return {"error": describe(error), "imports": False}
+    try:
         exec(request["facts"], namespace)
         exec(request["preload"], namespace)
     except Exception as error:
-        return {"error": describe(error)}
+        return {"error": describe(error), "imports": True}
     # What the import made lives for good; the collector need not walk it after every compilation.
     gc.freeze()
     gc.set_threshold(OBJECTS_A_COLLECTION)

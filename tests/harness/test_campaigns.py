@@ -7,7 +7,6 @@ import time
 
 import psutil
 import pytest
-from distributed import LocalCluster
 
 from harness.campaign.explore.counts import Counts
 from harness.campaign.explore.explorer import Explorer, Turn
@@ -140,8 +139,11 @@ def test_a_signal_leaves_a_readable_run_and_no_process(monkeypatch, tmp_path, nu
 def test_a_dask_worker_that_is_killed_loses_no_finding(monkeypatch, tmp_path):
     monkeypatch.setenv(*faulty_torch(tmp_path / "fault", OFF_BY_ONE).popitem())
     out = tmp_path / "run"
+    distributed = pytest.importorskip("distributed")
     with (
-        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        distributed.LocalCluster(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        ) as cluster,
         running("--programs", 400, "--family", "gather", "--scheduler", cluster.scheduler_address, "--out", out) as run,
     ):
         wait_for(lambda: saved_findings(out))

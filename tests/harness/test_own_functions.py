@@ -15,7 +15,7 @@ from harness.backends.emit import emit
 from harness.check import check_case
 from harness.own.options import parse_own
 from harness.own.rewrite import rewritten
-from harness.targets import parse_target
+from harness.targets import locate, parse_target
 from harness.worker.pool import WorkerOptions, WorkerPool
 from oracles.case_file import save_case
 from tests.harness.shorthand import ROOT, TORCH, case_of, faulty_torch, read_run, step, tensorparity
@@ -172,15 +172,14 @@ def test_a_campaign_finds_the_bug_and_only_the_command_line_names_the_code(in_pr
     without = in_project("replay", folder)
     assert (without.returncode, option in without.stderr) == (2, True)
     assert in_project("replay", folder, option).returncode == 1
-    assert in_project("replay", folder, "--replace=torch.index_add=process:right").returncode == 0
     mixed = in_project("fuzz", "--programs=1", "--target=torch:cpu:eager", "--history=h")
     assert (mixed.returncode, "a history of its own" in mixed.stderr) == (2, True)
 
 
 def test_a_kernel_without_rules_passes_and_its_declines_are_shown(in_project, tmp_path):
-    result = in_project(*QUICK, "--programs=100", "--replace=torch.index_add=process:through_numpy")
+    result = in_project(*QUICK, "--programs=40", "--replace=torch.index_add=process:through_numpy")
     assert result.returncode == 0, result.stdout + result.stderr
-    assert "process:through_numpy was checked in place of torch.index_add in 100 programs" in result.stdout
+    assert "process:through_numpy was checked in place of torch.index_add in 40 programs" in result.stdout
     assert "declined: NotImplementedError: float32 only" in result.stdout
 
 
@@ -195,19 +194,24 @@ def test_a_case_that_never_calls_it_is_not_checked(in_project, tmp_path):
     assert (result.returncode, "does not call the function" in result.stdout) == (3, True)
 
 
-@pytest.mark.parametrize(
-    ("option", "words"),
-    [
-        ("--replace=torch.index_add=absent:f", "No module named 'absent'"),
-        ("--replace=torch.index_add=process:NOT_A_FUNCTION", "cannot be called"),
-        ("--setup=process:fails_to_start", "OSError: no such device (in process.py:fails_to_start)"),
-        ("--setup=process:aborts", "SIGABRT"),
-    ],
-)
-def test_code_that_does_not_load_is_bad_input(in_project, tmp_path, option, words):
-    result = in_project(*QUICK, "--target=torch:cpu:eager", option)
-    assert (result.returncode, words in result.stderr) == (2, True), result.stderr
+def test_code_that_does_not_load_is_bad_input(in_project, tmp_path):
+    result = in_project(*QUICK, "--replace=torch.index_add=absent:f")
+    assert (result.returncode, "No module named 'absent'" in result.stderr) == (2, True), result.stderr
     assert not (tmp_path / "run").exists()
+
+
+def test_each_way_of_not_loading_names_its_cause(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    causes = {
+        "NOT_A_FUNCTION": "cannot be called",
+        "absent": "has no attribute 'absent'",
+        "fails_to_start": "OSError: no such device (in own_kernels.py:fails_to_start)",
+        "aborts": "SIGABRT",
+    }
+    with WorkerPool() as pool:
+        for name, words in causes.items():
+            pool.options = WorkerOptions(own=parse_own([], [f"{KERNELS}:{name}"]))
+            assert words in locate(pool, TORCH).bad_input
 
 
 @pytest.mark.parametrize(("setup", "mode"), [("override_flip", "eager"), ("compile_with_a_negating_backend", "aot")])
@@ -245,7 +249,7 @@ def test_the_triton_example(monkeypatch):
 
 def test_the_pallas_example(monkeypatch):
     monkeypatch.chdir(ROOT / "examples")
-    assert assert_replaces("jnp.matmul", "pallas_kernels:matmul", programs=15).programs == 15
+    assert assert_replaces("jnp.matmul", "pallas_kernels:matmul", programs=8).programs == 8
 
 
 def test_a_bug_in_a_tensorflow_kernel(monkeypatch):

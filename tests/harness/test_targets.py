@@ -119,3 +119,14 @@ def test_reports_record_no_variable_that_may_hold_a_secret(monkeypatch):
     for name in ("TF_VAR_database", "TORCH_HUB_TOKEN", "TF_XLA_FLAGS"):
         monkeypatch.setenv(name, "value")
     assert [name for name, value in this_machine().flags.items() if value == "value"] == ["TF_XLA_FLAGS"]
+
+
+@pytest.mark.parametrize(
+    ("module", "status"), [("raise OSError('libnccl: undefined symbol')", "failed"), ("", "unavailable")]
+)
+def test_on_a_gpu_machine_a_failed_import_is_broken_and_a_missing_device_is_not(monkeypatch, tmp_path, module, status):
+    (tmp_path / "torch.py").write_text(module or "class cuda:\n    is_available = bool")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setattr("harness.targets._GPU_DEVICE_FILES", [tmp_path])
+    with WorkerPool() as pool:
+        assert locate(pool, parse_target("torch:gpu:eager")).report.status == status

@@ -8,7 +8,6 @@ import subprocess
 
 import psutil
 import pytest
-from distributed import LocalCluster
 
 from harness.campaign.availability import thin_verdicts
 from harness.campaign.explore.explorer import Explorer, Turn
@@ -44,8 +43,11 @@ def test_a_job_that_is_suspended_is_replaced_and_the_run_is_not_trusted(tmp_path
 
 
 def test_a_run_that_loses_its_scheduler_is_not_trusted(tmp_path):
+    distributed = pytest.importorskip("distributed")
     with (
-        LocalCluster(n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        distributed.LocalCluster(
+            n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        ) as cluster,
         running("--time", "1h", "--scheduler", cluster.scheduler_address, "--out", tmp_path) as run,
     ):
         wait_for(lambda: explores(tmp_path))

@@ -92,3 +92,9 @@ def test_replies_keep_in_step_when_the_fork_is_replaced_after_each_large_one(mon
         for size in range(50_000, 50_100):
             (found,) = check_body(pool, f"return [x.new_zeros({size})]")
             assert f"has shape [{size}]" in found.message
+
+
+@pytest.mark.parametrize(("harm", "replaced"), [("pass", False), ("torch.tensor = None", True)])
+def test_an_error_costs_a_worker_only_if_its_device_no_longer_answers(pool, harm, replaced):
+    first, second = (check_body(pool, f"{line}; raise ValueError(os.getpid())")[0].message for line in (harm, "pass"))
+    assert (first != second) == replaced

@@ -19,9 +19,11 @@ def _differentiates_product_with_duplicates(site: Site) -> bool:
 LIMITS = (
     Limit(
         "product-derivative",
-        "a scatter-multiply has a derivative only with unique_indices=True",
+        "a scatter-multiply has a derivative for its updates only with unique_indices=True",
         "jax/_src/lax/slicing.py: otherwise the rules for scatter_mul's updates raise NotImplementedError",
         _differentiates_product_with_duplicates,
+        raised_as=("builtins.NotImplementedError",),
+        saying=r"scatter_mul gradients are only implemented",
     ),
     Limit(
         "extremum-without-self",

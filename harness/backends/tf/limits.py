@@ -77,15 +77,15 @@ LIMITS = (
     ),
     Limit(
         "no-lanes",
-        "vectorized_map needs at least one lane",
+        "vectorized_map needs at least one lane, and it is the only map that nests in another transform",
         "tf.vectorized_map, elems: the batch size is at least 1",
-        lambda site: isinstance(site.op, Vmap) and not site.result.shape[site.op.out_axis],
+        lambda site: isinstance(site.op, Vmap) and site.around and not site.result.shape[site.op.out_axis],
     ),
     Limit(
         "scatter-nan",
         "scatter-min and scatter-max ignore a NaN update, in every mode",
         "measured in 2.22.0; scatter_nd_op_cpu_impl.h uses Eigen's cwiseMin and cwiseMax, which leave NaN open",
-        lambda site: site.data.non_finite and _scatters_extremum(site),
+        lambda site: site.data.nan and _scatters_extremum(site),
     ),
     Limit(
         "unchecked-index",
@@ -99,9 +99,9 @@ LIMITS = (
     ),
     Limit(
         "gpu-dtype",
-        "outside XLA only real floating-point results are tried, since GPU kernels for other types are patchy",
-        "core/framework/register_types.h: TF_CALL_GPU_NUMBER_TYPES holds the four real floating-point types",
-        lambda site: site.op.family and site.result.dtype not in FLOATS and site.target.mode != "xla",
+        "outside XLA, int32 tensors stay on the host, so no GPU kernel would be tested",
+        "TensorFlow's XLA guide, Known issues: int32 variables are always placed on the host",
+        lambda site: site.op.family and site.result.dtype == "int32" and site.target.mode != "xla",
         devices=("gpu",),
     ),
     Limit(

@@ -14,7 +14,8 @@ _MAX_LOOPED = 40
 def vmap(site: Site, op: Vmap) -> Options:
     mapped, call = lane_call(site, op)
     lanes = f"({listed(mapped)},)"
-    yield "vectorized_map", lanes_placed(site, op, f"tf.vectorized_map(lambda lane: {call}, {lanes})")
+    if site.result.shape[op.out_axis]:
+        yield "vectorized_map", lanes_placed(site, op, f"tf.vectorized_map(lambda lane: {call}, {lanes})")
     assert site.returned
     if site.result.shape[op.out_axis] <= _MAX_LOOPED and not site.around:
         dtype, shape = f"tf.{site.returned.dtype}", list(site.returned.shape)

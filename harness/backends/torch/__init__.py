@@ -90,7 +90,8 @@ class Torch(Backend):
         )
         if not target.compiled:
             return Frame(prelude, "run = program")
-        wrapped = settings.cpp_wrapper and target.mode == "inductor"
+        # On a GPU the wrapper needs a CUDA toolkit, which the wheels do not bring.
+        wrapped = settings.cpp_wrapper and target[1:] == ("cpu", "inductor")
         rest = keywords(dynamic=settings.dynamic or None, options=_CPP_WRAPPER if wrapped else None)
         backend = ', backend="aot_eager"' if target.mode == "aot" else ""
         return Frame(

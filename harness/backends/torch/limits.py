@@ -53,9 +53,9 @@ LIMITS = (
     ),
     Limit(
         "unchecked-index",
-        "only eager CPU kernels are relied on to raise for an index out of range; others may assert and abort",
+        "only ATen's CPU kernels are relied on to raise for an index out of range; others may assert and abort",
         "CUDA's index kernel checks with CUDA_KERNEL_ASSERT; measured for inductor in 2.13.0",
-        lambda site: _mistake(site) in ("read", "write") and site.target[1:] != ("cpu", "eager"),
+        lambda site: _mistake(site) in ("read", "write") and site.target[1:] not in (("cpu", "eager"), ("cpu", "aot")),
     ),
     Limit(
         "graph-break",
