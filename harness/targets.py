@@ -77,7 +77,7 @@ def select_targets(patterns: Sequence[str]) -> Selection:
 
 
 def narrowed_to_replacements(selection: Selection, own: OwnCode) -> Selection:
-    """A kernel is the same in every mode, so without `--target` only the eager one runs."""
+    """A kernel is the same in every mode, so without `--target` only the quickest run."""
     frameworks = {each.framework for each in own.replacements}
     if not frameworks:
         return selection
@@ -85,7 +85,9 @@ def narrowed_to_replacements(selection: Selection, own: OwnCode) -> Selection:
         if all(target.framework != each.framework for target in selection.targets):
             raise InputError(f"--replace {each.function}: is a function of {each.framework}, which is not selected")
     targets, groups = selection.of_frameworks(frameworks)
-    return Selection([target for target in targets if groups or not target.compiled], groups)
+    return Selection(
+        [target for target in targets if groups or target.mode in backends()[target.framework].kernel_modes], groups
+    )
 
 
 def parse_pythons(options: Sequence[str], flag: str = "--python") -> dict[str, str]:

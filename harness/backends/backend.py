@@ -89,6 +89,7 @@ class Backend:
     has_methods: bool = False  # `x.f(y)` is the function `f(x, y)`
     # Every derivative that a user defines passes through this file. Empty: without one, differentiating raises.
     custom_derivative_file: str = ""
+    kernel_modes: tuple[str, ...] = ("eager",)  # in which a user's own function runs, unless targets are named
     poison: str = ""  # source after which uninitialised tensors hold what no program expects
     # Fragments of emitted source, with the releases that have each. Any other counts them as unsupported.
     releases_with: Mapping[str, str] = {}

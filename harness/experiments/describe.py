@@ -41,8 +41,9 @@ def difference_of(mismatch: Mismatch) -> Difference | None:
 
 def describe(case: Case, target: Target, mismatch: Mismatch) -> Description:
     signature = signature_of(case, target, mismatch)
+    longest = max((size for type_ in case.typing.types.values() for size in type_.shape), default=0)
     return Description(
-        title=title_of(mismatch, signature, target.framework),
+        title=title_of(mismatch, signature, target.framework, longest),
         kind=mismatch.kind,
         operations=len(case.program.operations()),
         families=sorted(case.program.families()),

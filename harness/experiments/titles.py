@@ -56,9 +56,9 @@ _CONDITIONS = {
     "strided": "a strided input",
     "of-broadcast": "a broadcast argument",
     "of-selection": "a size that depends on a mask",
-    "huge": "an axis of thousands",
-    "longer": "an axis of 128 or more",
-    "long": "an axis of 7 or more",
+    "huge": "an axis of {longest:,}",
+    "longer": "an axis of {longest:,}",
+    "long": "an axis of {longest:,}",
     "dynamic": "dynamic sizes",
     "threads": "several threads",
     "onednn": "the oneDNN switch",
@@ -95,7 +95,8 @@ def _step_name(step: tuple[str, ...], framework: str) -> str:
     return _STEPS.get(step[0]) or values.get("fn", step[0]).replace("minmax", "min or max")
 
 
-def title_of(mismatch: Mismatch, signature: Signature, framework: str) -> str:
+def title_of(mismatch: Mismatch, signature: Signature, framework: str, longest: int) -> str:
+    """`longest` is the size of the case's longest axis."""
     steps = [step for step in signature.steps if step[0] not in (*_TRANSFORMS, "constant")]
     if len(steps) > _MOST_STEPS:
         steps = [step for step in steps if is_main(step)] or steps
@@ -112,7 +113,7 @@ def title_of(mismatch: Mismatch, signature: Signature, framework: str) -> str:
         words.append(f"under {_joined(around)}")
     traits = {trait for step in signature.steps for trait in step}.union(signature.traits)
     traits -= {_IMPLIED.get(trait, "") for trait in traits}
-    if conditions := [phrase for trait, phrase in _CONDITIONS.items() if trait in traits]:
+    if conditions := [phrase.format(longest=longest) for trait, phrase in _CONDITIONS.items() if trait in traits]:
         words.append(f"with {_joined(conditions[:_MOST_CONDITIONS])}")
     return " ".join(words)
 

@@ -75,7 +75,7 @@ def _lacks_a_rule(pool: WorkerPool, own: Rewritten, target: Target, found: Misma
             return Limit("no-rule", f"under {'a derivative' if derived else 'vmap'}, {_words(found.failure)}", "")
         if target.compiled and all(_declined(each, own) for each in _run_eagerly(pool, own, target)):
             return Limit("no-rule", f"when compiled, {_words(found.failure)}", "")
-    elif own.transformed and derived and found.kind == "value":
+    elif own.transformed and derived and found.kind in ("value", "dtype", "shape"):
         file = backends()[target.framework].custom_derivative_file
         watching = Switch("", _RAISE_AT_A_RULE.format(file=file, mark=_HAS_A_RULE))
         if file and not any(_HAS_A_RULE in each.summary for each in _run_eagerly(pool, own, target, watching)):

@@ -50,6 +50,11 @@ def wrong_backward(x, dim, index, source):
     return x.index_add(dim, index, _Doubled.apply(source))
 
 
+def sums_wider(x, dim, index, source):
+    """In forward mode, torch itself leaves the tangent of this copy in the wider dtype."""
+    return torch.empty_like(x).copy_(x.double().index_add(dim, index, source.double()))
+
+
 def declines(*_):
     raise NotImplementedError("not today")
 

@@ -38,6 +38,7 @@ PLAIN = case_of(TYPES, [add("y", "x", "i", "v")], ["y"], DATA)
 IN_PLACE = case_of(TYPES, [add(None, "x", "i", "v")], [], DATA)
 MAPPED = case_of(TYPES, [transformed("vmap", "v", "x", "i", in_axes=[0, None, None])], ["y"], DATA)
 DERIVED = case_of(TYPES, [transformed("grad", "v", "x", "i", spelling="autograd")], ["y"], DATA)
+FORWARD = case_of(TYPES, [transformed("jvp", "v", "x", "i", "v")], ["y"], DATA)
 FLIP = case_of({"x": "float32[3]"}, [step("flip", "y", "x")], ["y"], {"x": [1, 2, 3]})
 
 
@@ -67,6 +68,7 @@ def verdict_of():
         ("through_numpy", PLAIN, []),
         ("through_numpy", MAPPED, "no-rule"),
         ("through_numpy", DERIVED, "no-rule"),
+        ("sums_wider", FORWARD, "no-rule"),
         ("wrong_backward", DERIVED, ["value"]),
         ("declines", PLAIN, "declined"),
         ("takes_three", PLAIN, "declined"),

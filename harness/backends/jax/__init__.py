@@ -65,6 +65,7 @@ class Jax(Backend):
     releases_with = {"jnp.put_along_axis": ">=0.4.36", "xla_cpu_use_fusion_emitters": _QUICK_RELEASES}
     preload = "import jax.numpy"  # its threads start only with the first array
     has_methods = True
+    kernel_modes = ("eager", "jit")  # one compilation for a whole kernel is quicker than one for each of its steps
     witnesses = {"eager": "xla", "jit": "xla"}
 
     def frame(self, target: Target, settings: Settings, signature: Sequence[Sequence[TensorType]]) -> Frame:
