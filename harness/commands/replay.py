@@ -23,7 +23,6 @@ from harness.targets import (
     check_unprobed,
     locate,
     narrowed_to_replacements,
-    parse_target,
     select_targets,
     this_machine,
 )
@@ -125,11 +124,10 @@ def replay(
         return
     for saved in cases:
         saved.require(own)
-    recorded = sorted({str(each) for saved in cases for each in saved.recorded_targets()}) if own.replacements else ()
     selection = narrowed_to_replacements(select_targets(target or ()), own)
-    selection.targets.extend(
-        each for each in map(parse_target, () if target else recorded) if each not in selection.targets
-    )
+    if not target:  # a function's finding may be of a mode that does not run by default
+        recorded = {each for saved in cases for each in saved.recorded_targets()}
+        selection.targets.extend(sorted(recorded.difference(selection.targets)))
     with WorkerPool(options.worker_options(python, timeout, own)) as pool:
         probes = {each: locate(pool, each) for each in selection.targets}
         require_frameworks(selection, probes)

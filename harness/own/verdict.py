@@ -104,12 +104,12 @@ def check_replaced(pool: WorkerPool, source: Source, target: Target, expected: S
     verdict.replaced = [each.function for each in own.called]
     if not verdict.mismatches:
         return verdict
-    if limit := _lacks_a_rule(pool, own, target, verdict.mismatches[0]):
-        return Verdict(limit=limit)
+    one_of_each = {found.kind: found for found in verdict.mismatches}
+    excuses = {kind: limit for kind, found in one_of_each.items() if (limit := _lacks_a_rule(pool, own, target, found))}
+    if not (left := [found for found in verdict.mismatches if found.kind not in excuses]):
+        return Verdict(limit=next(iter(excuses.values())))
     theirs = judge(source, expected, run_calls(pool, source, target))
-    verdict.mismatches = [
-        found for found in verdict.mismatches if is_worse(found, theirs) and not _hidden(found, theirs)
-    ]
+    verdict.mismatches = [found for found in left if is_worse(found, theirs) and not _hidden(found, theirs)]
     return verdict if verdict.mismatches else Verdict(limit=theirs.limit or _NOT_TO_BLAME)
 
 

@@ -25,7 +25,7 @@ def _is_uniform(array: Array) -> bool:
 
 def _counting_from(array: Array) -> int | None:
     flat = array.ravel()
-    if flat.size <= _FEW or array.dtype.kind == "b" or not abs(flat[0]) < 2**24:
+    if flat.size <= _FEW or array.dtype.kind == "b" or not abs(flat[0].item()) < 2**24:
         return None
     start = int(flat[0].real)
     return start if (flat == np.arange(start, start + flat.size)).all() else None

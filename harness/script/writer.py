@@ -2,11 +2,9 @@
 
 import ast
 import itertools
-import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 
@@ -18,13 +16,13 @@ from harness.own.rewrite import bound_name, import_line, rewritten
 from harness.script import tidy
 from harness.script.checks import shape_check, value_check
 from harness.script.literals import tensor_text
+from harness.script.opening import environment_lines, opening, path_lines
 from oracles.case import Call, Case, View
 from oracles.reference import Expectation, expectations
 from oracles.verdict import Mismatch
 from reports.escaping import one_line
 
-_STEERING = ("XLA_FLAGS", "TF_XLA_FLAGS")  # these change results, so the script must set them as the run did
-_STANDARD_MODULES = ("base64", "faulthandler", "os", "sys", "zlib")
+_LONGEST_CHECK = 200  # characters, of one that only follows an error
 
 
 @dataclass(frozen=True)
@@ -72,7 +70,8 @@ class _Script:
             if self.notation.bare:
                 tidy.inline(function, kept=[self.names[name] for name in (*self.returned, *self.case.program.inputs)])
             return once, list(map(tidy.text_of, function.body))
-        function.body += ast.parse(f"return {listed(returned)}" if returned else "" if function.body else "pass").body
+        if returned or not function.body:
+            function.body += ast.parse(f"return {listed(returned)}").body
         if self.notation.bare:
             tidy.inline(function)
         name = self._fresh("f")
@@ -81,8 +80,9 @@ class _Script:
         once.append(tidy.function_text(function))
         called = tidy.text_of(launch)
         if len(self.expected) > 1 and called != name:
-            once.append(f"\n{(name := self._fresh('compiled'))} = {called}")
-            called = name
+            compiled = self._fresh("compiled")
+            once.append(f"\n{compiled} = {called}")
+            called = compiled
         call = f"{called}({listed(self.names[name] for name in self.case.program.inputs)})"
         return once, [f"{listed(self.names[name] for name in self.returned)} = {call}" if returned else call]
 
@@ -116,14 +116,22 @@ class _Script:
         if mismatch.kind == "alias":
             return f'assert {address(tensor)} == addresses, "{tensor} has moved"'
         assert mismatch.expected
-        if not mismatch.got or mismatch.got.array.shape != mismatch.expected.shape:
-            return shape_check(tensor, mismatch.expected) + (
-                f"  # got {mismatch.got.array.shape}" if mismatch.got else ""
-            )
+        if not mismatch.got:  # a corrupted shape, too large to keep
+            return shape_check(tensor, mismatch.expected)
+        if mismatch.got.array.shape != mismatch.expected.shape:
+            return f"{shape_check(tensor, mismatch.expected)}  # got {mismatch.got.array.shape}"
         if mismatch.got.dtype != mismatch.expected.dtype:
             right = self.notation.has_dtype(tensor, mismatch.expected.dtype)
             return f"assert {right}  # got {one_line(mismatch.got.dtype)}"
         return value_check(tensor, mismatch.expected, mismatch.got.array, self.notation)
+
+    def _failing_call(self, call: list[str], expected: Expectation, mismatch: Mismatch) -> list[str]:
+        # On a line of its own, which no traceback quotes.
+        lines = [f"# {'raises ' if mismatch.kind == 'exception' else ''}{one_line(mismatch.message, 110)}", *call]
+        if mismatch.kind == "hang":
+            lines.insert(0, f"faulthandler.dump_traceback_later({self.run.timeout:g}, exit=True)")
+        checks = [line for line in self._every_check(expected) if len(line) < _LONGEST_CHECK]
+        return lines + checks[:1]
 
     def _judged_call(self, call: list[str], expected: Expectation, mismatch: Mismatch | None) -> list[str]:
         if expected.raises:
@@ -132,15 +140,7 @@ class _Script:
         if mismatch is None:
             return [*call, *self._every_check(expected)]
         if mismatch.failure:
-            # On a line of its own, which no traceback quotes.
-            said = f"# {'raises ' if mismatch.kind == 'exception' else ''}{one_line(mismatch.message, 110)}"
-            alarm = (
-                [f"faulthandler.dump_traceback_later({self.run.timeout:g}, exit=True)"]
-                if mismatch.kind == "hang"
-                else []
-            )
-            checks = [line for line in self._every_check(expected) if len(line) < 200]
-            return [*alarm, said, *call, *checks[:1]]
+            return self._failing_call(call, expected, mismatch)
         moved = mismatch.kind == "alias" and not mismatch.partner
         before = [f"addresses = {self.notation.address(self.names[mismatch.name or ''])}"] if moved else []
         return [*before, *call, self._check(mismatch, expected)]
@@ -159,8 +159,7 @@ class _Script:
 
     def _own_code(self) -> Iterator[str]:
         setups, functions = self.run.own.setups, [each.by for each in self.replacements]
-        for folder in dict.fromkeys(each.folder for each in (*setups, *functions) if each.lies_in_its_folder()):
-            yield f"sys.path.insert(0, {_quoted(os.path.relpath(folder, Path.cwd()))})"
+        yield from path_lines([*setups, *functions])
         bound = {each: bound_name(each, self.source, self.target) for each in setups}
         yield from dict.fromkeys([*(import_line(each, bound[each]) for each in setups), *self.parts.imports])
         yield from (f"{self._fresh('kept')} = {bound[each]}.{each.name}()" for each in setups)
@@ -170,30 +169,9 @@ class _Script:
     def text(self) -> str:
         once, call = self._program()
         code = ["\n".join(once), *self._calls(call)]
-        imports, settings = self.notation.opening("\n".join(code))
-        variables = self.notation.environment(self.source.environment)
-        environment = [
-            f"os.environ.setdefault({_quoted(name)}, {_quoted(value)})"
-            for name, value in self.run.flags.items()
-            if name in _STEERING and name not in variables
-        ]
-        if variables:
-            environment.append(
-                f"os.environ.update({listed(f'{name}={_quoted(value)}' for name, value in variables.items())})"
-            )
-        rest = [*environment, *settings, *(own := list(self._own_code())), *code]
-        used = set(re.findall(r"(?<![\w.])(\w+)\.", "\n".join(rest)))
-        standard = [f"import {name}" for name in _STANDARD_MODULES if name in used]
-        imports = sorted(
-            [*imports, *(["import numpy as np"] if "np" in used else [])], key=lambda line: (line[0] == "f", line)
-        )
-        blocks = ["\n".join(lines) for lines in (standard, environment, imports, [*settings, *own])]
+        environment = environment_lines(self.run.flags, self.notation.environment(self.source.environment))
+        blocks = opening(self.notation, list(environment), list(self._own_code()), "\n".join(code))
         return "\n\n".join(filter(None, [*blocks, *code])) + "\n"
-
-
-def _quoted(text: str) -> str:
-    written = ascii(text)
-    return written if '"' in written or "\\" in written or written[0] == '"' else f'"{written[1:-1]}"'
 
 
 def script(

@@ -32,6 +32,10 @@ def through_numpy(x, dim, index, source):
     return out
 
 
+def through_numpy_until_it_aborts(x, dim, index, source):
+    return through_numpy(x, dim, index, source) if source.sum() < 10 else os.abort()
+
+
 class _Doubled(torch.autograd.Function):
     @staticmethod
     def forward(x):

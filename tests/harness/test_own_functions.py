@@ -81,6 +81,13 @@ def test_what_a_function_is_blamed_for(verdict_of, name, case, outcome):
     assert verdict_of(name, case) == outcome
 
 
+def test_a_missing_rule_does_not_excuse_a_crash(verdict_of):
+    case = DERIVED.with_calls(
+        [*DERIVED.calls, *case_of(TYPES, [add("y", "x", "i", "v")], ["y"], DATA | {"v": [9, 9]}).calls]
+    )
+    assert verdict_of("through_numpy_until_it_aborts", case) == ["crash"]
+
+
 def test_a_function_that_writes_in_place(verdict_of):
     outcomes = [verdict_of(*each, "torch.Tensor.index_add_") for each in (("in_place", IN_PLACE), ("in_place", PLAIN))]
     assert outcomes == [[], "not-called"]
