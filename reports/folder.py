@@ -140,7 +140,13 @@ def _recover_findings(path: Path, run: Run) -> None:
     listed = {finding.id: finding for finding in run.findings}
     findings = {id: finding for id, finding in listed.items() if (finding_folder(path, id) / "finding.json").exists()}
     for file in sorted(path.glob("findings/*/finding.json")):
-        saved = load_finding(file.parent).finding
+        try:
+            saved = load_finding(file.parent).finding
+        except InputError:
+            if file.exists():
+                raise
+            findings.pop(file.parent.name, None)  # the run is still going, and has just filed it under another
+            continue
         if saved.id == file.parent.name and (saved.id not in listed or saved.reduced > listed[saved.id].reduced):
             restate(saved)
             findings[saved.id] = saved

@@ -85,7 +85,8 @@ def _joined(words: Sequence[str]) -> str:
 def _step_name(step: tuple[str, ...], framework: str) -> str:
     values = dict(trait.split("=") for trait in step if "=" in trait)
     spelling = values.get("spelling", "")
-    names = {name for function in functions_of(framework) for name in (function, function.rpartition(".")[2])}
+    own = [function for function, hosts in functions_of(framework).items() if step[0] in hosts]
+    names = {name for function in own for name in (function, function.rpartition(".")[2])}
     if spelling in names:
         return spelling
     if step[0] in ("index", "assign"):

@@ -77,6 +77,8 @@ def _replaceable_calls(function: str, framework: str) -> frozenset[str]:
     calls = {call for call in named_functions(function, framework) if call.rpartition(".")[2] == end}
     if function.endswith("_"):  # only a method writes in place
         return frozenset(calls & {end} if backends()[framework].has_views else ())
+    if end == "matmul" and calls:  # every framework has it as `@` too
+        return frozenset({*calls, end})
     like_its_function = backends()[framework].has_methods and end not in _UNLIKE_THEIR_FUNCTIONS
     return frozenset(calls if like_its_function or ".Tensor." in function else calls - {end})
 

@@ -128,8 +128,6 @@ class _Script:
     def _failing_call(self, call: list[str], expected: Expectation, mismatch: Mismatch) -> list[str]:
         # On a line of its own, which no traceback quotes.
         lines = [f"# {'raises ' if mismatch.kind == 'exception' else ''}{one_line(mismatch.message, 110)}", *call]
-        if mismatch.kind == "hang":
-            lines.insert(0, f"faulthandler.dump_traceback_later({self.run.timeout:g}, exit=True)")
         checks = [line for line in self._every_check(expected) if len(line) < _LONGEST_CHECK]
         return lines + checks[:1]
 
@@ -168,6 +166,8 @@ class _Script:
 
     def text(self) -> str:
         once, call = self._program()
+        if self.mismatch and self.mismatch.kind == "hang":  # in any of the calls
+            once.append(f"faulthandler.dump_traceback_later({self.run.timeout:g}, exit=True)")
         code = ["\n".join(once), *self._calls(call)]
         environment = environment_lines(self.run.flags, self.notation.environment(self.source.environment))
         blocks = opening(self.notation, list(environment), list(self._own_code()), "\n".join(code))

@@ -160,7 +160,7 @@ def run_case(request: dict[str, Any]) -> list[dict[str, Any]]:
 def report_facts(request: dict[str, Any]) -> dict[str, Any]:
     namespace: dict[str, Any] = {}
     try:
-        importlib.import_module(request["module"])
+        exec(f"import {request['module']}", {})
     except Exception as error:
         return {"error": describe(error), "imports": False}
     try:

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from benchmarks.faults import regression_variables
 from benchmarks.faults.lookalikes import REGRESSIONS
+from harness.campaign.triage.one_case import findings_of
 from harness.experiments.sample import sample_of
 from harness.experiments.verify import Verify, run_reproducer
 from harness.targets import parse_target
@@ -215,3 +216,9 @@ def test_a_failure_in_another_framework_is_a_mismatch_and_the_title_has_every_fa
         triage.add(list(Verify(shown, "", "", chosen, chosen).run(pool)))
     titles = [finding.title.partition(":")[0] for finding in run_of(triage).findings]
     assert titles == ["JAX eager, jit", "PyTorch eager"]
+
+
+def test_a_stored_case_of_an_eager_error_is_known_in_a_compilers_words_too(pool):
+    (known,) = [known for known in KNOWN if known.issue.id == "torch-take-along-dim-strided"]
+    findings = findings_of(pool, known.case, TORCH._replace(mode="aot"), KNOWN)
+    assert [(each.known.id, each.known.targets) for each in findings] == [(known.issue.id, ["torch:cpu:aot"])]

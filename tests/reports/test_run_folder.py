@@ -89,6 +89,17 @@ def test_a_bad_run_names_file_and_field(tmp_path, change, message):
         load_run(tmp_path)
 
 
+def test_a_run_that_is_still_going_may_remove_a_finding_while_it_is_read(tmp_path, monkeypatch):
+    saved(tmp_path, run_with(finding("goes"), finding("stays"), state="running"))
+
+    def too_late(folder):
+        remove_finding(tmp_path, "goes")
+        return load_finding(folder)
+
+    monkeypatch.setattr("reports.folder.load_finding", too_late)
+    assert [found.id for found in load_run(tmp_path).findings] == ["stays"]
+
+
 def test_a_killed_run_lists_a_renamed_finding_once_and_as_known(tmp_path):
     run = run_with(finding("unreduced", reduced=False), state="running")
     saved(tmp_path, run)

@@ -100,6 +100,15 @@ class Causes:
         explaining = [c for form in forms for c in self.on(form.target) if not c.wanted and c.cause.explains(form)]
         return min(explaining, key=lambda each: (not each.known, not any(map(each.cause.is_own, forms))), default=None)
 
+    def may_reword_a_known_error(self, observation: Observation) -> bool:
+        """A compiler has its own words for what raises eagerly, and only a reduction, made there, can tell."""
+        seen, target = observation.seen, parse_target(observation.target)
+        if not (seen and seen.kind == "exception" and target.compiled):
+            return False
+        eager = (each for each in self.on(str(target._replace(mode="eager"))) if each.known)
+        matches = (match for each in eager for match in each.cause.matches if "exception" in match.kinds)
+        return any(match.steps and match.needs.within(seen.signature) for match in matches)
+
     def possible(self, observation: Observation, once_reduced: bool = False) -> Iterator[Candidate]:
         """Those that would explain it, if every experiment that has not been made went their way."""
         form = self.observations.form(observation)

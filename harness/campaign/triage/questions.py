@@ -77,6 +77,7 @@ def next_question(trail: Trail, causes: Causes, remembered: Mapping[str, Finding
     if keeps_its_id(first, remembered):
         earlier = remembered.get(first.label)
         may_be_known = any(each.known for each in causes.possible(first, once_reduced=True))
+        may_be_known = may_be_known or causes.may_reword_a_known_error(first)
         unreduced = first.how == "history" and earlier and not earlier.reduced and "-case-" not in earlier.id
         if not (may_be_known or unreduced or (earlier and earlier.known)):
             return next(tests_of_likeness([first], causes), None)
