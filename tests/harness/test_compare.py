@@ -93,7 +93,7 @@ def test_a_search_of_one_function_finds_and_reduces_its_regression(tmp_path):
     done = tensorparity("compare", *builds, *QUICK, "--op", "torch.gather", "--programs", 25, "--out", tmp_path / "run")
     assert done.returncode == 1, done.stdout + done.stderr
     regressions = [each for each in read_run(tmp_path / "run")["findings"] if each["change"] == "regressed"]
-    assert all(each["reduced"] and each["confirmed"] and "negative-axis" in each["title"] for each in regressions)
+    assert all(each["reduced"] and each["confirmed"] and "a negative axis" in each["title"] for each in regressions)
     assert min(each["operations"] for each in regressions) == 1
 
 

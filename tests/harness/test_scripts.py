@@ -53,6 +53,8 @@ def failure_of(pool, text, target=TORCH, patch=""):
 
 def right_cases(pool, target, count):
     cases = (case for case in seeded_cases(1000, data_sets=3) if len(case.program.operations()) < 7)
+    explored = backends()[target.framework].explored_settings
+    cases = (case.with_settings(explored(target, case.settings)) for case in cases)
     verdicts = ((case, check_case(pool, case, target)) for case in cases)
     return itertools.islice(
         (case for case, v in verdicts if not (v.limit or v.mismatches or v.results[-1].failure)), count

@@ -67,6 +67,8 @@ def test_every_spelling_is_reached_and_right(pool, framework):
         def spell(each):
             return each.replace(spelling={framework: name}) if each.op == op else each
 
+        # As in a campaign. With every mix of settings, TensorFlow would start again for most cases.
+        case = case.with_settings(backends()[framework].explored_settings(target, case.settings))
         verdict = check_case(pool, case.respelled(map_steps(case.program.steps, spell)), target)
         return not verdict.limit and not verdict.mismatches
 
