@@ -52,7 +52,8 @@ class Coordinator:
         if clock.started is None and not self.replays.required and not self._cold() and not dispatcher.working():
             clock.start()
         # A decision to stop must rest on all that has been seen.
-        self.record.refresh(if_cheap=bool(self._explorable()) or (dispatcher.working() and clock.left_for_triage() > 0))
+        goes_on = bool(self._explorable() or self.replays.required) or self._replaying()
+        self.record.refresh(if_cheap=goes_on or (dispatcher.working() and clock.left_for_triage() > 0))
         for job in dispatcher.idle():
             if task := self._next_task(job):
                 dispatcher.start(job, task, self._seconds_for(job, task))
