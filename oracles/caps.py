@@ -10,5 +10,6 @@ MAX_KEY_ITEMS = 24  # NumPy 1 takes no more than 32
 MAX_STEPS = 1024
 MAX_EVALUATIONS = 2**20  # steps times the lanes or Jacobian rows that run them
 MAX_NESTING = 4
+MAX_LOOP_STEPS = 256
 MAX_CALLS = 64
 MAX_FILE_BYTES = 64 * 2**20

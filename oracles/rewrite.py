@@ -12,13 +12,9 @@ from oracles.validate import Memory
 
 def _without_unused_params(step: Transform) -> Transform:
     steps, used = _live_steps(step.body.steps, {step.body.result})
-    kept = [place for place, name in enumerate(step.body.params) if name in used]
+    kept = sorted(step.needed([place for place, name in enumerate(step.body.params) if name in used]))
     if isinstance(step, Vmap):
-        if all(step.in_axes[place] is None for place in kept):  # something must give the number of lanes
-            kept = sorted([*kept, next(place for place, axis in enumerate(step.in_axes) if axis is not None)])
         step = step.replace(in_axes=tuple(step.in_axes[place] for place in kept))
-    else:
-        kept = sorted({0, *kept})
     body = Body(params=tuple(step.body.params[place] for place in kept), steps=steps, result=step.body.result)
     return step.replace(body=body, args=(*(step.args[place] for place in kept), *step.args[len(step.body.params) :]))
 

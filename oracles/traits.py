@@ -10,12 +10,15 @@ from oracles.case import Case
 from oracles.dtypes import COMPLEXES, HALVES, INEXACT, INTEGERS
 from oracles.ops import OPERATIONS, glue
 from oracles.ops.addressing import Addressed, IndexTuples, Keyed
+from oracles.ops.attention import Attention
 from oracles.ops.base import Op
 from oracles.ops.keys import Part, parse_slice, place_key
+from oracles.ops.layout import Pad
 from oracles.ops.matmul import Addmm, Einsum, Matmul
-from oracles.ops.transform import Derivative, Jacobian, Jvp, Transform, Vmap
+from oracles.ops.order import Arange, ArgReduce, Cumulative, Searchsorted, Sorting
+from oracles.ops.transform import Derivative, Transform, Vmap
 from oracles.ops.update import Segment, Write
-from oracles.program import walk
+from oracles.program import derivatives_in, walk
 from oracles.reference import Estimate, expectation
 from oracles.reference.addressing import addressed_positions
 from oracles.tensor_type import TensorType
@@ -24,13 +27,27 @@ STEP_TRAITS = {
     "gather-family": "a read",
     "update-family": "a write",
     "matmul-family": "a contraction",
-    "derivative": "grad, vjp, jvp or jacobian",
+    "order-family": "a sort, a search, a running sum or product, or `arange`",
+    "layout-family": "padding, a repeat, a diagonal, windows, strides, a bag or a span",
+    "attention-family": "softmax or attention",
+    "loop-family": "a loop, a scan or a branch",
+    "training-family": "a backward pass that runs after the program",
+    "derivative": "grad, vjp, jvp, jacobian or backward",
     "forward": "a forward-mode derivative",
     "reverse": "a reverse-mode derivative",
     "in-vmap": "inside a vmap",
     "in-forward": "inside a forward-mode derivative",
     "in-reverse": "inside a reverse-mode derivative",
+    "second-order": "a derivative inside another",
+    "in-loop": "inside a loop, a scan or a branch",
     "in-place": "writes in place",
+    "stepped": "a loop or sliding windows with a step above 1",
+    "top-k": "a sort that keeps only its first elements",
+    "descending": "a sort from the largest, or a scan or running sum from the end",
+    "converts": "a running sum or product with a `dtype`",
+    "masked": "attention with a mask, or causal",
+    "over-queries": "attention whose softmax runs along the queries",
+    "of-bool": "an ordering or a running sum of booleans",
     "self-source": "the values are computed from the tensor that they are written to",
     "no-self": "`include_self` is false",
     "hinted": "`unique` or `sorted` is set",
@@ -47,7 +64,7 @@ STEP_TRAITS = {
     "transposed": "a matmul with a transpose flag",
     "conjugated": "a matmul that conjugates what it transposes",
     "vectors": "a contraction of two vectors",
-    "diagonal": "an einsum that repeats a label in one term",
+    "diagonal": "an einsum that repeats a label in one term, or the operation of this name",
     "unscaled": "`alpha` or `beta` is 0",
     "out-axis": "a vmap whose `out_axis` is not 0",
     "ignores-lanes": "a vmap whose result does not depend on the lane",
@@ -78,7 +95,7 @@ CASE_TRAITS = {
 }
 # A reducer cannot always tell whether these are needed.
 INCIDENTAL = frozenset(("duplicates", "negative-index", "moves-axes", "vectors", "scalar"))
-_VALUED = re.compile(r"(fn|combine|bounds|mistake|spelling|dtype|index)=[\w.]+")
+_VALUED = re.compile(r"(fn|combine|bounds|padding|mistake|spelling|dtype|index)=[\w.]+")
 _DTYPE_CLASSES = {
     dtype: name for name, group in (("integer", INTEGERS), ("half", HALVES), ("complex", COMPLEXES)) for dtype in group
 }
@@ -92,7 +109,9 @@ def is_step_trait(word: str) -> bool:
 def _direction(op: Transform) -> str:
     if isinstance(op, Vmap):
         return "vmap"
-    return "forward" if isinstance(op, Jvp) or (isinstance(op, Jacobian) and op.mode == "forward") else "reverse"
+    if not isinstance(op, Derivative):
+        return "loop"
+    return "forward" if op.is_forward else "reverse"
 
 
 def _index_places(step: Op) -> slice:
@@ -120,7 +139,15 @@ def attribute_traits(step: Op) -> Iterator[str]:
         "conjugated": fields.get("conjugate"),
         "unscaled": isinstance(step, Addmm) and 0 in (step.alpha, step.beta),
         "diagonal": isinstance(step, Einsum) and re.search(r"([a-z])[a-z.]*\1", step.equation),
+        "stepped": fields.get("step", 1) > 1,
+        "top-k": isinstance(step, Sorting) and step.count is not None,
+        "descending": fields.get("descending") or fields.get("reverse"),
+        "converts": isinstance(step, Cumulative) and step.dtype,
+        "masked": isinstance(step, Attention) and (step.causal or len(step.args) > 4),
+        "over-queries": fields.get("over_queries"),
     }
+    if isinstance(step, Pad) and step.mode != "constant":
+        yield f"padding={step.mode}"
     yield from (name for name, present in flags.items() if present)
     if step.family and not isinstance(step, Vmap):
         yield f"{step.family}-family"
@@ -135,8 +162,10 @@ def _advanced_parts_lead(parts: Sequence[Part]) -> bool:
 
 def _type_traits(step: Op, args: Sequence[TensorType], result: TensorType) -> Iterator[str]:
     indices = args[_index_places(step)]
-    if not isinstance(step, Vmap) and result.dtype != "float32":
-        yield f"dtype={_DTYPE_CLASSES.get(result.dtype, result.dtype)}"
+    # What gives indices is known by the dtype that it compares.
+    dtype = args[0].dtype if isinstance(step, ArgReduce | Sorting | Searchsorted) else result.dtype
+    if not isinstance(step, Vmap | Arange) and dtype != "float32":
+        yield f"dtype={_DTYPE_CLASSES.get(dtype, dtype)}"
     for index in indices:
         if index.dtype not in ("int64", "bool"):
             yield "index=int32" if index.dtype == "int32" else "index=narrow"
@@ -148,6 +177,7 @@ def _type_traits(step: Op, args: Sequence[TensorType], result: TensorType) -> It
         "indexed": any(index.dtype != "bool" for index in indices),
         "vectors": step.family == "matmul" and all(arg.rank == 1 for arg in args[-2:]),
         "scalar": step.family == "update" and not args[0].rank,
+        "of-bool": step.family == "order" and any(arg.dtype == "bool" for arg in args),
         "no-lanes": isinstance(step, Vmap) and not step.lanes(args),
     }
     yield from (name for name, present in flags.items() if present)
@@ -226,6 +256,8 @@ def step_traits(case: Case, with_data: bool = True) -> list[tuple[Op, set[str]]]
     for step, around in placed:
         if not isinstance(step, glue.Constant):
             traits = {step.op, *attribute_traits(step), *(f"in-{_direction(outer)}" for outer in around)}
+            if isinstance(step, Derivative) and derivatives_in(around):
+                traits.add("second-order")
             traits.update(_type_traits(step, [types[name] for name in step.args], types[step.out or step.args[0]]))
             traits |= _wiring_traits(step, sources, broadcasts, selections) | data.get(id(step), set())
             described.append((step, traits))

@@ -8,10 +8,11 @@ from oracles import caps
 from oracles.errors import InvalidCaseError, require
 from oracles.ops.base import Op
 from oracles.ops.glue import Broadcast
+from oracles.ops.loops import Scan
 from oracles.ops.misuse import Misuse
-from oracles.ops.transform import Derivative, Jacobian, Transform, Vmap
-from oracles.ops.update import MaskedFill, Write
-from oracles.program import Program
+from oracles.ops.transform import Backward, Derivative, Transform, Vmap
+from oracles.ops.update import Write
+from oracles.program import Program, derivatives_in
 from oracles.tensor_type import TensorType
 
 
@@ -108,7 +109,7 @@ class Typing:
             padded = math.prod(size + 1 for size in args[0].shape)
             require(padded <= caps.MAX_TOTAL_ELEMENTS, "too large for `bounds` 'drop'; remove the axes of size 1")
         if step.out is None:
-            require(isinstance(step, Write | MaskedFill), "needs `out`")
+            require(step.can_write_in_place, "needs `out`")
             require(not around, "a body cannot write in place; give the step an `out`")
         else:
             self.define(step.out, result)
@@ -130,8 +131,8 @@ class Typing:
 
     def _check_transform(self, step: Transform, args: list[TensorType], around: tuple[Transform, ...]) -> TensorType:
         require(len(around) < caps.MAX_NESTING, f"bodies nest more than {caps.MAX_NESTING} deep")
-        nested = isinstance(step, Derivative) and any(isinstance(outer, Derivative) for outer in around)
-        require(not nested, "a derivative cannot hold another")
+        require(not isinstance(step, Derivative) or derivatives_in(around) < 2, "derivatives nest only two deep")
+        require(not (isinstance(step, Backward) and around), "cannot stand in a body")
         parameters, body = step.parameters(args), step.body
         require(len(parameters) == len(body.params), f"the body needs {len(parameters)} params")
         evaluations, reads, products = self.evaluations, self.reads, self.products
@@ -142,14 +143,12 @@ class Typing:
         _check_defined((body.result,), visible)
         returned = self.types[body.result]
         result = step.outcome(args, returned)
-        repeats = step.lanes(args) if isinstance(step, Vmap) else 2
-        if isinstance(step, Jacobian):
-            repeats = max(returned.size, args[0].size)
+        repeats = step.repeats(args, returned)
         self.evaluations = evaluations + (self.evaluations - evaluations + 1) * repeats
         self.elements = elements + (self.elements - elements) * repeats
         self.reads = reads + (self.reads - reads) * repeats
         self.products = products + (self.products - products) * repeats
-        if isinstance(step, Vmap) and any(isinstance(outer, Derivative) for outer in around):
+        if isinstance(step, Vmap | Scan) and derivatives_in(around):
             # Each lane's part of the derivative is as large as the whole batch.
             self.elements += repeats * (result.size + sum(arg.size for arg in args))
         return result
@@ -159,6 +158,17 @@ def _check_defined(names: Sequence[str], visible: set[str]) -> None:
     for name in names:
         if name not in visible:
             raise InvalidCaseError(f"{name} is not defined here")
+
+
+def _check_backward(step: Backward, program: Program, memory: Memory) -> None:
+    """Its parameter becomes a leaf before the program starts, and its gradient exists only afterwards."""
+    parameter, uses = step.args[0], [name for other in program.steps for name in other.args]
+    private = parameter in program.inputs and uses.count(parameter) == 1 and parameter not in program.outputs
+    unwritten = memory.written.isdisjoint(memory.roots[parameter])
+    require(private and unwritten, f"backward: {parameter} must be an input that nothing else uses or writes")
+    require(
+        step.out in program.outputs and step.out not in uses, f"backward: {step.out} must be an output, and no more"
+    )
 
 
 def validate(program: Program, buffers: Mapping[str, str] | None = None) -> Typing:
@@ -173,6 +183,9 @@ def validate(program: Program, buffers: Mapping[str, str] | None = None) -> Typi
     require(len(set(program.outputs)) == len(program.outputs), "an output is named twice")
     require(program.outputs or typing.memory.written, "the program has no outputs and writes to no input")
     typing.memory.check_readable(program.outputs)
+    for step in program.steps:
+        if isinstance(step, Backward):
+            _check_backward(step, program, typing.memory)
     require(typing.evaluations <= caps.MAX_EVALUATIONS, f"more than {caps.MAX_EVALUATIONS} steps over all lanes")
     require(typing.elements <= caps.MAX_TOTAL_ELEMENTS, f"more than {caps.MAX_TOTAL_ELEMENTS} elements in all")
     require(typing.reads <= caps.MAX_READS, f"the steps read more than {caps.MAX_READS} elements in all")

@@ -8,7 +8,8 @@ from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
 from oracles.ops.base import Family
 from strategies.choices import Choices
 from strategies.draft import Draft
-from strategies.features import Features, choose_features
+from strategies.features import Features
+from strategies.mixing import choose_features
 from strategies.programs import drafts
 
 # Small, so that the features change often. Hypothesis starts each batch with its simplest example.

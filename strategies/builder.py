@@ -4,9 +4,9 @@ import itertools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from oracles.dtypes import DType
+from oracles.dtypes import INEXACT, DType
 from oracles.ops.base import Op
-from oracles.ops.transform import Transform
+from oracles.ops.transform import Body, Transform
 from oracles.tensor_type import Shape, TensorType, with_axis
 from oracles.validate import Memory
 from strategies.choices import Choices
@@ -46,7 +46,7 @@ class Builder:
     """The top level of a program."""
 
     depth = 0
-    differentiating = False
+    derivatives = 0  # around it
     lanes = 1  # how many times each step runs
 
     def __init__(self, choose: Choices, features: Features, numbers: Iterator[int] | None = None) -> None:
@@ -58,6 +58,11 @@ class Builder:
         self.memory = Memory()
         self.pool: list[Value] = []  # data that steps may use again, oldest first
         self.index_pool: list[tuple[Value, Indices]] = []
+        self.held: list[Value] = []  # outputs that no step may use, and whose memory none may write
+
+    @property
+    def differentiating(self) -> bool:
+        return self.derivatives > 0
 
     def size(self, least: int = 0) -> int:
         features = self.features
@@ -94,7 +99,9 @@ class Builder:
 
     def argument(self, type_: TensorType, role: Role = VALUES) -> Value:
         """A value from outside."""
-        value = self._define("x" if role is VALUES else "m" if type_.dtype == "bool" else "i", type_)
+        value = self._define(
+            "x" if role is VALUES or type_.dtype in INEXACT else "m" if type_.dtype == "bool" else "i", type_
+        )
         self.inputs[value.name], self.roles[value.name] = type_, role
         return value
 
@@ -127,18 +134,19 @@ class Builder:
         return value
 
     def writable(self, value: Value) -> bool:
-        return self.depth == 0 and value.name not in self.memory.read_only
+        free = not any(self.memory.shared(value.name, output.name) for output in self.held)
+        return self.depth == 0 and value.name not in self.memory.read_only and free
 
 
 class BodyBuilder(Builder):
-    """The body of a vmap of `count` lanes or, without a count, of a derivative. It gets arguments from `outer`."""
+    """The body of a vmap of `count` lanes, of a loop of `passes` steps, or else of a derivative."""
 
-    def __init__(self, outer: Builder, count: int | None) -> None:
+    def __init__(self, outer: Builder, count: int | None = None, passes: int | None = None) -> None:
         super().__init__(outer.choose, outer.features, outer.numbers)
         self.outer, self.count = outer, count
         self.depth = outer.depth + 1
-        self.differentiating = outer.differentiating or count is None
-        self.lanes = outer.lanes * (count or 1)
+        self.derivatives = outer.derivatives + (count is None and passes is None)
+        self.lanes = outer.lanes * (count or passes or 1)
         self.passed: list[Value] = []
         self.in_axes: list[int | None] = []
 
@@ -148,6 +156,14 @@ class BodyBuilder(Builder):
         self.passed.append(source)
         self.in_axes.append(None if axis is None else self.choose.signed_axis(axis, source.rank))
         return value
+
+    def steering(self, type_: TensorType) -> Value:
+        """A loop's index or row. It is the last parameter, so `body` is told of it."""
+        return self._define("a", type_)
+
+    def body(self, result: Value, *steering: Value) -> Body:
+        params = (*self.inputs, *(value.name for value in steering))
+        return Body(params=params, steps=tuple(self.steps), result=result.name)
 
     def argument(self, type_: TensorType, role: Role = VALUES) -> Value:
         self.check_fits(type_.shape)

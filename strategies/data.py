@@ -74,6 +74,27 @@ class Values:
 VALUES = Values()
 
 
+class Ascending:
+    """Finite numbers in order, with repeats."""
+
+    def sample(self, sampler: Sampler, dtype: DType, lanes: Shape, shape: Shape) -> Array:
+        style: Style = "small" if sampler.style in ("nan", "infinite") else sampler.style
+        return np.sort(VALUES.sample(sampler._replace(style=style), dtype, lanes, shape))
+
+
+ASCENDING = Ascending()
+
+
+@dataclass(frozen=True)
+class Among:
+    """Each element is one of these."""
+
+    numbers: tuple[float, ...]
+
+    def sample(self, sampler: Sampler, dtype: DType, lanes: Shape, shape: Shape) -> Array:
+        return stored(np.asarray(sampler.rng.choice(self.numbers, lanes + shape)), dtype)
+
+
 @dataclass(frozen=True)
 class Indices:
     """Indices into an axis of `lengths[0]`; or, with `tuples`, coordinates on axes of those lengths."""

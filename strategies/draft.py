@@ -48,9 +48,12 @@ class Draft:
         ]
 
     def _resized(self, rng: Random) -> list[Program]:
-        """The program at other batch sizes, or nothing if its steps fix every size."""
-        leading = [type_.shape[0] for type_ in self.program.inputs.values() if type_.shape and type_.shape[0]]
-        for size in rng.sample(leading, min(len(leading), 3)):
+        """The program with one size changed, or nothing if its steps fix every size.
+
+        A compiler meets a second size, one past a vector's width, and at the end the first again.
+        """
+        sizes = [size for type_ in self.program.inputs.values() for size in (*type_.shape[:1], *type_.shape) if size]
+        for size in dict.fromkeys(rng.sample(sizes, min(len(sizes), 5))):
             variants = [
                 self.program.replace(
                     inputs={
@@ -58,14 +61,13 @@ class Draft:
                         for name, type_ in self.program.inputs.items()
                     }
                 )
-                for more in (1, 4)
+                for more in (1, rng.choice((4, 4, 7, 15)))
             ]
             try:
-                for variant in variants:
-                    validate(variant)
+                if all(validate(variant).elements <= _MANY_ELEMENTS for variant in variants):
+                    return [*variants, self.program]
             except InvalidCaseError:
                 continue
-            return variants
         return []
 
     def _calls(self, count: int, typing: Typing, layouts: bool, held: list[str]) -> list[Call]:

@@ -7,19 +7,20 @@ from oracles.tensor_type import TensorType
 from strategies import regions
 from strategies.builder import Builder, Value
 from strategies.operands import broadcastable, condition
+from strategies.recipe import Recipe, recipe
 
-Recipe = Callable[[Builder, Value], Value]
 RegionOf = Callable[[Builder, Value, bool], regions.Region]
 
 
 def _read(kind: type[Read], region_of: RegionOf) -> Recipe:
-    def recipe(build: Builder, x: Value) -> Value:
+    def read(build: Builder, x: Value) -> Value:
         region = region_of(build, x, False)
         return build.add(kind, x, *region.indices, **region.attributes)
 
-    return recipe
+    return read
 
 
+@recipe("gather", 3)
 def index(build: Builder, x: Value) -> Value:
     """NumPy's rules for placing axes only differ from simpler ones at rank 3 and above."""
     if x.rank < 4 and build.choose.chance(30):
@@ -27,17 +28,14 @@ def index(build: Builder, x: Value) -> Value:
     return _read(Index, regions.advanced_key)(build, x)
 
 
+@recipe("gather", 1)
 def where(build: Builder, x: Value) -> Value:
     return build.add(Where, condition(build, x), *build.choose.shuffled([x, broadcastable(build, x.dtype, x.shape)]))
 
 
-RECIPES: dict[str, Recipe] = {
-    "slice": _read(Index, regions.basic_key),
-    "index": index,
-    "mask": _read(Index, regions.mask_key),
-    "gather": _read(Gather, regions.along_axis),
-    "take": _read(Take, regions.whole_slices),
-    "gather_nd": _read(GatherNd, regions.index_tuples),
-    "window": _read(Window, regions.window),
-    "where": where,
-}
+recipe("gather", 4, "slice", makes="index")(_read(Index, regions.basic_key))
+recipe("gather", 3, "mask", makes="index")(_read(Index, regions.mask_key))
+recipe("gather", 2, "gather")(_read(Gather, regions.along_axis))
+recipe("gather", 3, "take")(_read(Take, regions.whole_slices))
+recipe("gather", 2, "gather_nd")(_read(GatherNd, regions.index_tuples))
+recipe("gather", 2, "window")(_read(Window, regions.window))

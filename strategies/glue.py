@@ -6,10 +6,11 @@ from oracles.dtypes import COMPLEXES, FLOATS, DType
 from oracles.ops import glue
 from oracles.tensor_type import with_axis, with_size
 from strategies.builder import Builder, Value, need
-from strategies.gather import Recipe
 from strategies.operands import broadcastable, number, operand
+from strategies.recipe import recipe
 
 
+@recipe(None, 2)
 def reshape(build: Builder, x: Value) -> Value:
     choose, shape = build.choose, list(x.shape)
     form = choose.weighted({"flat": 2, "insert": 3, "merge": 3 * (x.rank > 1), "reverse": 2, "squeeze": 1})
@@ -27,17 +28,20 @@ def reshape(build: Builder, x: Value) -> Value:
     return build.add(glue.Reshape, x, shape=tuple(shape))
 
 
+@recipe(None, 2)
 def transpose(build: Builder, x: Value) -> Value:
     need(x.rank > 1)
     axes = build.choose.shuffled(range(x.rank)[::-1])
     return build.add(glue.Transpose, x, axes=tuple(axes))
 
 
+@recipe(None, 1)
 def flip(build: Builder, x: Value) -> Value:
     need(x.rank)
     return build.add(glue.Flip, x, axis=build.choose.between(-x.rank, x.rank - 1))
 
 
+@recipe(None, 2)
 def broadcast(build: Builder, x: Value) -> Value:
     shape = tuple(build.size() if size == 1 else size for size in x.shape)
     if shape == x.shape or build.choose.chance(30):
@@ -45,6 +49,7 @@ def broadcast(build: Builder, x: Value) -> Value:
     return build.add(glue.Broadcast, x, shape=shape)
 
 
+@recipe(None, 1)
 def concat(build: Builder, x: Value) -> Value:
     need(x.rank)
     axis = build.choose.between(-x.rank, x.rank - 1)
@@ -54,6 +59,7 @@ def concat(build: Builder, x: Value) -> Value:
     return build.add(glue.Concat, *build.choose.shuffled([x, *others]), axis=axis)
 
 
+@recipe(None, 1)
 def cast(build: Builder, x: Value) -> Value:
     options: tuple[DType, ...] = (*build.features.dtypes, "float32", "float64", "int32")
     if x.dtype in COMPLEXES or build.differentiating:
@@ -61,22 +67,26 @@ def cast(build: Builder, x: Value) -> Value:
     return build.add(glue.Cast, x, dtype=build.choose.pick([dtype for dtype in options if dtype != x.dtype]))
 
 
+@recipe(None, 1)
 def copy(build: Builder, x: Value) -> Value:
     return build.add(glue.Copy, x)
 
 
+@recipe(None, 0)
 def detach(build: Builder, x: Value) -> Value:
     """A product with one detached factor, so that some derivative remains."""
     need(build.differentiating and x.dtype in FLOATS)
     return build.add(glue.Binary, x, build.add(glue.Detach, x), fn="mul")
 
 
+@recipe(None, 2)
 def unary(build: Builder, x: Value) -> Value:
     x = number(build, x)
     functions = [name for name, dtypes in glue.UNARY_DTYPES.items() if x.dtype in dtypes]
     return build.add(glue.Unary, x, fn=build.choose.pick(functions))
 
 
+@recipe(None, 4, makes="binary constant")
 def binary(build: Builder, x: Value) -> Value:
     x = number(build, x)
     weights: dict[glue.BinaryFunction, int] = {"add": 4, "mul": 5, "sub": 1, "max": 1, "min": 1}
@@ -84,6 +94,7 @@ def binary(build: Builder, x: Value) -> Value:
     return build.add(glue.Binary, *build.choose.shuffled([x, broadcastable(build, x.dtype, x.shape)]), fn=function)
 
 
+@recipe(None, 3)
 def reduce(build: Builder, x: Value) -> Value:
     choose, x = build.choose, number(build, x)
     need(x.rank)
@@ -94,9 +105,3 @@ def reduce(build: Builder, x: Value) -> Value:
     function = choose.weighted({name: n for name, n in weights.items() if x.dtype in glue.REDUCE_DTYPES[name]})
     signed = axes and tuple(choose.signed_axis(axis, x.rank) for axis in axes)
     return build.add(glue.Reduce, x, fn=function, axes=signed, keepdims=bool(axes) and choose.chance(25))
-
-
-RECIPES: dict[str, Recipe] = {
-    recipe.__name__: recipe
-    for recipe in (reshape, transpose, flip, broadcast, concat, cast, copy, detach, unary, binary, reduce)
-}

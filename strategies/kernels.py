@@ -5,7 +5,9 @@ from dataclasses import replace
 
 from oracles.dtypes import FLOATS, DType
 from strategies.choices import Choices
-from strategies.features import Features, focused, recipes_of
+from strategies.features import Features
+from strategies.mixing import focused
+from strategies.recipe import recipes_of
 
 
 def _around(*edges: int) -> tuple[int, ...]:

@@ -7,8 +7,8 @@ from oracles.dtypes import COMPLEXES
 from oracles.ops.matmul import Addmm, Einsum, Matmul, Tensordot
 from oracles.tensor_type import Shape
 from strategies.builder import Builder, Value, need
-from strategies.gather import Recipe
 from strategies.operands import narrowed, number, operand
+from strategies.recipe import recipe
 
 # Keeps the reference's contraction, which uses no BLAS, to a few milliseconds.
 _MAX_PRODUCTS = 2_000_000
@@ -19,6 +19,7 @@ def _free_sizes(build: Builder, x: Value, count: int) -> Shape:
     return build.shape(count, max(build.features.free_room, room))
 
 
+@recipe("matmul", 7)
 def matmul(build: Builder, x: Value) -> Value:
     need(x.rank)
     choose, x = build.choose, number(build, x)
@@ -40,6 +41,7 @@ def matmul(build: Builder, x: Value) -> Value:
     return build.add(Matmul, a, b, transpose_a=transpose_a, transpose_b=transpose_b, conjugate=conjugate)
 
 
+@recipe("matmul", 3)
 def addmm(build: Builder, x: Value) -> Value:
     need(x.rank in (2, 3))
     choose, x = build.choose, number(build, x)
@@ -50,6 +52,7 @@ def addmm(build: Builder, x: Value) -> Value:
     return build.add(Addmm, bias, x, other, alpha=choose.pick((1, 1, 2, 1, 0)), beta=choose.pick((1, 1, 0, 2)))
 
 
+@recipe("matmul", 2)
 def tensordot(build: Builder, x: Value) -> Value:
     choose, x = build.choose, number(build, x)
     own = choose.shuffled(range(x.rank))[: choose.pick((1, 2, 1, 2, 0, 3))]
@@ -61,6 +64,7 @@ def tensordot(build: Builder, x: Value) -> Value:
     return build.add(Tensordot, x, other, axes_a=axes_a, axes_b=axes_b)
 
 
+@recipe("matmul", 3)
 def einsum(build: Builder, x: Value) -> Value:
     choose, x = build.choose, number(build, x)
     hidden = choose.below(x.rank + 1) if choose.chance(20) else None
@@ -85,6 +89,3 @@ def einsum(build: Builder, x: Value) -> Value:
     every = "".join(terms)
     kept = choose.shuffled([label for label in sizes if choose.chance(80 if every.count(label) == 1 else 30)])
     return build.add(Einsum, *args, equation=f"{','.join(terms)}->{dots}{''.join(kept)}")
-
-
-RECIPES: dict[str, Recipe] = {"matmul": matmul, "addmm": addmm, "tensordot": tensordot, "einsum": einsum}

@@ -1,7 +1,6 @@
 """Where a step's other operands come from: inputs, constants, earlier values, and views of those."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -9,11 +8,11 @@ from oracles.dtypes import COMPLEXES, FLOATS, NUMBERS, ORDERED, DType
 from oracles.ops import glue
 from oracles.ops.gather import Index
 from oracles.tensor_type import Shape, TensorType
-from strategies.builder import Builder, Value, need
-from strategies.data import VALUES, Indices, Mask, Role, Sampler
+from strategies.builder import Builder, Value
+from strategies.data import VALUES, Mask, Role, Sampler
 
 # Larger constants would only make the source long.
-_LARGEST_CONSTANT = 12
+LARGEST_CONSTANT = 12
 
 
 def scalar(build: Builder, dtype: DType, shape: Shape = ()) -> Value:
@@ -25,7 +24,7 @@ def scalar(build: Builder, dtype: DType, shape: Shape = ()) -> Value:
     return build.add(glue.Constant, dtype=dtype, shape=shape, values=(number,))
 
 
-def _constant(build: Builder, dtype: DType, shape: Shape, role: Role) -> Value:
+def drawn_constant(build: Builder, dtype: DType, shape: Shape, role: Role) -> Value:
     rng = np.random.default_rng(build.choose.below(100))
     values = role.sample(Sampler(rng, "small"), dtype, (), shape).real.ravel().tolist()
     return build.add(glue.Constant, dtype=dtype, shape=shape, values=tuple(values))
@@ -79,8 +78,8 @@ def operand(build: Builder, dtype: DType, shape: Shape) -> Value:
     if source == "slice":
         return _carved(build, choose.pick(related[::-1]), shape)
     if source == "constant":
-        small = 0 < math.prod(shape) <= _LARGEST_CONSTANT and choose.chance(40)
-        return _constant(build, dtype, shape, VALUES) if small else scalar(build, dtype, shape)
+        small = 0 < math.prod(shape) <= LARGEST_CONSTANT and choose.chance(40)
+        return drawn_constant(build, dtype, shape, VALUES) if small else scalar(build, dtype, shape)
     if source == "view" and shape:
         if len(shape) > 1 and choose.chance(40):
             backwards = build.keep(build.argument(TensorType(dtype, shape[::-1])))
@@ -97,67 +96,13 @@ def broadcastable(build: Builder, dtype: DType, shape: Shape) -> Value:
     return operand(build, dtype, shape if form == "full" else narrowed(build, shape))
 
 
-def index_dtype(build: Builder, role: Indices) -> DType:
-    """A narrow type may index a long axis, though it reaches only part of it; promises need the whole range."""
-    dtype = build.choose.pick(build.features.index_dtypes)
-    promised = role.distinct_along is not None or role.ascending
-    return "int64" if promised and max(role.lengths, default=0) > np.iinfo(dtype).max else dtype
-
-
-def _computed_index(build: Builder, shape: Shape, length: int) -> Value:
-    numbers = [value for value in build.pool if value.dtype in ("int32", "int64") and value.shape == shape]
-    source = build.choose.pick(numbers) if numbers else build.argument(TensorType("int64", shape), Indices((99,)))
-    divisor = build.add(glue.Constant, dtype=source.dtype, values=(length,))
-    return build.add(glue.Binary, source, divisor, fn="mod")
-
-
-def earlier_indices(build: Builder, role: Indices) -> list[Value]:
-    """Indices already in the program that are valid for `role`."""
-    if role.distinct_along is not None or role.ascending or role.tuples:
-        return []
-    return [
-        value
-        for value, known in build.index_pool
-        if not known.tuples and known.lengths <= role.lengths and known.bounds in ("inside", role.bounds)
-    ]
-
-
-def indices(build: Builder, shape: Shape, role: Indices) -> Value:
-    """Indices of this shape: an input, a constant, or computed in the program."""
-    build.check_fits(shape)
-    count = math.prod(shape)
-    need(all(role.lengths) or not count)
-    choose, dtype = build.choose, index_dtype(build, role)
-    free = role.distinct_along is None and not role.ascending and not role.tuples and count > 0
-    earlier = [value for value in earlier_indices(build, role) if value.shape == shape]
-    source = choose.weighted({
-        "input": 50,
-        "constant": 20 * (0 < count <= _LARGEST_CONSTANT),
-        "earlier": 30 * bool(earlier),
-        "computed": 8 * free,
-        "broadcast": 16 * (free and len(shape) > 1),
-    })  # fmt: skip
-    if source == "earlier":
-        return choose.pick(earlier)
-    if source == "broadcast":
-        return build.add(glue.Broadcast, indices(build, narrowed(build, shape), role), shape=shape)
-    if source == "computed":
-        value, role = _computed_index(build, shape, role.lengths[0]), replace(role, bounds="inside")
-    elif source == "constant":
-        value = _constant(build, dtype, shape, role)
-    else:
-        value = build.argument(TensorType(dtype, shape), role)
-    build.index_pool.append((value, role))
-    return value
-
-
 def counted_mask(build: Builder, shape: Shape) -> Value:
     """A mask whose number of True is known, so that it can select."""
     size = math.prod(shape)
     fewest = 0 if build.features.empty or not size else 1
     trues = build.choose.pick((max(fewest, size // 2), max(fewest, size - 1), min(size, 2), size, fewest))
-    if 0 < size <= _LARGEST_CONSTANT and build.choose.chance(20):
-        return _constant(build, "bool", shape, Mask(trues))
+    if 0 < size <= LARGEST_CONSTANT and build.choose.chance(20):
+        return drawn_constant(build, "bool", shape, Mask(trues))
     return build.argument(TensorType("bool", shape, trues), Mask(trues))
 
 

@@ -11,45 +11,16 @@ from oracles.ops.base import Family
 from oracles.program import Program, walk
 from oracles.rewrite import pruned
 from oracles.tensor_type import TensorType
-from strategies import gather, glue, matmul, transform, update
-from strategies.builder import Builder, DoesNotFitError, Value, need
+from strategies.builder import Builder, Value
 from strategies.choices import Choices
 from strategies.draft import Draft
-from strategies.features import FAMILIES, Features, choose_features
+from strategies.features import FAMILIES, Features
 from strategies.misuse import mistaken
+from strategies.mixing import choose_features
+from strategies.steps import ATTEMPTS, add_step
 
 _RANK_WEIGHTS = {2: 38, 1: 22, 3: 26, 4: 8, 0: 3, 5: 3}
-_ATTEMPTS = 4  # recipes tried for one step
 _SEEDS = st.binary(min_size=4, max_size=4)
-
-
-def _fill_body(build: Builder, start: Value) -> Value:
-    result = start
-    for _ in range(build.choose.pick((1, 2, 1, 2, 3))):
-        result = _step(build, result, build.features.recipes) or result
-    need(result is not start)
-    return result
-
-
-RECIPES: dict[str, gather.Recipe] = (
-    glue.RECIPES
-    | gather.RECIPES
-    | update.RECIPES
-    | matmul.RECIPES
-    | {
-        "vmap": lambda build, x: transform.vmap(build, x, _fill_body),
-        "derivative": lambda build, x: transform.derivative(build, x, _fill_body),
-    }
-)
-
-
-def _step(build: Builder, subject: Value, recipes: dict[str, int]) -> Value | None:
-    for _ in range(_ATTEMPTS):
-        try:
-            return build.keep(RECIPES[build.choose.weighted(recipes)](build, subject))
-        except DoesNotFitError:
-            continue
-    return None
 
 
 def _fresh_subject(build: Builder) -> Value:
@@ -63,11 +34,11 @@ def _grow(build: Builder) -> list[Value]:
     size = choose.pick(features.lengths)
     results: list[Value] = []
     opening = choose.pick((0, 0, 1, 1, 2)) if size > 3 else 0
-    for number in range(size + _ATTEMPTS):
+    for number in range(size + ATTEMPTS):
         source = choose.weighted({"latest": 70, "earlier": 30}) if results else "fresh"
         usable = source == "latest" and results[-1].name not in build.memory.stale
         subject = results[-1] if usable else choose.pick(build.pool[::-1]) if results else _fresh_subject(build)
-        if result := _step(build, subject, features.opening if number == opening else features.recipes):
+        if result := add_step(build, subject, features.opening if number == opening else features.recipes):
             results.append(result._replace(trues=None))
         if number >= opening and sum(step.op != "constant" for step, _ in walk(build.steps)) >= size:
             break
@@ -87,7 +58,7 @@ def build_program(build: Builder) -> Program:
         and (last_use.get(name, -1) <= last_write.get(name, -1) or build.choose.chance(15))
     ]
     program = Program.model_construct(inputs=build.inputs, steps=tuple(build.steps), outputs=())
-    return pruned(program, build.memory, outputs, build.inputs)
+    return pruned(program, build.memory, [*outputs, *(value.name for value in build.held)], build.inputs)
 
 
 @st.composite

@@ -8,7 +8,8 @@ from oracles.ops.keys import KeyItem
 from oracles.tensor_type import Shape, with_size
 from strategies.builder import Builder, Value, need
 from strategies.data import Indices
-from strategies.operands import counted_mask, earlier_indices, exact_slice, indices, narrowed
+from strategies.indices import earlier_indices, indices
+from strategies.operands import counted_mask, exact_slice, narrowed
 
 
 class Region(NamedTuple):

@@ -10,8 +10,10 @@ from oracles.tensor_type import Shape, with_size
 from strategies import regions
 from strategies.builder import Builder, Value, need
 from strategies.data import Indices
-from strategies.gather import Recipe, RegionOf
-from strategies.operands import broadcastable, condition, elsewhere_in, indices, number, operand, scalar
+from strategies.gather import RegionOf
+from strategies.indices import indices
+from strategies.operands import broadcastable, condition, elsewhere_in, number, operand, scalar
+from strategies.recipe import Recipe, recipe
 
 _MOST_DUPLICATES = 1200
 _COMBINE_WEIGHTS: dict[update.Combine, int] = {"set": 42, "add": 30, "mul": 12, "min": 8, "max": 8}
@@ -26,7 +28,7 @@ def _affordable(build: Builder, combine: update.Combine, region: Shape) -> bool:
     return combine not in ("set", "mul") or math.prod(region) * min(build.lanes, 16) <= _MOST_DUPLICATES
 
 
-def _finish(build: Builder, kind: type[Op], target: Value, sources: list[Value], **attributes: Any) -> Value:
+def finish_write(build: Builder, kind: type[Op], target: Value, sources: list[Value], **attributes: Any) -> Value:
     if not (build.writable(target) and build.choose.chance(build.features.in_place)):
         return build.add(kind, target, *sources, **attributes)
     apart = [build.add(glue.Copy, x) if build.memory.shared(x.name, target.name) else x for x in sources]
@@ -34,7 +36,7 @@ def _finish(build: Builder, kind: type[Op], target: Value, sources: list[Value],
 
 
 def _write(kind: type[update.Write], region_of: RegionOf) -> Recipe:
-    def recipe(build: Builder, x: Value) -> Value:
+    def write(build: Builder, x: Value) -> Value:
         choose = build.choose
         combine = _combiner(build, x.dtype, _COMBINE_WEIGHTS)
         # Duplicates leave a set open, and have no derivative that all frameworks define for a set or a product.
@@ -44,7 +46,7 @@ def _write(kind: type[update.Write], region_of: RegionOf) -> Recipe:
         build.check_fits(shape)
         need(region.unique or _affordable(build, combine, shape))
         own = elsewhere_in(build, x, shape) if choose.chance(30) else None
-        return _finish(
+        return finish_write(
             build,
             kind,
             x,
@@ -56,13 +58,13 @@ def _write(kind: type[update.Write], region_of: RegionOf) -> Recipe:
             **region.attributes,
         )
 
-    return recipe
+    return write
 
 
 def _into_another(kind: type[update.Scatter | update.Put], otherwise: Recipe) -> Recipe:
     """Sometimes `x` is what gets written, so that updates consume earlier results too."""
 
-    def recipe(build: Builder, x: Value) -> Value:
+    def write(build: Builder, x: Value) -> Value:
         if not x.rank or not build.choose.chance(30):
             return otherwise(build, x)
         axis, length = build.choose.below(x.rank), build.size(least=1)
@@ -70,24 +72,29 @@ def _into_another(kind: type[update.Scatter | update.Put], otherwise: Recipe) ->
         index = indices(build, x.shape if kind is update.Scatter else (x.shape[axis],), Indices((length,)))
         combine = _combiner(build, x.dtype, _COMBINE_WEIGHTS | {"set": 10})
         need(_affordable(build, combine, x.shape))
-        return _finish(build, kind, target, [index, x], axis=build.choose.signed_axis(axis, x.rank), combine=combine)
+        return finish_write(
+            build, kind, target, [index, x], axis=build.choose.signed_axis(axis, x.rank), combine=combine
+        )
 
-    return recipe
+    return write
 
 
+@recipe("update", 5, makes="assign")
 def assign_slice(build: Builder, x: Value) -> Value:
     form = build.choose.weighted({"part": 6, "whole": 2, "store": 2})
     if form != "store":
         return _write(update.Assign, regions.basic_key if form == "part" else regions.whole_key)(build, x)
     target = operand(build, x.dtype, x.shape)
-    return _finish(build, update.Assign, target, [x], **regions.whole_key(build, x, True).attributes)
+    return finish_write(build, update.Assign, target, [x], **regions.whole_key(build, x, True).attributes)
 
 
+@recipe("update", 1)
 def masked_fill(build: Builder, x: Value) -> Value:
     value = operand(build, x.dtype, ()) if build.choose.chance(25) else scalar(build, x.dtype)
-    return _finish(build, update.MaskedFill, x, [condition(build, x), value])
+    return finish_write(build, update.MaskedFill, x, [condition(build, x), value])
 
 
+@recipe("update", 2)
 def segment(build: Builder, x: Value) -> Value:
     need(x.rank)
     x, count = number(build, x), build.size(least=1)
@@ -98,14 +105,9 @@ def segment(build: Builder, x: Value) -> Value:
     return build.add(update.Segment, x, ids, combine=combine, count=count, sorted=ascending)
 
 
-RECIPES: dict[str, Recipe] = {
-    "assign_slice": assign_slice,
-    "assign": _write(update.Assign, regions.advanced_key),
-    "assign_mask": _write(update.Assign, regions.mask_key),
-    "scatter": _into_another(update.Scatter, _write(update.Scatter, regions.along_axis)),
-    "put": _into_another(update.Put, _write(update.Put, regions.whole_slices)),
-    "scatter_nd": _write(update.ScatterNd, regions.index_tuples),
-    "put_window": _write(update.PutWindow, regions.window),
-    "masked_fill": masked_fill,
-    "segment": segment,
-}
+recipe("update", 2, "assign")(_write(update.Assign, regions.advanced_key))
+recipe("update", 1, "assign_mask", makes="assign")(_write(update.Assign, regions.mask_key))
+recipe("update", 3, "scatter")(_into_another(update.Scatter, _write(update.Scatter, regions.along_axis)))
+recipe("update", 3, "put")(_into_another(update.Put, _write(update.Put, regions.whole_slices)))
+recipe("update", 2, "scatter_nd")(_write(update.ScatterNd, regions.index_tuples))
+recipe("update", 1, "put_window")(_write(update.PutWindow, regions.window))

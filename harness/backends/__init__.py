@@ -3,6 +3,7 @@
 from functools import cache
 from importlib.metadata import entry_points
 
+from harness.backends import spellers  # noqa: F401  (it fills the tables)
 from harness.backends.backend import Backend
 from harness.backends.jax import Jax
 from harness.backends.tf import TensorFlow

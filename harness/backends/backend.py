@@ -8,7 +8,7 @@ from typing import NamedTuple
 from packaging.version import Version
 
 from harness.backends.notation import Notation
-from harness.backends.site import Site, Spellings, Target
+from harness.backends.site import Operand, Site, Spellings, Target
 from oracles.case import Case, Settings
 from oracles.tensor_type import TensorType
 from oracles.verdict import Failure
@@ -103,6 +103,14 @@ class Backend:
     def frame(self, target: Target, settings: Settings, signature: Sequence[Sequence[TensorType]]) -> Frame:
         """`signature` has the input types of each call."""
         raise NotImplementedError
+
+    def training_step(self, forward: str, parameters: Sequence[str], losses: Sequence[str]) -> Sequence[str]:
+        """Statements that bind `results` to the call `forward`, and `gradients` to those of the summed `losses`."""
+        raise NotImplementedError
+
+    def before_training(self, others: Sequence[Operand]) -> list[str]:
+        """The program's last statements, for its results that are no losses."""
+        return []
 
     def environment(self, target: Target, settings: Settings) -> dict[str, str]:
         """Variables that must be set before the import, and that can change a result."""

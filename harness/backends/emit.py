@@ -4,19 +4,23 @@ import builtins
 import itertools
 import keyword
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from harness.backends.backend import Backend, Limit, Switch, UnsupportedError
+from harness.backends.idioms import written_back
 from harness.backends.site import Code, DataFacts, Operand, Option, Options, Site, Target, listed
 from oracles.case import Call, Case, View
 from oracles.ops.base import Op
 from oracles.ops.gather import Index
 from oracles.ops.glue import Constant, Transpose
-from oracles.ops.transform import Derivative, Transform, Vmap
+from oracles.ops.layout import SpanSum
+from oracles.ops.loops import Carrying
+from oracles.ops.order import Arange
+from oracles.ops.transform import Backward, Derivative, Transform, Vmap
 from oracles.ops.update import Assign
 from oracles.program import walk
 from oracles.validate import Typing
@@ -37,7 +41,7 @@ COMMON_LIMITS = (SHARED_WRITES, FIXED_SIZES, NO_SPELLING)
 _RESERVED = frozenset((
     *keyword.kwlist, *dir(builtins), "np", "os", "sys", "base64", "zlib", "program", "run", "check", "results",
     "failures", "to_tensor", "to_numpy", "dtype_of", "address_of", "unpack", "faulthandler", "error",
-    "lane", "carry", "tape", "addresses",
+    "lane", "carry", "position", "tape", "addresses", "with_backward", "forward", "loss", "gradients", "symbolic",
 ))  # fmt: skip
 _WORD = re.compile(r"\w+")
 
@@ -52,6 +56,10 @@ class Source:
     spelling_of: dict[int, str]  # by the id of each step of that case, defaults included
     limits: tuple[Limit, ...] = ()  # those that the framework may yet say that the program meets
     own_process: bool = False
+
+    @property
+    def trains(self) -> bool:
+        return any(isinstance(step, Backward) for step in self.case.program.steps)
 
     def limit_stated_by(self, failure: Failure) -> Limit | None:
         return next((limit for limit in self.limits if limit.is_stated_by(failure)), None)
@@ -133,7 +141,7 @@ class _Emitter:
             self.define(
                 step.out,
                 constant=constant,
-                mapped=frozenset().union(*(arg.mapped for arg in site.args)),
+                mapped=frozenset().union(*(arg.mapped for arg in site.args if not isinstance(step, Arange))),
                 selected=selects or any(arg.selected for arg in (*site.args, *inner)),
                 transformed=bool(inner and around) or any(arg.transformed for arg in site.args),
             )
@@ -174,6 +182,8 @@ class _Emitter:
         for place, (name, arg) in enumerate(zip(body.params, site.args, strict=False)):
             mapped = isinstance(step, Vmap) and step.in_axes[place] is not None
             depths = arg.mapped | {len(lanes)} if mapped else arg.mapped
+            if isinstance(step, Carrying) and not place:  # after the first step, the state varies with everything
+                depths, arg = depths.union(*(each.mapped for each in site.args)), replace(arg, transformed=True)
             params.append(self.define(name, mapped=depths, selected=arg.selected, transformed=arg.transformed))
         inner, steps = self.block(body.steps, (*site.around, step), lanes)
         site.body, site.returned = site.temporary("body"), self.types[body.result]
@@ -188,10 +198,12 @@ class _Emitter:
             parent = view.args[0]
             if isinstance(view, Transpose):
                 back: Op = Transpose(out=parent, args=(name,), axes=tuple(np.argsort(view.axes).tolist()))
-            else:
-                assert isinstance(view, Index)
+                self.write(back, self.site(back), lines)
+            elif isinstance(view, Index):
                 back = Assign(out=parent, args=(parent, name), key=view.key)
-            self.write(back, self.site(back), lines)
+                self.write(back, self.site(back), lines)
+            else:
+                lines.append(f"{self.values[parent]} = {written_back(self.site(view), self.values[name])}")
             name = parent
             fresh.add(name)
         for other, view in self.views.items():
@@ -211,7 +223,11 @@ def _has_arithmetic(case: Case) -> bool:
     """Anything that does more than move and compare its data."""
     for step, _ in walk(case.program.steps):
         function = vars(step).get("fn") or vars(step).get("combine")
-        if step.family == "matmul" or isinstance(step, Derivative) or function not in (None, "set", "min", "max"):
+        if (
+            step.family in ("matmul", "attention")
+            or isinstance(step, Derivative | SpanSum)
+            or function not in (None, "set", "min", "max")
+        ):
             return True
     return False
 
@@ -232,6 +248,18 @@ def _writes_shared_memory(case: Case, call: Call) -> bool:
     return any(buffers.count(view.buffer) > 1 for name, view in views.items() if name in case.typing.memory.written)
 
 
+def _with_backward(backend: Backend, params: str, trained: Mapping[int, str]) -> str:
+    """`trained` has, by its place among the results, the parameter of each forward pass."""
+    losses = [f"results[{place}]" for place in trained]
+    lines = (
+        *backend.training_step(f"forward({params})", list(trained.values()), losses),
+        f"[{listed(losses)}] = gradients",
+        "return results",
+    )
+    inner = "".join(f"        {line}\n" for line in lines)
+    return f"def with_backward(forward):\n    def run({params}):\n{inner}\n    return run"
+
+
 def _emit_sized(case: Case, call: Call, request: _Request) -> Source:
     program, (backend, target, data, *_) = case.program, request
     typing = case.typing if case.program_for(call) is program else case.typing_for(call.contiguous())
@@ -239,11 +267,20 @@ def _emit_sized(case: Case, call: Call, request: _Request) -> Source:
     params = [emitter.define(name) for name in program.inputs]
     lines, steps = emitter.block(program.steps, (), ())
     written = () if backend.has_views else tuple(name for name in program.inputs if name in emitter.written)
-    lines.append(f"return [{listed(emitter.values[name] for name in (*program.outputs, *written))}]")
+    returned = [emitter.values[name] for name in (*program.outputs, *written)]
+    trained = {
+        program.outputs.index(s.out or ""): emitter.values[s.args[0]].text for s in steps if isinstance(s, Backward)
+    }
     signature = [list(case.program_for(each).inputs.values()) for each in (case.calls if data.resized else (call,))]
     frame = backend.frame(target, case.settings, signature)
-    body = [frame.proof, *emitter.without_unused_constants(lines)]
-    text = [f"def program({listed(params)}):", *(f"    {line}" for line in body if line), "", "", frame.launch]
+    launch = frame.launch
+    if trained:
+        lines += backend.before_training([value for place, value in enumerate(returned) if place not in trained])
+        emitter.outside.append(_with_backward(backend, listed(params), trained))
+        start, _, compiled = launch.rpartition("run = ")
+        launch = f"{start}run = with_backward({compiled})"
+    body = [frame.proof, *emitter.without_unused_constants([*lines, f"return [{listed(returned)}]"])]
+    text = [f"def program({listed(params)}):", *(f"    {line}" for line in body if line), "", "", launch]
     return Source(
         backend.environment(target, case.settings),
         frame.prelude,
@@ -270,4 +307,7 @@ def emit(case: Case, backend: Backend, target: Target, choose: Chooser | None = 
 
 
 def switched(source: Source, switch: Switch) -> Source:
-    return replace(source, program=f"{source.program}{switch.source}\n", own_process=switch.own_process)
+    program = f"{source.program}{switch.source}\n"
+    if source.trains and "program" in _WORD.findall(switch.source):  # it has compiled the forward pass anew
+        program += "run = with_backward(run)\n"
+    return replace(source, program=program, own_process=switch.own_process)

@@ -10,7 +10,7 @@ from pathlib import Path
 from harness.backends.site import Code
 
 TABLE = Path(__file__).with_name("functions.json")  # `python -m harness.function_table` writes it
-_CALL = re.compile(r"(?:\b((?:torch|tf|jax|jnp|lax)(?:\.\w+)*))?\.([A-Za-z]\w*?)_?\(")
+_CALL = re.compile(r"(?:\b((?:torch|tf|jax|jnp|lax)(?:\.\w+)*))?\.((?:_foreach_|[A-Za-z])\w*?)_?\(")
 # As users write a module, and as the emitted source does.
 _MODULES = {"jax.numpy.": "jnp.", "jax.lax.": "lax.", "tensorflow.": "tf."}
 _FRAMEWORKS = {"torch": "torch", "aten": "torch", "tf": "tf", "jax": "jax", "jnp": "jax", "lax": "jax"}

@@ -7,11 +7,12 @@ from oracles.ops import glue
 from oracles.ops.addressing import Addressed, AlongAxis, Indexed, IndexTuples, WholeSlices
 from oracles.ops.base import Op
 from oracles.ops.matmul import Contraction, Einsum, Labels, Matmul, Tensordot
+from oracles.ops.order import Arange
 from oracles.ops.transform import Derivative, Vmap
-from oracles.ops.update import Write
+from oracles.ops.update import Put, Write
 from oracles.tensor_type import Shape, without_axis
 
-OPERATORS = {"add": "+", "sub": "-", "mul": "*", "less": "<", "mod": "%"}
+OPERATORS = {"add": "+", "sub": "-", "mul": "*", "less": "<", "mod": "%", "floordiv": "//"}
 MATMUL_IDIOMS = "einsum tensordot reshape transpose_twice tile new_axis multiply_sum"
 
 
@@ -119,6 +120,13 @@ def flat_write(site: Site, op: Write, grid: str) -> tuple[Operand, Operand]:
     positions = site.expression(op.as_read(), Operand(grid, "int64", x.shape), *indices)
     flat = (positions.size,)
     return reshaped(site, positions, flat), reshaped(site, spread(site, values, positions.shape), flat)
+
+
+def written_back(site: Site, values: Operand) -> Operand:
+    """The argument of a step that only views it, with `values` in the place of what the view shows."""
+    (x,) = site.args
+    positions = site.expression(site.op, reshaped(site, site.expression(Arange(count=x.size)), x.shape))
+    return site.expression(Put(axis=None, unique=True), x, positions, values)
 
 
 def fills_other_axes(site: Site, op: AlongAxis) -> bool:

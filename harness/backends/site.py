@@ -9,7 +9,8 @@ from oracles.dtypes import Array, DType
 from oracles.ops import OPERATIONS
 from oracles.ops.base import Op
 from oracles.ops.glue import Constant
-from oracles.ops.transform import Derivative, Jacobian, Jvp, Transform
+from oracles.ops.transform import Derivative, Jacobian, Transform
+from oracles.program import derivatives_in
 from oracles.tensor_type import Shape, TensorType
 
 
@@ -137,8 +138,17 @@ class Site:
         return any(isinstance(outer, Derivative) for outer in self.around)
 
     @property
+    def order(self) -> int:
+        """How many times it is differentiated."""
+        return derivatives_in(self.around)
+
+    @property
     def forward_mode(self) -> bool:
-        return any(isinstance(o, Jvp) or (isinstance(o, Jacobian) and o.mode == "forward") for o in self.around)
+        return any(isinstance(outer, Derivative) and outer.is_forward for outer in self.around)
+
+    @property
+    def reverse_mode(self) -> bool:
+        return any(isinstance(outer, Derivative) and not outer.is_forward for outer in self.around)
 
     @property
     def batching(self) -> bool:

@@ -19,7 +19,6 @@ def require_own_code(probes: Mapping[Target, Probe]) -> None:
 
 def require_frameworks(selection: Selection, probes: Mapping[Target, Probe]) -> None:
     """A missing framework is bad usage when a `--target` needs it, or when there is no other."""
-    require_own_code(probes)
     absent = {target.framework: probe.report.reason for target, probe in probes.items() if not probe.installed}
     for pattern, group in selection.groups.items():
         if all(target.framework in absent for target in group):

@@ -15,6 +15,7 @@ from harness.campaign.record import Recorder
 from harness.campaign.replay import Replays
 from harness.experiments.rerun import Replay
 from harness.experiments.verify import Verify
+from harness.own.verdict import UNTRACEABLE
 from harness.targets import all_targets
 from reports.finding import STATUSES
 from reports.run import TargetRun
@@ -224,7 +225,7 @@ class Coordinator:
     def _leave_if_declined(self, target: Target) -> None:
         """Whether the run can be trusted without it is decided at the end."""
         record = self.run.targets[str(target)]
-        untraceable = sum(count for reason, count in record.limits.items() if "when compiled" in reason)
+        untraceable = sum(count for reason, count in record.limits.items() if reason.startswith(f"{UNTRACEABLE}:"))
         if not record.programs and (self._barren[target] > _MAX_BARREN_TURNS or untraceable > _MAX_UNTRACEABLE):
             commonest = max(record.limits, key=record.limits.__getitem__, default="no program calls it")
             record.status, record.reason = "unavailable", f"your function took no program ({commonest})"

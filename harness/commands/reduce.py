@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from harness.campaign.availability import require_frameworks
+from harness.campaign.availability import require_frameworks, require_own_code
 from harness.check import check_case
 from harness.commands import options
 from harness.commands.saved import load_one
@@ -45,6 +45,7 @@ def reduce(
     selection = narrowed_to_replacements(select_targets(target or list(map(str, saved.recorded_targets()))), own)
     with WorkerPool(options.worker_options(python, timeout, own)) as pool:
         probes = {each: probe(pool, each) for each in selection.targets}
+        require_own_code(probes)
         require_frameworks(selection, probes)
         usable = [each for each in probes if probes[each].report.status == "ran"]
         checked, reduction = [], None

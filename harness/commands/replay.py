@@ -8,7 +8,7 @@ import typer
 from rich.console import Console
 
 from harness.backends.site import Target
-from harness.campaign.availability import require_frameworks
+from harness.campaign.availability import require_frameworks, require_own_code
 from harness.campaign.triage.evidence import cell_of
 from harness.commands import options
 from harness.commands.saved import Saved, load_saved
@@ -130,6 +130,7 @@ def replay(
         selection.targets.extend(sorted(recorded.difference(selection.targets)))
     with WorkerPool(options.worker_options(python, timeout, own)) as pool:
         probes = {each: locate(pool, each) for each in selection.targets}
+        require_own_code(probes)
         require_frameworks(selection, probes)
         statuses = [_replay_one(console, pool, saved, selection, probes) for saved in cases]
     console.print(f"\n{statuses.count(0)} agree, {statuses.count(1)} mismatch, {statuses.count(3)} not checked")

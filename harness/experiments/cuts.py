@@ -13,6 +13,7 @@ from oracles.errors import InvalidCaseError
 from oracles.ops import glue
 from oracles.ops.base import Op
 from oracles.ops.gather import Index
+from oracles.ops.loops import Carrying, Loop, Scan
 from oracles.ops.transform import Transform, Vmap
 from oracles.program import walk
 from oracles.reference import Estimate, expectation
@@ -129,6 +130,8 @@ def _as_input(case: Case, step: Op, around: Sequence[Transform], lanes: Sequence
                 type_ = TensorType(type_.dtype, (types[outer.out or ""].shape[outer.out_axis], *type_.shape))
             changed: Op = outer.replace(in_axes=(0 if varies else None, *outer.in_axes))
             place = 0
+        elif isinstance(outer, Carrying):
+            changed, place = outer, 1
         else:
             # What depended on the differentiated argument takes its place.
             differentiated = type_.dtype == types[body.params[0]].dtype
@@ -179,12 +182,20 @@ def bypasses(case: Case) -> Candidates:
                 yield _substituted(case, step, (), arg)
 
 
+def _one_turn(case: Case, step: Loop | Scan, name: str, turn: int) -> Op:
+    if isinstance(step, Scan):
+        return Index(out=name, args=step.args[-1:], key=(turn,))
+    return glue.Constant(
+        out=name, dtype=case.typing.types[name].dtype, values=(step.indices[turn % len(step.indices)],)
+    )
+
+
 def unwrapped(case: Case) -> Candidates:
-    """Run a body once, without its vmap or derivative."""
+    """Run a body once, without its vmap, loop or derivative."""
     for lane, (step, _) in itertools.product((0, -1, 1), walk(case.program.steps)):
         if not isinstance(step, Transform):
             continue
-        passed, slices = dict(zip(step.body.params, step.args, strict=False)), []
+        passed, slices = dict(zip(step.body.params, step.args, strict=False)), list[Op]()
         if isinstance(step, Vmap):
             for param, arg, axis in zip(step.body.params, step.args, step.in_axes, strict=True):
                 if axis is not None:
@@ -192,6 +203,10 @@ def unwrapped(case: Case) -> Candidates:
                         Index(out=param, args=(arg,), key=(*[":"] * (axis % case.typing.types[arg].rank), lane))
                     )
                     del passed[param]
+        elif isinstance(step, Loop | Scan):
+            param = step.body.params[-1]
+            slices.append(_one_turn(case, step, param, lane))
+            del passed[param]
         steps = renamed_steps(step.body.steps, lambda name, passed=passed: passed.get(name, name))  # type: ignore[misc]
         yield _substituted(case, step, (*slices, *steps), passed.get(step.body.result, step.body.result))
 

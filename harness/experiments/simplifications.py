@@ -12,9 +12,12 @@ from oracles.dtypes import COMPLEXES, FLOATS, INTEGERS, Array, DType
 from oracles.literals import nested_lists
 from oracles.ops import glue
 from oracles.ops.addressing import Keyed
+from oracles.ops.attention import Attention
 from oracles.ops.base import Op
+from oracles.ops.layout import EmbeddingBag
 from oracles.ops.matmul import Addmm, Matmul
-from oracles.ops.transform import Grad, Jacobian, Jvp, Vjp, Vmap
+from oracles.ops.order import Cumulative
+from oracles.ops.transform import Backward, Grad, Jacobian, Jvp, Vjp, Vmap
 from oracles.program import index_inputs, walk
 from oracles.rewrite import map_steps, resized_shape, with_program
 from oracles.tensor_type import TensorType, with_size, without_axis
@@ -31,7 +34,13 @@ _PLAIN_ATTRIBUTES: dict[str, tuple[Any, ...]] = {
     "out_axis": (0,),
     "alpha": (1,),
     "beta": (1,),
-    "mode": ("reverse",),
+    "mode": ("reverse", "constant"),
+    **dict.fromkeys(("descending", "reverse", "right", "causal", "over_queries", "divide"), (False,)),
+    **dict.fromkeys(("offset", "start", "value", "before", "after"), (0, 1)),
+    **dict.fromkeys(("count", "padding"), (None,)),
+    "stable": (True,),
+    "step": (1, 2),
+    "times": (2,),
 }
 # Sizes stop at 2: a size of 1 brings special cases of its own, and so other bugs.
 _SMALLEST = 2
@@ -98,6 +107,12 @@ def _plainer_steps(step: Op, args: list[TensorType], result: TensorType) -> Iter
     elif isinstance(step, Jacobian):
         yield Grad(**common, body=step.body)
         yield from (kind(out=step.out, args=(*step.args, step.args[0]), body=step.body) for kind in (Vjp, Jvp))
+    elif isinstance(step, Backward):
+        yield Grad(**common, body=step.body)
+    elif isinstance(step, Attention | EmbeddingBag):
+        yield step.replace(args=step.args[:-1])
+    elif isinstance(step, Cumulative):
+        yield step.replace(dtype=None)
     elif isinstance(step, Jvp):
         yield Grad(out=step.out, args=step.args[:-1], body=step.body)
 
@@ -149,7 +164,7 @@ def _retyped(case: Case, old: DType, new: DType, indices: list[str]) -> Case | N
         if isinstance(step, glue.Constant) and step.dtype == old:
             values = step.array().real.ravel()[: len(step.values)] if old in COMPLEXES else np.array(step.values)
             return step.replace(dtype=new, values=tuple(np.asarray(values, float).tolist()))
-        return step.replace(dtype=new) if isinstance(step, glue.Cast) and step.dtype == old else step
+        return step.replace(dtype=new) if isinstance(step, glue.Cast | Cumulative) and step.dtype == old else step
 
     inputs = {
         name: type_._replace(dtype=new) if type_.dtype == old and name not in indices and type_.trues is None else type_
@@ -175,7 +190,9 @@ def _resized(case: Case, sizes: Mapping[int, int]) -> Case | None:
         if isinstance(step, glue.Constant) and len(step.values) > 1:
             array = cropped(step.array(), resized_shape(step.shape, sizes))
             return step.replace(shape=array.shape, values=tuple(nested_lists(array.ravel())))  # type: ignore[arg-type]
-        changes: dict[str, Any] = {name: sizes.get(n, n) for name, n in vars(step).items() if name in ("size", "count")}
+        changes: dict[str, Any] = {
+            name: sizes.get(n, n) for name, n in vars(step).items() if name in ("size", "count", "stop")
+        }
         if isinstance(step, glue.Constant | glue.Reshape | glue.Broadcast):
             changes["shape"] = resized_shape(step.shape, sizes)
         return step.replace(**changes)

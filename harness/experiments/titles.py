@@ -31,14 +31,28 @@ _STEPS = {
     "broadcast": "a broadcast",
     "copy": "a copy",
     "cast": "a cast",
+    "arg_reduce": "argmax or argmin",
+    "span_sum": "a sum between tensor bounds",
+    "span_fill": "a write between tensor bounds",
 }
 _SUBSCRIPTS = {"mask": "a mask", "flag": "a boolean", "array": "an array"}
-_TRANSFORMS = {"vmap": "vmap", "grad": "grad", "vjp": "vjp", "jvp": "jvp", "jacobian": "a Jacobian"}
+_TRANSFORMS = {
+    **{name: name for name in ("vmap", "grad", "vjp", "jvp")},
+    "jacobian": "a Jacobian",
+    "backward": "a backward pass",
+    "loop": "a loop",
+    "scan": "a scan",
+    "cond": "a branch",
+}
 # The most telling first.
 _CONDITIONS = {
     "later-call": "a second call",
     "shared": "inputs that share memory",
     "self-source": "values from the same tensor",
+    "second-order": "a second derivative",
+    "over-queries": "a softmax along the queries",
+    "of-bool": "booleans",
+    "stepped": "a step above 1",
     "no-lanes": "no lanes",
     "depth-0": "empty index tuples",
     "empty": "an empty tensor",
@@ -93,6 +107,8 @@ def _step_name(step: tuple[str, ...], framework: str) -> str:
         by = next((words for trait, words in _SUBSCRIPTS.items() if trait in step), "")
         plain, indexed = ("a slice", "indexing by") if step[0] == "index" else ("a write to a slice", "a write through")
         return f"{indexed} {by}" if by else plain
+    if step[0] in ("cumulative", "embedding_bag"):
+        return f"cum{values['fn']}" if step[0] == "cumulative" else step[0]
     return _STEPS.get(step[0]) or values.get("fn", step[0]).replace("minmax", "min or max")
 
 
@@ -112,7 +128,7 @@ def title_of(mismatch: Mismatch, signature: Signature, framework: str, longest: 
     ]
     if subject and around:
         words.append(f"under {_joined(around)}")
-    traits = {trait for step in signature.steps for trait in step}.union(signature.traits)
+    traits = {trait for step in signature.steps for trait in step[1:]}.union(signature.traits)
     traits -= {_IMPLIED.get(trait, "") for trait in traits}
     if conditions := [phrase.format(longest=longest) for trait, phrase in _CONDITIONS.items() if trait in traits]:
         words.append(f"with {_joined(conditions[:_MOST_CONDITIONS])}")

@@ -17,6 +17,7 @@ from oracles.program import walk
 from oracles.reference import Expectation
 from oracles.verdict import CallResult, Failure, Mismatch, mismatches
 
+UNTRACEABLE = "untraceable"  # the name of a limit
 NOT_CALLED = Limit("not-called", "the program does not call the function that is replaced", "")
 _NOT_TO_BLAME = Limit("framework-bug", "the program fails with the framework's own function too", "")
 _NO_DERIVATIVE = Limit("no-rule", "the function defines no derivative, and the one that it gets is wrong", "")
@@ -74,7 +75,7 @@ def _lacks_a_rule(pool: WorkerPool, own: Rewritten, target: Target, found: Misma
         if own.transformed:
             return Limit("no-rule", f"under {'a derivative' if derived else 'vmap'}, {_words(found.failure)}", "")
         if target.compiled and all(_declined(each, own) for each in _run_eagerly(pool, own, target)):
-            return Limit("no-rule", f"when compiled, {_words(found.failure)}", "")
+            return Limit(UNTRACEABLE, f"when compiled, {_words(found.failure)}", "")
     elif own.transformed and derived and found.kind in ("value", "dtype", "shape"):
         file = backends()[target.framework].custom_derivative_file
         watching = Switch("", _RAISE_AT_A_RULE.format(file=file, mark=_HAS_A_RULE))

@@ -70,8 +70,9 @@ class _Script:
             if self.notation.bare:
                 tidy.inline(function, kept=[self.names[name] for name in (*self.returned, *self.case.program.inputs)])
             return once, list(map(tidy.text_of, function.body))
+        bracketed = "[{}]" if self.source.trains else "{}"  # the training step replaces items of a list
         if returned or not function.body:
-            function.body += ast.parse(f"return {listed(returned)}").body
+            function.body += ast.parse(f"return {bracketed.format(listed(returned))}").body
         if self.notation.bare:
             tidy.inline(function)
         name = self._fresh("f")
@@ -84,7 +85,8 @@ class _Script:
             once.append(f"\n{compiled} = {called}")
             called = compiled
         call = f"{called}({listed(self.names[name] for name in self.case.program.inputs)})"
-        return once, [f"{listed(self.names[name] for name in self.returned)} = {call}" if returned else call]
+        results = bracketed.format(listed(self.names[name] for name in self.returned))
+        return once, [f"{results} = {call}" if returned else call]
 
     def _inputs(self, call: Call) -> Iterator[str]:
         dtypes = {name: type_.dtype for name, type_ in self.case.program.inputs.items()}

@@ -28,7 +28,7 @@ Word = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_.]{0,47}$
 Int = Annotated[StrictInt, Field(ge=-(2**31), lt=2**31)]
 Size = Annotated[StrictInt, Field(ge=0, lt=2**31)]
 
-Family = Literal["gather", "vmap", "matmul", "update"]
+Family = Literal["gather", "vmap", "matmul", "update", "order", "layout", "attention", "loop", "training"]
 Aliasing = Literal["copy", "view", "unspecified"]
 Types = Sequence[TensorType]
 
@@ -50,6 +50,7 @@ class Op(Frozen):
 
     family: ClassVar[Family | None] = None
     arity: ClassVar[int | None] = 1  # None: `result` checks the count
+    can_write_in_place: ClassVar[bool] = False
 
     def result(self, args: Types) -> TensorType:
         """The type of the result, or InvalidCaseError."""
@@ -62,6 +63,11 @@ class Op(Frozen):
     def products(self, args: Types) -> int:
         """How many products it sums, which the size of its arguments does not show."""
         return 0
+
+
+def require_scalars(args: Types, allowed: Sequence[DType], what: str) -> None:
+    if any(arg.rank or arg.dtype not in allowed for arg in args):
+        raise InvalidCaseError(f"{what} must have rank 0, and be {' or '.join(allowed)}")
 
 
 def common_dtype(args: Types, allowed: Sequence[DType]) -> DType:

@@ -1,4 +1,4 @@
-"""Operations that join the four families: constants, shapes, casts and arithmetic."""
+"""Operations that join the families: constants, shapes, casts and arithmetic."""
 
 import math
 from functools import lru_cache
@@ -190,14 +190,15 @@ class Unary(Op):
         return "unspecified" if self.fn == "conj" else "copy"  # torch conjugates lazily
 
 
-BinaryFunction = Literal["add", "sub", "mul", "max", "min", "less", "mod"]
+BinaryFunction = Literal["add", "sub", "mul", "max", "min", "less", "mod", "floordiv"]
 BINARY_DTYPES: dict[BinaryFunction, tuple[DType, ...]] = {
     "add": NUMBERS, "sub": NUMBERS, "mul": NUMBERS, "max": ORDERED, "min": ORDERED, "less": ORDERED, "mod": INTEGERS,
+    "floordiv": INTEGERS,
 }  # fmt: skip
 
 
 class Binary(Op):
-    """An element-wise function of two values, with broadcasting. `mod` is Python's, by a positive divisor."""
+    """An element-wise function of two values, with broadcasting. `mod` and `floordiv` need a positive divisor."""
 
     op: Literal["binary"] = "binary"
     fn: BinaryFunction

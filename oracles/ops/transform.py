@@ -1,14 +1,15 @@
-"""Operations that hold a sub-program: vmap and the derivatives."""
+"""Operations that hold a sub-program, and of those vmap and the derivatives."""
 
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
-
-from pydantic import Field
+from collections.abc import Collection
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from oracles.dtypes import FLOATS
 from oracles.errors import require
-from oracles.ops import gather, glue, matmul, misuse, update
 from oracles.ops.base import Aliasing, Frozen, Int, Name, Op, Types
 from oracles.tensor_type import TensorType, with_axis, without_axis
+
+if TYPE_CHECKING:
+    Step = Op  # at run time the package supplies the name, once it knows every operation
 
 
 class Body(Frozen):
@@ -27,8 +28,16 @@ class Transform(Op):
         """Which argument each parameter of the body comes from."""
         return tuple(range(len(self.args)))
 
+    def needed(self, used: Collection[int]) -> set[int]:
+        """The places of the parameters that must stay, given those that the body uses."""
+        return {0, *used}
+
     def parameters(self, args: Types) -> list[TensorType]:
         raise NotImplementedError
+
+    def repeats(self, args: Types, returned: TensorType) -> int:
+        """How many times the reference goes through the body."""
+        return 1
 
     def outcome(self, args: Types, returned: TensorType) -> TensorType:
         """The type of the result, given the type that the body returns."""
@@ -53,6 +62,13 @@ class Vmap(Transform):
             for arg, axis in zip(args, self.in_axes, strict=True)
         ]
 
+    def needed(self, used: Collection[int]) -> set[int]:
+        mapped = [place for place, axis in enumerate(self.in_axes) if axis is not None]
+        return {*used, *(mapped[:1] if set(mapped).isdisjoint(used) else ())}  # one must give the number of lanes
+
+    def repeats(self, args: Types, returned: TensorType) -> int:
+        return self.lanes(args)
+
     def lanes(self, args: Types) -> int:
         sizes = {arg.shape[axis] for arg, axis in zip(args, self.in_axes, strict=True) if axis is not None}
         require(len(sizes) == 1, "needs at least one mapped axis, and all of one size")
@@ -63,9 +79,13 @@ class Vmap(Transform):
 
 
 class Derivative(Transform):
-    """A derivative of the body with respect to its first parameter. Derivatives do not nest in each other."""
+    """A derivative of the body with respect to its first parameter. It may hold one more."""
 
     seeded: ClassVar[bool] = False  # whether the last argument is a tangent or cotangent, which the body never sees
+
+    @property
+    def is_forward(self) -> bool:
+        return self.op == "jvp" or vars(self).get("mode") == "forward"
 
     def passed(self) -> tuple[int, ...]:
         return tuple(range(len(self.args) - self.seeded))
@@ -73,6 +93,9 @@ class Derivative(Transform):
     def parameters(self, args: Types) -> list[TensorType]:
         require(len(args) > self.seeded and args[0].dtype in FLOATS, "the first argument must be a real float")
         return [args[place] for place in self.passed()]
+
+    def repeats(self, args: Types, returned: TensorType) -> int:
+        return 2
 
     def outcome(self, args: Types, returned: TensorType) -> TensorType:
         require(returned.dtype == args[0].dtype, "the body must return the dtype of its first parameter")
@@ -116,24 +139,16 @@ class Jacobian(Derivative):
     op: Literal["jacobian"] = "jacobian"
     mode: Literal["reverse", "forward"] = "reverse"
 
+    def repeats(self, args: Types, returned: TensorType) -> int:
+        return max(returned.size, args[0].size)
+
     def derivative_type(self, args: Types, returned: TensorType) -> TensorType:
         require(returned.size and args[0].size, "the Jacobian must not be empty")
         return TensorType(returned.dtype, returned.shape + args[0].shape)
 
 
-AnyOp = (
-    glue.Constant | glue.Reshape | glue.Transpose | glue.Flip | glue.Broadcast | glue.Concat | glue.Cast | glue.Copy
-    | glue.Detach | glue.Unary | glue.Binary | glue.Reduce
-    | gather.Gather | gather.Take | gather.GatherNd | gather.Index | gather.Window | gather.Where
-    | update.Scatter | update.Put | update.ScatterNd | update.Assign | update.PutWindow | update.MaskedFill
-    | update.Segment
-    | matmul.Matmul | matmul.Einsum | matmul.Tensordot | matmul.Addmm
-    | Vmap | Grad | Vjp | Jvp | Jacobian | misuse.Misuse
-)  # fmt: skip
-if TYPE_CHECKING:
-    Step = Op  # code handles any operation; only parsing needs the closed list
-else:
-    Step = Annotated[AnyOp, Field(discriminator="op")]
+class Backward(Derivative):
+    """A training step's gradient: the body is part of the program, and is differentiated once that has returned."""
 
-for _model in (Body, Vmap, Grad, Vjp, Jvp, Jacobian):
-    _model.model_rebuild()
+    op: Literal["backward"] = "backward"
+    family = "training"

@@ -29,6 +29,7 @@ class Write(Addressed):
     sorted: StrictBool = False  # put and assign: a promise that the one rank-1 index ascends from 0 or more
 
     family = "update"
+    can_write_in_place = True
     mirror: ClassVar[type[Read]]
 
     def result(self, args: Types) -> TensorType:
@@ -76,6 +77,7 @@ class MaskedFill(Op):
     op: Literal["masked_fill"] = "masked_fill"
     family = "update"
     arity = 3
+    can_write_in_place = True
 
     def result(self, args: Types) -> TensorType:
         x, mask, value = args

@@ -1,6 +1,6 @@
 """The NumPy reference: the value that a program must give, and how far rounding may move it."""
 
-from oracles.reference import gather, glue, matmul, update  # noqa: F401  (they fill the table of rules)
+from oracles.reference import attention, gather, glue, layout, matmul, order, update  # noqa: F401  (the rules)
 from oracles.reference.estimate import Estimate
 from oracles.reference.interpreter import Expectation, expectation, expectations
 

@@ -3,12 +3,13 @@
 import numpy as np
 
 from oracles.dtypes import COMPLEXES, INEXACT, PRECISION, WORKING, Array, DType
-from oracles.reference.estimate import Estimate, Link, exact, join, linked, positions_of, reshape
+from oracles.reference.estimate import Estimate, Link, exact, join, linked, positions_of, unchanged
 from oracles.reference.grouped import broadcast, read, total
 from oracles.reference.rounding import finite_magnitude, open_where, rounded, stays_exact, uncertain, with_zero_tangents
+from oracles.tensor_type import Shape
 
 # Derivative formulas for min, max and products divide by a count or a factor, where the reference does not.
-_FORMULA_ROUNDINGS = 4
+FORMULA_ROUNDINGS = 4
 # Library sines are within a few units in the last place.
 _SINE_ROUNDINGS = 4
 
@@ -35,7 +36,7 @@ def add(a: Estimate, b: Estimate) -> Estimate:
         result = rounded(a.dtype, result.value, magnitude, a.errors() + b.errors(), 1)
     if a.dtype in COMPLEXES:
         open_where(result, ~np.isfinite(result.value))
-    return linked(result, Link(a, Estimate.detached, Estimate.detached), Link(b, Estimate.detached, Estimate.detached))
+    return linked(result, Link(a, unchanged, unchanged), Link(b, unchanged, unchanged))
 
 
 def negate(x: Estimate) -> Estimate:
@@ -63,7 +64,7 @@ def multiply(a: Estimate, b: Estimate) -> Estimate:
     def link(source: Estimate, factor: Estimate) -> Link:
         return Link(source, lambda t: with_zero_tangents(multiply(t, factor), result), lambda t: multiply(t, factor))
 
-    return linked(result, link(a, b.detached()), link(b, a.detached()))
+    return linked(result, link(a, b), link(b, a))
 
 
 def _divided(x: Estimate, count: int) -> Estimate:
@@ -86,14 +87,33 @@ def absolute(x: Estimate) -> Estimate:
     return linked(result, scaled_by(x, open_where(exact(x.dtype, np.sign(x.value)), result.value <= x.errors())))
 
 
-def sine(x: Estimate) -> Estimate:
-    def wave(value: Array) -> Estimate:
-        # Range reduction may cost one rounding of the argument, and the slope is at most 1.
-        carried = x.errors() + PRECISION[x.dtype].rounding * finite_magnitude(x)
-        return rounded(x.dtype, value, np.nan_to_num(np.abs(value)), carried, _SINE_ROUNDINGS)
+def sine(x: Estimate, quarter_turns: int = 0) -> Estimate:
+    """Each derivative is a quarter of a turn ahead."""
+    value = (np.cos if quarter_turns % 2 else np.sin)(x.value) * (-1 if quarter_turns % 4 > 1 else 1)
+    # Range reduction may cost one rounding of the argument, and the slope is at most 1.
+    carried = x.errors() + PRECISION[x.dtype].rounding * finite_magnitude(x)
 
-    result = wave(np.sin(x.value))
-    return linked(result, scaled_by(x, wave(np.cos(x.value)))) if x.order else result
+    def carry(change: Estimate) -> Estimate:
+        return multiply(change, sine(x, quarter_turns + 1))
+
+    result = rounded(x.dtype, value, np.nan_to_num(np.abs(value)), carried, _SINE_ROUNDINGS)
+    return linked(result, Link(x, carry, carry))
+
+
+def reciprocal(x: Estimate) -> Estimate:
+    size, error = np.abs(x.value), x.errors()
+    carried = np.where(size > error, error / (size * (size - error)), np.inf)
+
+    def carry(change: Estimate) -> Estimate:
+        return multiply(multiply(negate(change), result), result)
+
+    result = linked(rounded(x.dtype, 1 / x.value, 1 / size, carried, 1), Link(x, carry, carry))
+    return result
+
+
+def nearly_one(dtype: DType, shape: Shape, roundings: Array | int) -> Estimate:
+    """As a factor, it stands for roundings that a framework's formula has and the reference's lacks."""
+    return rounded(dtype, np.ones(shape), np.ones(shape), 0.0, roundings)
 
 
 def less(a: Estimate, b: Estimate) -> Estimate:
@@ -114,7 +134,7 @@ def select(condition: Estimate, a: Estimate, b: Estimate) -> Estimate:
         return result
     doubt = open_where(exact(a.dtype, np.zeros(a.shape)), unknown)
     opened = open_where(Estimate(a.dtype, result.value, result.error), unknown)
-    carry = Link(result, Estimate.detached, Estimate.detached)
+    carry = Link(result, unchanged, unchanged)
     return linked(opened, carry, scaled_by(a, doubt), scaled_by(b, doubt))
 
 
@@ -159,44 +179,7 @@ def extremum(terms: Estimate, groups: Array, size: int, largest: bool) -> Estima
     subtractions = winners.copy()
     _, firsts, counts = np.unique(groups, return_index=True, return_counts=True)
     subtractions[firsts] = np.maximum(winners[firsts], counts - 1)
-    slope = rounded(terms.dtype, contends * 1.0, np.ones(contends.shape), 0.0, _FORMULA_ROUNDINGS + subtractions - 1)
+    slope = rounded(terms.dtype, contends * 1.0, np.ones(contends.shape), 0.0, FORMULA_ROUNDINGS + subtractions - 1)
     open_where(slope, contends & (winners > 1))
     link = Link(terms, lambda t: total(multiply(t, slope), groups, size), lambda t: multiply(read(t, groups), slope))
     return linked(result, link)
-
-
-def product(terms: Estimate, groups: Array, size: int) -> Estimate:
-    """The product of each group, none of them empty."""
-    counts = np.bincount(groups, None, size)
-    by_group, starts = np.argsort(groups, kind="stable"), np.cumsum(counts) - counts
-    result = read(terms, by_group[starts])
-    for turn in range(1, counts.max(initial=0)):
-        going = np.flatnonzero(counts > turn)
-        places = np.arange(size)
-        places[going] = size + np.arange(going.size)
-        result = read(
-            join([result, multiply(read(result, going), read(terms, by_group[starts[going] + turn]))]), places
-        )
-    if terms.dtype not in INEXACT:
-        return result
-    # In another order, the large factors may overflow, or the small ones underflow, before they meet.
-    precision, large = PRECISION[terms.dtype], np.ones(size)
-    np.multiply.at(large, groups, np.maximum(finite_magnitude(terms) + terms.errors(), 1))
-    settled = Estimate(terms.dtype, result.value, result.error)
-    if result.error is not None:
-        underflow = counts * precision.underflow * np.minimum(large, precision.largest)
-        # Where this order multiplied exactly, another may round. Only the last product is common to all orders.
-        growth = np.expm1((counts - 2) * np.log1p(precision.rounding / 2))
-        reordered = growth * (finite_magnitude(result) + result.error)
-        settled.error = result.error + np.where(counts > 2, underflow + reordered, 0.0)
-    open_where(settled, (counts > 1) & (large > precision.largest / 2))
-    if not terms.order:
-        return settled
-    one = np.ones(size)
-    slope = open_where(rounded(terms.dtype, one, one, 0.0, counts + _FORMULA_ROUNDINGS), large > precision.largest / 2)
-
-    def carry(change: Estimate) -> Estimate:
-        # torch multiplies by the whole product and then divides by the factor, and that can overflow on the way.
-        return open_where(multiply(change, slope), np.abs(change.value) * large > precision.largest / 2)
-
-    return linked(settled, Link(reshape(result, (size,)), carry, carry))

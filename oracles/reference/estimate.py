@@ -17,7 +17,7 @@ LinearMap = Callable[["Estimate"], "Estimate"]
 
 
 class Link(NamedTuple):
-    """How a value depends on `source`: the derivative, and its transpose."""
+    """How a value depends on `source`: the derivative, and its transpose. Both record links too, for a second one."""
 
     source: "Estimate"
     push: LinearMap
@@ -69,9 +69,15 @@ def zeros(dtype: DType, shape: Shape) -> Estimate:
     return Estimate(dtype, np.zeros(shape, WORKING[dtype]))
 
 
+def unchanged(change: Estimate) -> Estimate:
+    return change
+
+
 def watched(x: Estimate) -> Estimate:
-    """A copy of `x` whose uses are recorded for a derivative."""
-    return Estimate(x.dtype, x.value, x.error, x.candidates, order=next(_ORDER))
+    """A copy of `x` whose uses are recorded for a derivative. One around that sees through it."""
+    copy = linked(x.detached(), Link(x, unchanged, unchanged))
+    copy.order = next(_ORDER)
+    return copy
 
 
 def linked(result: Estimate, *links: Link) -> Estimate:
@@ -108,8 +114,11 @@ def join(parts: Sequence[Estimate]) -> Estimate:
 
 def _part_link(part: Estimate, start: int, whole: Estimate) -> Link:
     stop, size = start + part.value.size, whole.value.size
-    return Link(
-        part,
-        lambda t: join([zeros(t.dtype, (start,)), t, zeros(t.dtype, (size - stop,))]),
-        lambda t: t.moved(lambda array: array[start:stop].reshape(part.shape)),
-    )
+
+    def push(change: Estimate) -> Estimate:
+        return join([zeros(change.dtype, (start,)), change, zeros(change.dtype, (size - stop,))])
+
+    def pull(change: Estimate) -> Estimate:
+        return linked(change.moved(lambda array: array[start:stop].reshape(part.shape)), Link(change, pull, push))
+
+    return Link(part, push, pull)

@@ -101,9 +101,9 @@ def binary(op: glue.Binary, args: Args) -> Estimate:
     if op.fn in ("max", "min"):
         size = a.value.size
         return reshape(arithmetic.extremum(join([a, b]), np.tile(np.arange(size), 2), size, op.fn == "max"), a.shape)
-    if op.fn == "mod":
+    if op.fn in ("mod", "floordiv"):
         require((args[1].value > 0).all() and not uncertain(args[1]).any(), "the divisor must be positive")
-        return open_where(exact(a.dtype, a.value % b.value), uncertain(a))
+        return open_where(exact(a.dtype, a.value % b.value if op.fn == "mod" else a.value // b.value), uncertain(a))
     return _unless_overflowed(_BINARY[op.fn](a, b), op.fn, a, b)
 
 

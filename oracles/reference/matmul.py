@@ -52,17 +52,16 @@ def _bounded(labels: Labels, operands: Args, value: Array, terms: int) -> Estima
 
 def _link(labels: Labels, operands: Args, place: int, result: Estimate) -> Link:
     source, own = operands[place], labels.operands[place]
-    fixed = [x.detached() for x in operands]
     others = (*labels.operands[:place], *labels.operands[place + 1 :], labels.result)
     reached = "".join(label for label in own if label in "".join(others))
 
     def pull(cotangent: Estimate) -> Estimate:
-        partial = contract(Labels(others, reached), [*fixed[:place], *fixed[place + 1 :], cotangent])
+        partial = contract(Labels(others, reached), [*operands[:place], *operands[place + 1 :], cotangent])
         shape = tuple(size if label in reached else 1 for label, size in zip(own, source.shape, strict=True))
         return broadcast(reshape(partial, shape), source.shape)
 
     def push(tangent: Estimate) -> Estimate:
-        return with_zero_tangents(contract(labels, [*fixed[:place], tangent, *fixed[place + 1 :]]), result)
+        return with_zero_tangents(contract(labels, [*operands[:place], tangent, *operands[place + 1 :]]), result)
 
     return Link(source, push, pull)
 

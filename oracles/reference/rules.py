@@ -8,6 +8,7 @@ from oracles.ops.base import Op
 from oracles.reference.estimate import Estimate
 
 Args = Sequence[Estimate]
+Function = Callable[[Args], Estimate]
 Kind = TypeVar("Kind", bound=Op)
 Rule = Callable[[Kind, Args], Estimate]
 

@@ -1,17 +1,17 @@
 """The meaning of vmap, as a loop and a stack, and of derivatives, as sums over the recorded links."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from oracles.errors import require
 from oracles.ops.transform import Derivative, Jacobian, Jvp, Transform, Vmap
-from oracles.reference.estimate import Estimate, exact, join, positions_of, reshape, watched, zeros
+from oracles.reference.estimate import Estimate, Link, exact, join, positions_of, reshape, watched, zeros
 from oracles.reference.grouped import read, rearrange, total
-from oracles.reference.rules import Args
+from oracles.reference.loops import carried
+from oracles.reference.rules import Args, Function
 from oracles.tensor_type import TensorType
 
-Function = Callable[[Args], Estimate]
+# The values between a watched argument and a result, sources first, each with its links to the earlier ones.
+Paths = dict[Estimate, list[Link]]
 
 # Above this many lanes it pays to run equal ones only once.
 _MANY_LANES = 14
@@ -50,15 +50,19 @@ def _vmap(op: Vmap, args: Args, body: Function, result: TensorType) -> Estimate:
     return read(join(results), np.moveaxis(places, 0, op.out_axis))
 
 
-def _dependents(result: Estimate) -> list[Estimate]:
-    """The values between the watched argument and `result`, sources first."""
-    found, pending = {result}, [result]
+def _paths(x: Estimate, y: Estimate) -> Paths:
+    found, pending = {y}, [y]
     while pending:
         for link in pending.pop().links:
-            if link.source not in found:
+            if link.source not in found and link.source.order >= x.order:
                 found.add(link.source)
                 pending.append(link.source)
-    return sorted(found, key=lambda x: x.order)
+    paths: Paths = {x: []}
+    for value in sorted(found - {x}, key=lambda each: each.order):
+        # Inside another derivative, a value may depend on that one's argument alone.
+        if links := [link for link in value.links if link.source in paths]:
+            paths[value] = links
+    return paths
 
 
 def _sum(parts: Args) -> Estimate:
@@ -69,23 +73,22 @@ def _sum(parts: Args) -> Estimate:
     return reshape(total(join(parts), np.tile(np.arange(size), len(parts)), size), parts[0].shape)
 
 
-def _forward(x: Estimate, y: Estimate, tangent: Estimate) -> Estimate:
-    tangents = {x: tangent}
-    for value in _dependents(y):
-        if value.links:
-            tangents[value] = _sum([link.push(tangents[link.source]) for link in value.links])
+def _forward(paths: Paths, y: Estimate, tangent: Estimate) -> Estimate:
+    tangents: dict[Estimate, Estimate] = {}
+    for value, links in paths.items():
+        tangents[value] = _sum([link.push(tangents[link.source]) for link in links]) if links else tangent
     return tangents.get(y) or zeros(y.dtype, y.shape)
 
 
-def _reverse(x: Estimate, y: Estimate, cotangent: Estimate) -> Estimate:
-    parts = {y: [cotangent]}
-    for value in reversed(_dependents(y)):
+def _reverse(paths: Paths, y: Estimate, cotangent: Estimate) -> Estimate:
+    x, parts = next(iter(paths)), {y: [cotangent]}
+    if y not in paths:
+        return zeros(x.dtype, x.shape)
+    for value, links in reversed(paths.items()):
         whole = _sum(parts.pop(value))
-        if value is x:
-            return whole
-        for link in value.links:
+        for link in links:
             parts.setdefault(link.source, []).append(link.pull(whole))
-    return zeros(x.dtype, x.shape)
+    return whole
 
 
 def _basis(like: Estimate) -> list[Estimate]:
@@ -99,18 +102,22 @@ def _derivative(op: Derivative, args: Args, body: Function) -> Estimate:
     require(sound, "a derivative needs finite arguments that are not left open")
     x = watched(args[0])
     y = body([x, *(args[place] for place in op.passed()[1:])])
+    paths, nested = _paths(x, y), any(arg.order for arg in args)
+    for value in () if nested else paths:
+        value.order = 0  # so that the derivative's own steps are not recorded
     if isinstance(op, Jvp):
-        return _forward(x, y, args[-1])
-    if not isinstance(op, Jacobian):
-        return _reverse(x, y, args[-1] if op.seeded else exact(y.dtype, np.ones(y.shape)))
-    if op.mode == "reverse":
-        return reshape(join([_reverse(x, y, row) for row in _basis(y)]), y.shape + x.shape)
-    columns = reshape(join([_forward(x, y, column) for column in _basis(x)]), (x.value.size, y.value.size))
-    return reshape(rearrange(columns, np.transpose), y.shape + x.shape)
+        result = _forward(paths, y, args[-1])
+    elif not isinstance(op, Jacobian):
+        result = _reverse(paths, y, args[-1] if op.seeded else exact(y.dtype, np.ones(y.shape)))
+    elif op.mode == "reverse":
+        result = reshape(join([_reverse(paths, y, row) for row in _basis(y)]), y.shape + x.shape)
+    else:
+        columns = reshape(join([_forward(paths, y, column) for column in _basis(x)]), (x.value.size, y.value.size))
+        result = reshape(rearrange(columns, np.transpose), y.shape + x.shape)
+    return result if nested else result.detached()
 
 
 def transformed(op: Transform, args: Args, body: Function, result: TensorType) -> Estimate:
     if isinstance(op, Vmap):
         return _vmap(op, args, body, result)
-    assert isinstance(op, Derivative)
-    return _derivative(op, args, body)
+    return _derivative(op, args, body) if isinstance(op, Derivative) else carried(op, args, body)

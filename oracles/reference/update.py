@@ -7,9 +7,10 @@ from oracles.errors import require
 from oracles.ops.gather import Take
 from oracles.ops.update import Combine, MaskedFill, Segment, Write
 from oracles.reference.addressing import addressed_positions, certain
-from oracles.reference.arithmetic import extremum, product, select
+from oracles.reference.arithmetic import extremum, select
 from oracles.reference.estimate import Estimate, exact, join, reshape
 from oracles.reference.grouped import any_one, broadcast, read, total
+from oracles.reference.products import product
 from oracles.reference.rounding import open_where
 from oracles.reference.rules import Args, rule
 

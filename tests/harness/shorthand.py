@@ -13,7 +13,7 @@ from oracles.errors import InvalidCaseError
 from strategies.builder import Builder
 from strategies.choices import Choices
 from strategies.draft import Draft
-from strategies.features import choose_features
+from strategies.mixing import choose_features
 from strategies.programs import build_program
 
 ROOT = Path(__file__).parents[2]

@@ -96,7 +96,7 @@ def test_a_function_that_writes_in_place(verdict_of):
 
 def test_a_compiler_that_cannot_trace_it_is_no_bug_and_its_own_error_still_is(verdict_of):
     aot = TORCH._replace(mode="aot")
-    assert verdict_of("through_numpy", PLAIN, target=aot) == "no-rule"
+    assert verdict_of("through_numpy", PLAIN, target=aot) == "untraceable"
     assert verdict_of("miscalls_a_helper", PLAIN, target=aot) == ["exception"]
     assert verdict_of("subtracts", PLAIN, target=aot) == ["value"]
 

@@ -1,17 +1,17 @@
 """The JAX back end."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from harness.backends import xla
 from harness.backends.backend import SELF_CHECK, Backend, Frame, Pace, Switch
-from harness.backends.jax import gather, glue, matmul, transform, update  # noqa: F401  (they fill the table)
+from harness.backends.jax import gather, glue, matmul, update  # noqa: F401  (they fill the table)
 from harness.backends.jax.limits import LIMITS
 from harness.backends.jax.notation import FULL_PRECISION, JaxNotation
 from harness.backends.jax.table import SPELLINGS
-from harness.backends.site import Target
+from harness.backends.site import Target, keywords, listed
 from oracles.case import Case, Settings
 from oracles.tensor_type import TensorType
 
@@ -46,8 +46,21 @@ def _options(target: Target, settings: Settings) -> xla.Options:
     return _QUICK_CODEGEN if settings.quick_codegen and target.device == "cpu" else {}
 
 
-def _jit(options: xla.Options) -> str:
-    return f"jax.jit(program, compiler_options={options})" if options else "jax.jit(program)"
+def _jit(options: xla.Options, dynamic: bool = False) -> str:
+    return f"jax.jit({'symbolic(program)' if dynamic else 'program'}{keywords(compiler_options=options or None)})"
+
+
+def _symbolic(signature: Sequence[Sequence[TensorType]]) -> str:
+    """A function that traces a program once for all calls. Axes that change together share a symbol."""
+    symbols: dict[tuple[int, ...], str] = {}
+    specs = []
+    for types in zip(*signature, strict=True):
+        axes = zip(*(type_.shape for type_ in types), strict=True)
+        shape = [sizes[0] if len(set(sizes)) == 1 else symbols.setdefault(sizes, f"n{len(symbols)}") for sizes in axes]
+        specs.append(f'jax.ShapeDtypeStruct([{listed(shape)}], "{types[0].dtype}")')
+    names, least = listed(symbols.values()), [f"{name} >= {min(sizes)}" for sizes, name in symbols.items()]
+    made = f'    [{names}] = jax.export.symbolic_shape("{names}", constraints={least})\n' if symbols else ""
+    return f"def symbolic(function):\n{made}    return jax.export.export(jax.jit(function))({listed(specs)}).call\n\n\n"
 
 
 class Jax(Backend):
@@ -76,7 +89,22 @@ class Jax(Backend):
         if not target.compiled:
             return Frame(prelude, "run = program")
         proof = f'assert not jax.config.jax_disable_jit, "{SELF_CHECK} not compiled"'
-        return Frame(prelude, f"run = {_jit(_options(target, settings))}", proof)
+        helper = _symbolic(signature) if settings.dynamic else ""
+        return Frame(prelude, f"{helper}run = {_jit(_options(target, settings), settings.dynamic)}", proof)
+
+    def training_step(self, forward: str, parameters: Sequence[str], losses: Sequence[str]) -> Sequence[str]:
+        return (
+            f"def loss({listed(parameters)}):",
+            f"    results = {forward}",
+            f"    return {' + '.join(f'{loss}.sum()' for loss in losses)}, results",
+            f"gradients, results = jax.grad(loss, {tuple(range(len(losses)))}, has_aux=True)({listed(parameters)})",
+        )
+
+    def explored_settings(self, target: Target, settings: Settings) -> Settings:
+        return Settings(dynamic=settings.dynamic and target.compiled)
+
+    def pack_sort(self, target: Target, case: Case) -> Hashable | None:
+        return None if case.settings.dynamic else ()  # a comparison of symbolic sizes is often refused
 
     def environment(self, target: Target, settings: Settings) -> dict[str, str]:
         return {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"} if target.device == "gpu" else {"JAX_PLATFORMS": "cpu"}
@@ -92,7 +120,7 @@ class Jax(Backend):
         if not target.compiled:
             return {name: xla.by_flags(options) for name, options in xla.OPTIONS.items()}
         return {
-            name: Switch(_jit(options), f"run = {_jit(_options(target, settings) | options)}")
+            name: Switch(_jit(options), f"run = {_jit(_options(target, settings) | options, settings.dynamic)}")
             for name, options in xla.OPTIONS.items()
         }
 

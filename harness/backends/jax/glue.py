@@ -73,7 +73,9 @@ def unary(site: Site, op: glue.Unary) -> Options:
 def binary(site: Site, op: glue.Binary) -> Options:
     if op.fn in OPERATORS:
         yield "operator", infix(site, op.fn)
-    name = {"sub": "subtract", "mul": "multiply", "max": "maximum", "min": "minimum"}.get(op.fn, op.fn)
+    name = {"sub": "subtract", "mul": "multiply", "max": "maximum", "min": "minimum", "floordiv": "floor_divide"}.get(
+        op.fn, op.fn
+    )
     yield "function", f"jnp.{name}({listed(site.args)})"
 
 

@@ -37,6 +37,13 @@ LIMITS = (
         ),
     ),
     Limit(
+        "symbolic-size",
+        "a function that is traced for symbolic sizes cannot branch on one, or use one as a Python number",
+        "JAX documentation, Shape polymorphism: errors in presence of shape polymorphism",
+        lambda site: site.data.resized and site.target.compiled,
+        raised_as=("jax._src.core.InconclusiveDimensionOperation",),
+    ),
+    Limit(
         "unchecked-index",
         "an index out of range never raises",
         "jax.numpy.ndarray.at: by default such a read is clipped and such a write is dropped",

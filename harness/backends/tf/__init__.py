@@ -5,13 +5,14 @@ from collections.abc import Hashable, Mapping, Sequence
 
 from harness.backends.backend import SELF_CHECK, Backend, Frame, Pace, Switch
 from harness.backends.emit import data_facts
-from harness.backends.site import Target, listed
-from harness.backends.tf import gather, glue, matmul, transform, update  # noqa: F401  (they fill the table)
+from harness.backends.site import Operand, Target, listed
+from harness.backends.tf import gather, glue, matmul, update  # noqa: F401  (they fill the table)
 from harness.backends.tf.limits import LIMITS
 from harness.backends.tf.notation import ON_GPU, TensorFlowNotation
 from harness.backends.tf.switches import switches_of
 from harness.backends.tf.table import SPELLINGS
 from oracles.case import Case, Settings
+from oracles.dtypes import INEXACT
 from oracles.tensor_type import TensorType
 
 _PRELUDE = """\
@@ -92,6 +93,19 @@ class TensorFlow(Backend):
             function = f"tf.function({traced}, autograph=False{options})"
             proof = f'assert not tf.executing_eagerly(), "{SELF_CHECK} not traced"'
         return Frame(prelude, _PLACED.format(function=function) if on_gpu else f"run = {function}", proof)
+
+    def training_step(self, forward: str, parameters: Sequence[str], losses: Sequence[str]) -> Sequence[str]:
+        gradients = f'tape.gradient([{listed(losses)}], [{listed(parameters)}], unconnected_gradients="zero")'
+        return (
+            "with tf.GradientTape() as tape:",
+            f"    tape.watch([{listed(parameters)}])",
+            f"    results = {forward}",
+            f"gradients = map(tf.convert_to_tensor, {gradients})",
+        )
+
+    def before_training(self, others: Sequence[Operand]) -> list[str]:
+        # The backward function is built for every result, wanted or not.
+        return [f"{value} = tf.stop_gradient({value})" for value in others if value.dtype in INEXACT]
 
     def environment(self, target: Target, settings: Settings) -> dict[str, str]:
         device = {"TF_FORCE_GPU_ALLOW_GROWTH": "true"} if target.device == "gpu" else {"CUDA_VISIBLE_DEVICES": "-1"}

@@ -8,6 +8,7 @@ from oracles.ops.addressing import Addressed, Keyed
 from oracles.ops.gather import Take
 from oracles.ops.keys import has_step
 from oracles.ops.misuse import Misuse
+from oracles.ops.order import ArgReduce, Searchsorted, Sorting
 from oracles.ops.transform import Jacobian, Vmap
 from oracles.ops.update import Put, Segment, Write
 
@@ -86,6 +87,12 @@ LIMITS = (
         "scatter-min and scatter-max ignore a NaN update, in every mode",
         "measured in 2.22.0; scatter_nd_op_cpu_impl.h uses Eigen's cwiseMin and cwiseMax, which leave NaN open",
         lambda site: site.data.nan and _scatters_extremum(site),
+    ),
+    Limit(
+        "order-nan",
+        "sorting, searching and argmax give NaN no fixed place",
+        "core/kernels/topk_op.cc and searchsorted_op.cc compare with `<`; Eigen's argmax does the same",
+        lambda site: site.data.nan and isinstance(site.op, ArgReduce | Sorting | Searchsorted),
     ),
     Limit(
         "unchecked-index",

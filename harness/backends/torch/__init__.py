@@ -7,8 +7,8 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from harness.backends.backend import SELF_CHECK, Backend, Frame, Pace, Switch
-from harness.backends.site import Target, keywords
-from harness.backends.torch import gather, glue, matmul, transform, update  # noqa: F401  (they fill the table)
+from harness.backends.site import Target, keywords, listed
+from harness.backends.torch import gather, glue, matmul, update  # noqa: F401  (they fill the table)
 from harness.backends.torch.limits import LIMITS
 from harness.backends.torch.notation import FULL_PRECISION, TorchNotation
 from harness.backends.torch.switches import WITHOUT_CODE_GENERATION, switches_of
@@ -98,6 +98,14 @@ class Torch(Backend):
             prelude,
             f"run = torch.compile(program{backend}, fullgraph=True{rest})",
             f'assert torch.compiler.is_compiling(), "{SELF_CHECK} not compiled"',
+        )
+
+    def training_step(self, forward: str, parameters: Sequence[str], losses: Sequence[str]) -> Sequence[str]:
+        totals = listed(f"{loss}.sum().requires_grad_()" for loss in losses)  # one may not depend on its parameter
+        return (
+            *(f"{name} = {name}.detach().requires_grad_()" for name in parameters),
+            f"results = {forward}",
+            f"gradients = torch.autograd.grad([{totals}], [{listed(parameters)}], materialize_grads=True)",
         )
 
     def worker_environment(self, cache: str, scratch: str) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 from harness.backends.idioms import fills_other_axes, inline_scalars, reshaped, with_tuple_axes
 from harness.backends.site import Options, Site, listed
-from harness.backends.torch.indexing import as_subscript, axis_index, window_index
+from harness.backends.torch.indexing import as_subscript, axis_index, window_index, window_start
 from harness.backends.torch.table import SPELLINGS, allows_out, into_out
 from oracles.dtypes import FLOATS
 from oracles.ops import gather
@@ -78,10 +78,12 @@ def index(site: Site, op: gather.Index) -> Options:
         yield "masked_select", f"torch.masked_select({x}, {indices[0]})"
 
 
-@SPELLINGS.of(gather.Window, "index_select getitem")
+@SPELLINGS.of(gather.Window, "index_select getitem narrow")
 def window(site: Site, op: gather.Window) -> Options:
     yield "index_select", f"{site.args[0]}.index_select({op.axis}, {window_index(site, op)})"
     yield from _getitem(site, op)
+    if not site.around:
+        yield "narrow", f"{site.args[0]}.narrow({op.axis}, {window_start(site, op)}, {op.size})"
 
 
 @SPELLINGS.of(gather.Where, "where method")

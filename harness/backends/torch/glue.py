@@ -90,7 +90,7 @@ def binary(site: Site, op: glue.Binary) -> Options:
     a, b = site.args
     if op.fn in OPERATORS:
         yield "operator", infix(site, op.fn)
-    name = {"max": "maximum", "min": "minimum", "mod": "remainder"}.get(op.fn, op.fn)
+    name = {"max": "maximum", "min": "minimum", "mod": "remainder", "floordiv": "floor_divide"}.get(op.fn, op.fn)
     yield "function", f"torch.{name}({a}, {b})"
     if op.fn in ("max", "min"):
         yield "clamp", f"{a}.clamp({'min' if op.fn == 'max' else 'max'}={b.scalar or b})"

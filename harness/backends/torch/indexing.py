@@ -27,10 +27,14 @@ def axis_index(site: Site, op: Indexed, axis: int | None, **accepts: bool) -> st
     return index_text(index, x.size if axis is None else x.shape[axis], op.bounds, **accepts)
 
 
-def window_index(site: Site, op: Windowed) -> str:
+def window_start(site: Site, op: Windowed) -> str:
     x, start = site.args[:2]
     length = x.shape[op.axis]
-    return f"({index_text(start, length, 'clip')}.clamp(max={length - op.size}) + {arange(site, op.size)})"
+    return f"{index_text(start, length, 'clip')}.clamp(max={length - op.size})"
+
+
+def window_index(site: Site, op: Windowed) -> str:
+    return f"({window_start(site, op)} + {arange(site, op.size)})"
 
 
 class Subscript(NamedTuple):

@@ -6,6 +6,7 @@ from harness.backends.site import Site
 from oracles.dtypes import INTEGERS
 from oracles.ops.addressing import Addressed, Keyed
 from oracles.ops.keys import advanced_parts_adjacent, place_key
+from oracles.ops.layout import SpanFill, SpanSum
 from oracles.ops.misuse import Misuse
 from oracles.ops.transform import Transform
 from oracles.ops.update import Write
@@ -23,7 +24,7 @@ def _split_only_by_empty_ellipsis(site: Site) -> bool:
 
 
 def _may_break_the_graph(site: Site) -> bool:
-    indices = site.args[1:] if isinstance(site.op, Addressed) else []
+    indices = site.args[1:] if isinstance(site.op, Addressed | SpanFill | SpanSum) else []
     reads_data = any(index.dtype == "bool" or (index.dtype in INTEGERS and not index.rank) for index in indices)
     return site.target.compiled and (reads_data or isinstance(site.op, Transform | Misuse))
 

@@ -14,6 +14,7 @@ from oracles.tensor_type import with_size
 
 _REDUCTIONS = {"add": "sum", "mul": "prod", "min": "amin", "max": "amax"}
 _AUGMENTED = {"set": "=", "add": "+=", "mul": "*="}
+_MOST_LISTED = 6
 _BY_SUBSCRIPT = "setitem augmented index_put flat"
 
 
@@ -21,7 +22,7 @@ def _method(site: Site, name: str, *args: object) -> str:
     return f"{site.args[0]}.{name}{'_' * site.in_place}({listed(args)})"
 
 
-def _stored(site: Site, expression: str) -> str:
+def stored_back(site: Site, expression: str) -> str:
     """An out-of-place result, copied back if the step is in place."""
     return f"{site.args[0]}.copy_({expression})" if site.in_place else expression
 
@@ -34,12 +35,12 @@ def _can_assign(site: Site) -> bool:
     return all(other.mapped <= (frozenset() if x.transformed else x.mapped) for other in others)
 
 
-def _statement(site: Site, tail: str, flipped: tuple[int, ...] = ()) -> Code:
+def statement(site: Site, tail: str, flipped: tuple[int, ...] = ()) -> Code:
     """`x` followed by `tail`, applied to `x` itself or to a clone."""
     x, axes = site.args[0], listed(flipped)
     if flipped:
         mirror = site.temporary("flipped")
-        return Code(_stored(site, f"{mirror}.flip({axes})"), (f"{mirror} = {x}.flip({axes})", mirror + tail))
+        return Code(stored_back(site, f"{mirror}.flip({axes})"), (f"{mirror} = {x}.flip({axes})", mirror + tail))
     return Code(None, (f"{x}{tail}",) if site.in_place else (f"{site.out} = {x}.clone()", site.out + tail))
 
 
@@ -54,7 +55,7 @@ def _by_subscript(site: Site, op: update.Write) -> Options:
         distinct = op.unique or isinstance(op, update.PutWindow) or all(i.dtype == "bool" for i in indices)
         if _can_assign(site) and op.combine in _AUGMENTED and (op.combine == "set" or distinct):
             tail = f"[{key}] {_AUGMENTED[op.combine]} {values.scalar or values}"
-            yield "setitem" if op.combine == "set" else "augmented", _statement(site, tail, key.flipped)
+            yield "setitem" if op.combine == "set" else "augmented", statement(site, tail, key.flipped)
         if key.tensors_only and op.combine in ("set", "add"):
             accumulate = ["accumulate=True"] * (op.combine == "add")
             yield "index_put", _method(site, "index_put", f"({key},)", values, *accumulate)
@@ -66,7 +67,7 @@ def _flat(site: Site, op: update.Write) -> Options:
     call = f"scatter(0, {positions}, {values})"
     if op.combine != "set":
         call = f"scatter_reduce(0, {positions}, {values}, {_reduction(op)})"
-    yield "flat", _stored(site, f"{x}.flatten().{call}.reshape({x.shape})")
+    yield "flat", stored_back(site, f"{x}.flatten().{call}.reshape({x.shape})")
 
 
 @SPELLINGS.of(update.Scatter, f"scatter scatter_value scatter_add scatter_reduce out {_BY_SUBSCRIPT}")
@@ -136,15 +137,25 @@ def _on_one_axis(site: Site, op: update.Assign, source: Operand) -> Options:
         return
     kind, item, axis, width, _ = part
     if kind == "int":
-        yield "select_scatter", _stored(site, f"torch.select_scatter({x}, {source}, {axis}, {item})")
+        yield "select_scatter", stored_back(site, f"torch.select_scatter({x}, {source}, {axis}, {item})")
     elif kind == "slice" and ((taken := parse_slice(str(item))).step or 1) > 0:
         span = f"{axis}, {taken.start}, {taken.stop}{keywords(step=taken.step)}"
-        yield "slice_scatter", _stored(site, f"torch.slice_scatter({x}, {source}, {span})")
+        yield "slice_scatter", stored_back(site, f"torch.slice_scatter({x}, {source}, {span})")
     elif kind == "mask" and axis + width == x.rank and not site.batching and not (site.around and site.target.compiled):
         yield "masked_scatter", _method(site, "masked_scatter", indices[0], source)
 
 
-@SPELLINGS.of(update.Assign, f"method select_scatter slice_scatter masked_scatter {_BY_SUBSCRIPT}")
+def _foreach(site: Site, op: update.Assign) -> Options:
+    """As an optimizer updates its parameters: the tensor as a list of one, or its rows as a list of many."""
+    x, source = site.args[0], spread(site, site.args[-1], site.args[0].shape)
+    function = "torch._foreach_" + {"set": "copy", "min": "minimum", "max": "maximum"}.get(op.combine, op.combine)
+    target, before = (x.text, ()) if site.in_place else (site.out, (f"{site.out} = {x}.clone()",))
+    yield "foreach", Code(None, (*before, f"{function}_([{target}], [{source}])"))
+    if x.rank and 1 < x.shape[0] <= _MOST_LISTED:
+        yield "foreach_rows", Code(None, (*before, f"{function}_(list({target}), list({source}))"))
+
+
+@SPELLINGS.of(update.Assign, f"method foreach foreach_rows select_scatter slice_scatter masked_scatter {_BY_SUBSCRIPT}")
 def assign(site: Site, op: update.Assign) -> Options:
     values = site.args[-1]
     yield from _by_subscript(site, op)
@@ -154,7 +165,9 @@ def assign(site: Site, op: update.Assign) -> Options:
         call = {"set": "fill_(" if scalar else "copy_(", "min": "clamp_(max=", "max": "clamp_(min="}
         tail = f"{'' if is_whole(op.key) else f'[{key}]'}.{call.get(op.combine, f'{op.combine}_(')}{scalar or values})"
         if op.combine not in ("min", "max") or not site.around:  # vmap and autograd lack rules for `clamp_`
-            yield "method", _statement(site, tail, key.flipped)
+            yield "method", statement(site, tail, key.flipped)
+    if is_whole(op.key) and op.include_self and not site.around:
+        yield from _foreach(site, op)
     if op.combine == "set":
         yield from _on_one_axis(site, op, spread(site, values, region_of(site, op)))
     yield from _flat(site, op)
@@ -165,9 +178,9 @@ def masked_fill(site: Site, op: update.MaskedFill) -> Options:
     x, mask, value = site.args
     if value.scalar or 0 not in site.lanes:
         yield "masked_fill", _method(site, "masked_fill", mask, value.scalar or value)
-    yield "where", _stored(site, f"torch.where({mask}, {value}, {x})")
+    yield "where", stored_back(site, f"torch.where({mask}, {value}, {x})")
     if mask.shape == x.shape and x.rank and not site.around:
-        yield "setitem", _statement(site, f"[{mask}] = {value.scalar or value}")
+        yield "setitem", statement(site, f"[{mask}] = {value.scalar or value}")
 
 
 @SPELLINGS.of(update.Segment, "index_add index_put scatter_reduce")

@@ -28,8 +28,9 @@ from oracles.verdict import Mismatch
 from strategies.batches import batch, batch_features
 from strategies.choices import Choices
 from strategies.draft import Draft
-from strategies.features import Features, focused
+from strategies.features import Features
 from strategies.kernels import for_kernel
+from strategies.mixing import focused
 
 # Once compiled, a further data set costs almost nothing.
 DATA_SETS = {False: 5, True: 9}

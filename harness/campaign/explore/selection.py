@@ -21,6 +21,7 @@ _KIND_TRAITS = ("fn=", "combine=", "in-", "mask", "array", "int", "self-source")
 _PROGRAM_COST = 1  # in plain steps: passing arguments and checking results
 _LENGTH_PENALTY = 1.3  # above 1, since in a long program one bug hides another, and reducing takes longer
 _CONTEXT_COST = {"vmap": 1.5, "derivative": 2.0}
+_CLASSES = ("loop", "attention", "derivative", "vmap", "order", "matmul")
 # What later calls change, and how many compilations that takes.
 _RECOMPILATIONS = {"data": 1.0, "layout": 1.2, "size": 1.5}
 
@@ -60,7 +61,7 @@ def compile_cost(program: Program) -> float:
 
 def _class_of(program: Program) -> str:
     kinds = {"derivative" if isinstance(step, Derivative) else step.family for step in program.operations()}
-    return next((kind for kind in ("derivative", "vmap", "matmul") if kind in kinds), "indexing")
+    return next((kind for kind in _CLASSES if kind in kinds), "indexing")
 
 
 class ProgramPicker:

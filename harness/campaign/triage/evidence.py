@@ -52,9 +52,19 @@ def _showable(member: Member, selected: Collection[str]) -> Observation:
     return next((each for each in member.branch if each.target in selected), first)
 
 
+def _plainest_to_show(member: Member, observations: Observations, selected: Collection[str]) -> Observation:
+    """A known bug that its cures dismiss is not reduced. Its entry's case, which has just failed, says it better."""
+    met = _showable(member, selected)
+    if not member.known or member.stored or member.branch[0].complete:
+        return met
+    listed = observations.own_case(member.known, met.target, met.old)
+    assert met.seen
+    return listed if listed and listed.seen and listed.seen.operations <= met.seen.operations else met
+
+
 def _best(members: Sequence[Member], observations: Observations, selected: Collection[str]) -> Member:
     def rank(member: Member) -> tuple[object, ...]:
-        lead, shown = member.branch[0], _showable(member, selected)
+        lead, shown = member.branch[0], _plainest_to_show(member, observations, selected)
         founds_it = member.cause is not None and not member.known and member.cause.case == lead.case
         confirmed = any(each.failed for each in observations.made("confirmed", shown))
         own = shown.how == "own-case"
@@ -155,7 +165,7 @@ def group_of(
     best = _best(members, observations, selected) if members else None
     shown = original = None
     if best and (not earlier or _replaces_stored_files(best, members, earlier)):
-        shown, original = _showable(best, selected), best.trail.first
+        shown, original = _plainest_to_show(best, observations, selected), best.trail.first
         finding = _described(name, best, shown, observations)
         for run in _runs_of_the_shown_case(best, shown, observations):
             if run.target in selected:

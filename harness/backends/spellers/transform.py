@@ -1,0 +1,161 @@
+"""Spellings of vmap and the derivatives."""
+
+from harness.backends.idioms import (
+    body_call,
+    body_function,
+    lane_call,
+    lanes_placed,
+)
+from harness.backends.site import Code, Options, Site, keywords, listed
+from harness.backends.spellers.tables import JAX, TF, TORCH
+from oracles.dtypes import FLOATS
+from oracles.ops.transform import Backward, Derivative, Grad, Jacobian, Jvp, Vjp, Vmap
+
+# A loop is unrolled when it is compiled.
+_MAX_UNROLLED = 4
+_ZERO = 'unconnected_gradients="zero"'
+# TensorFlow's loops run one lane at a time, in Python when eager.
+_MAX_LOOPED = 40
+
+
+@TORCH.of(Vmap, "vmap chunked")
+def torch_vmap(site: Site, op: Vmap) -> Options:
+    dims = keywords(in_dims=op.in_axes if set(op.in_axes) != {0} else None, out_dims=op.out_axis or None)
+    yield "vmap", f"torch.vmap({site.body}{dims})({listed(site.args)})"
+    if 2 < site.result.shape[op.out_axis] <= 2 * _MAX_UNROLLED:
+        yield "chunked", f"torch.vmap({site.body}{dims}, chunk_size=2)({listed(site.args)})"
+
+
+def _by_autograd(site: Site, op: Grad | Vjp, to_scalar: str) -> Options:
+    """The classic interface, which neither composes with torch.func nor traces as one graph."""
+    if not site.around and not site.target.compiled:
+        leaf, result = site.temporary("leaf"), site.temporary("result")
+        before = (f"{leaf} = {site.args[0]}.detach().requires_grad_()", f"{result} = {body_call(site, op, leaf)}")
+        gradient = f"torch.autograd.grad({result}{to_scalar}, {leaf}, materialize_grads=True)[0]"
+        yield "autograd", Code(f"{gradient} if {result}.requires_grad else torch.zeros_like({leaf})", before)
+
+
+@TORCH.of(Grad, "grad autograd")
+def torch_grad(site: Site, op: Grad) -> Options:
+    yield "grad", f"torch.func.grad(lambda lane: {body_call(site, op, 'lane')}.sum())({site.args[0]})"
+    yield from _by_autograd(site, op, ".sum()")
+
+
+@TORCH.of(Vjp, "vjp autograd")
+def torch_vjp(site: Site, op: Vjp) -> Options:
+    yield "vjp", f"torch.func.vjp({body_function(site, op)}, {site.args[0]})[1]({site.args[-1]})[0]"
+    yield from _by_autograd(site, op, f".mul({site.args[-1]}).sum()")
+
+
+@TORCH.of(Jvp, "jvp")
+def torch_jvp(site: Site, op: Jvp) -> Options:
+    # A dual tensor cannot have elements that share memory.
+    x, tangent = (f"{arg}.contiguous()" for arg in (site.args[0], site.args[-1]))
+    yield "jvp", f"torch.func.jvp({body_function(site, op)}, ({x},), ({tangent},))[1]"
+
+
+@TORCH.of(Jacobian, "jacrev jacfwd")
+def torch_jacobian(site: Site, op: Jacobian) -> Options:
+    x, *fixed = site.args
+    if op.mode == "reverse":
+        yield "jacrev", f"torch.func.jacrev({site.body})({listed(site.args)})"
+    else:
+        yield "jacfwd", f"torch.func.jacfwd({site.body})({listed([f'{x}.contiguous()', *fixed])})"
+
+
+@TF.of(Vmap, "vectorized_map map_fn scan")
+def tf_vmap(site: Site, op: Vmap) -> Options:
+    mapped, call = lane_call(site, op)
+    lanes = f"({listed(mapped)},)"
+    if site.result.shape[op.out_axis]:
+        yield "vectorized_map", lanes_placed(site, op, f"tf.vectorized_map(lambda lane: {call}, {lanes})")
+    assert site.returned
+    if site.result.shape[op.out_axis] <= _MAX_LOOPED and not site.around:
+        dtype, shape = f"tf.{site.returned.dtype}", list(site.returned.shape)
+        yield "map_fn", lanes_placed(site, op, f"tf.map_fn(lambda lane: {call}, {lanes}, fn_output_signature={dtype})")
+        # With no initializer, scan would pass its first lane through unchanged.
+        step = f"lambda carry, lane: tf.ensure_shape({call}, {shape})"
+        yield "scan", lanes_placed(site, op, f"tf.scan({step}, {lanes}, tf.zeros({shape}, {dtype}))")
+
+
+def _recorded(site: Site, op: Derivative, recorder: str, expression: str) -> Code:
+    """The body run under `recorder`. Its argument is a new tensor, so that other uses of the old one stay constant."""
+    x, y = site.temporary("x"), site.temporary("y")
+    watch = [f"    tape.watch({x})"] * (not isinstance(op, Jvp))
+    before = (f"{x} = tf.identity({site.args[0]})", f"with {recorder.format(x=x)} as tape:", *watch)
+    return Code(
+        f"tf.convert_to_tensor({expression.format(x=x, y=y)})", (*before, f"    {y} = {body_call(site, op, x)}")
+    )
+
+
+@TF.of(Grad, "tape")
+def tf_grad(site: Site, op: Grad) -> Options:
+    yield "tape", _recorded(site, op, "tf.GradientTape()", f"tape.gradient({{y}}, {{x}}, {_ZERO})")
+
+
+@TF.of(Vjp, "tape")
+def tf_vjp(site: Site, op: Vjp) -> Options:
+    yield "tape", _recorded(site, op, "tf.GradientTape()", f"tape.gradient({{y}}, {{x}}, {site.args[-1]}, {_ZERO})")
+
+
+@TF.of(Jvp, "accumulator")
+def tf_jvp(site: Site, op: Jvp) -> Options:
+    recorder = f"tf.autodiff.ForwardAccumulator({{x}}, {site.args[-1]})"
+    yield "accumulator", _recorded(site, op, recorder, f"tape.jvp({{y}}, {_ZERO})")
+
+
+@TF.of(Jacobian, "tape")
+def tf_jacobian(site: Site, op: Jacobian) -> Options:
+    # TensorFlow has Jacobians only in reverse mode.
+    yield "tape", _recorded(site, op, "tf.GradientTape()", f"tape.jacobian({{y}}, {{x}}, {_ZERO})")
+
+
+@JAX.of(Vmap, "vmap lax.map chunked scan")
+def jax_vmap(site: Site, op: Vmap) -> Options:
+    axes = keywords(in_axes=op.in_axes if set(op.in_axes) != {0} else None, out_axes=op.out_axis or None)
+    yield "vmap", f"jax.vmap({site.body}{axes})({listed(site.args)})"
+    mapped, call = lane_call(site, op)
+    lanes = f"({listed(mapped)},)"
+    yield "lax.map", lanes_placed(site, op, f"lax.map(lambda lane: {call}, {lanes})")
+    yield "scan", lanes_placed(site, op, f"lax.scan(lambda carry, lane: (carry, {call}), None, {lanes})[1]")
+    if site.result.shape[op.out_axis] > 2:
+        yield "chunked", lanes_placed(site, op, f"lax.map(lambda lane: {call}, {lanes}, batch_size=2)")
+
+
+@JAX.of(Grad, "grad checkpoint")
+def jax_grad(site: Site, op: Grad) -> Options:
+    total = f"lambda lane: {body_call(site, op, 'lane')}.sum()"
+    yield "grad", f"jax.grad({total})({site.args[0]})"
+    yield "checkpoint", f"jax.grad(jax.checkpoint({total}))({site.args[0]})"
+
+
+@JAX.of(Vjp, "vjp")
+def jax_vjp(site: Site, op: Vjp) -> Options:
+    yield "vjp", f"jax.vjp({body_function(site, op)}, {site.args[0]})[1]({site.args[-1]})[0]"
+
+
+@JAX.of(Jvp, "jvp linearize")
+def jax_jvp(site: Site, op: Jvp) -> Options:
+    function, x, tangent = body_function(site, op), site.args[0], site.args[-1]
+    yield "jvp", f"jax.jvp({function}, ({x},), ({tangent},))[1]"
+    yield "linearize", f"jax.linearize({function}, {x})[1]({tangent})"
+
+
+@JAX.of(Jacobian, "jacrev jacfwd")
+def jax_jacobian(site: Site, op: Jacobian) -> Options:
+    name = "jacrev" if op.mode == "reverse" else "jacfwd"
+    yield name, f"jax.{name}({site.body})({listed(site.args)})"
+
+
+@TORCH.of(Backward, "backward")
+@JAX.of(Backward, "backward")
+def forward_pass(site: Site, op: Backward) -> Options:
+    """The back end's `training_step` turns this result into the gradient."""
+    yield "backward", body_call(site, op, site.args[0].text)
+
+
+@TF.of(Backward, "backward")
+def tf_forward_pass(site: Site, op: Backward) -> Options:
+    # The backward function is built for every input, watched or not.
+    fixed = [f"tf.stop_gradient({arg})" if arg.dtype in FLOATS else arg for arg in site.args[1:]]
+    yield "backward", f"{site.body}({listed([site.args[0], *fixed])})"

@@ -1,0 +1,142 @@
+"""Choose the features of a batch.
+
+Each batch leaves most ingredients out. A bug that needs three of them together is then met far sooner than when
+every program draws from all of them, and one noisy bug cannot spoil every program.
+"""
+
+import math
+from collections.abc import Collection
+from dataclasses import replace
+from typing import NamedTuple
+
+from oracles.case import Settings
+from oracles.dtypes import FLOATS, DType
+from oracles.ops.base import Family
+from strategies import attention, gather, glue, loops, matmul, order, patterns, training, transform, update  # noqa: F401
+from strategies.choices import Choices
+from strategies.features import FAMILIES, SIZE_CLASSES, Features, LaterCalls
+from strategies.recipe import RECIPES, recipes_of, weights_of
+
+# These join some of the others in a batch, seldom more than one at a time.
+_GUESTS: tuple[Family, ...] = ("order", "layout", "attention", "loop", "training")
+_SIZE_WEIGHTS = {"small": 50, "vector": 34, "byte": 11, "huge": 5}
+_DTYPE_WEIGHTS: dict[DType, int] = {
+    "float32": 42, "float64": 10, "int32": 9, "int64": 6, "float16": 6, "bfloat16": 6,
+    "complex64": 5, "complex128": 2, "int8": 4, "int16": 3, "uint8": 3, "bool": 4,
+}  # fmt: skip
+_INDEX_WEIGHTS: dict[DType, int] = {"int64": 48, "int32": 32, "int8": 8, "int16": 6, "uint8": 6}
+
+
+class Theme(NamedTuple):
+    """A kind of program that a wide mix of steps seldom gives. A few other steps join those that it names."""
+
+    percent: int  # of the batches
+    family: Family
+    opening: dict[str, int]
+    others: dict[str, int]
+    sizes: dict[str, int] = _SIZE_WEIGHTS
+
+
+# Several writes and views of the same few tensors.
+_MEMORY = Theme(17, "update", {"assign_slice": 10}, {"slice": 3})
+_THEMES = (
+    _MEMORY,
+    # A product with the arithmetic that compilers fuse into it, at the sizes where they change kernels.
+    Theme(
+        9, "matmul", weights_of("matmul"), {"binary": 14, "reduce": 8}, {"small": 3, "vector": 3, "byte": 1, "huge": 3}
+    ),
+    # Work on a tensor whose size depends on data.
+    Theme(4, "gather", {"mask": 8}, {"slice": 5, "binary": 3}),
+)
+
+
+def _some_of(choose: Choices, recipes: dict[str, int], percent: int) -> dict[str, int]:
+    kept = {name: weight for name, weight in recipes.items() if choose.chance(percent)}
+    return kept or {choose.weighted(recipes): 4}
+
+
+def _choose_theme(choose: Choices, wanted: list[Family]) -> Theme | None:
+    luck = choose.below(100)
+    for theme in _THEMES:
+        luck -= theme.percent
+        if luck < 0:
+            return theme if theme.family in wanted else None
+    return None
+
+
+def _fitted_to(features: Features, recipes: Collection[str]) -> Features:
+    """With the dtypes and data that `recipes` need."""
+    families = {RECIPES[name].family for name in recipes}
+    if "derivative" in recipes or "training" in families:
+        sizes = () if features.long_sizes == SIZE_CLASSES["huge"] else features.long_sizes
+        features = replace(features, long_sizes=sizes, special_values=False)
+    if families & {"attention", "training"} and features.dtypes[0] not in FLOATS:
+        features = replace(features, dtypes=("float32", "float32", features.dtypes[0]))
+    return features
+
+
+def choose_features(choose: Choices, families: Collection[Family] = FAMILIES) -> Features:
+    wanted = [family for family in FAMILIES if family in families]
+    theme = _choose_theme(choose, wanted)
+    about_memory = theme is _MEMORY
+    opening: dict[str, int] = {}
+    if theme:
+        opening = (_some_of(choose, weights_of("update"), 12) if about_memory else {}) | theme.opening
+        recipes = opening | _some_of(choose, weights_of(None), 20) | theme.others
+    else:
+        chosen = [family for family in wanted if choose.chance(16 if family in _GUESTS else 50)] or [
+            choose.pick(wanted)
+        ]
+        mixes = {family: _some_of(choose, weights_of(family), 50) for family in chosen}
+        guests = [family for family in chosen if family in _GUESTS]
+        opening = {name: weight for family in guests or chosen for name, weight in mixes[family].items()}
+        recipes = {name: weight for mix in mixes.values() for name, weight in mix.items()}
+        recipes |= _some_of(choose, weights_of(None), 40)
+    size_class = choose.weighted(theme.sizes if theme else _SIZE_WEIGHTS)
+    dtypes = [choose.weighted(_DTYPE_WEIGHTS) for _ in range(2)]
+    if not about_memory and size_class != "huge" and choose.chance(33):
+        recipes |= {"derivative": sum(recipes.values()), "detach": choose.chance(30)}
+        dtypes[0] = choose.pick(("float32", "float32", "float32", "float64", "float16", "bfloat16"))
+    later_calls: LaterCalls = choose.weighted({"data": 80, "layout": 30 if about_memory else 6, "size": 14})
+    features = Features(
+        recipes=recipes,
+        opening=opening,
+        dtypes=(dtypes[0], *dtypes),
+        index_dtypes=tuple(choose.weighted(_INDEX_WEIGHTS) for _ in range(2)),
+        bounds=choose.weighted({("inside",): 45, ("inside", "wrap"): 35, ("wrap", "clip", "clip", "drop"): 20}),
+        long_sizes=SIZE_CLASSES[size_class],
+        common_size=choose.pick((2, 3, 3, 4)) if choose.chance(30) else None,
+        empty=choose.chance(14),
+        in_place=choose.pick((50, 75, 95) if about_memory else (0, 30, 60, 90)),
+        special_values="derivative" not in recipes,
+        layouts=later_calls == "layout" or choose.chance(25),
+        later_calls=later_calls,
+        settings=Settings(
+            threads=choose.pick((1, 1, 2)),
+            onednn=choose.pick((None, True, True, False)),
+            dynamic=later_calls == "size" and choose.chance(60),
+        ),
+        misuse=set(wanted) >= set(FAMILIES).difference(_GUESTS) and choose.chance(1),
+        ordered_indices=any(RECIPES[name].family == "order" for name in recipes),
+    )
+    return _fitted_to(features, recipes)
+
+
+def focused(features: Features, operations: Collection[str], dtypes: tuple[DType, ...]) -> Features:
+    """`features`, with a third of the steps going to `operations`, in whatever context the batch has."""
+    wanted = recipes_of(operations)
+    features = replace(features, misuse=False, dtypes=dtypes or features.dtypes)
+    features = _fitted_to(features, wanted)
+    if "derivative" in wanted:
+        features = replace(
+            features, dtypes=tuple(dtype for dtype in features.dtypes if dtype in FLOATS) or ("float32",)
+        )
+    if not wanted:
+        return features
+    weight = math.ceil(sum(features.recipes.values()) / 2 / len(wanted))
+    recipes = features.recipes | {name: features.recipes.get(name, 0) + weight for name in wanted}
+    return replace(
+        features,
+        recipes=recipes,
+        opening={name: recipes[name] for name in (*wanted, "vmap", "derivative") if name in recipes},
+    )
