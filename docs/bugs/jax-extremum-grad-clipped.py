@@ -1,66 +1,14 @@
-"""JAX on CPU, jit. Exits non-zero while the bug is there."""
-
-import os
-import sys
-
-os.environ["JAX_PLATFORMS"] = "cpu"
-
-import numpy as np
 import jax
 import jax.numpy as jnp
-from jax import lax
+import numpy as np
 
-jax.config.update("jax_enable_x64", True)
+jax.config.update("jax_platforms", "cpu")
 
-
-def to_tensor(array, dtype):
-    return jax.device_put(array.astype(jnp.dtype(dtype)))
-
-
-def to_numpy(tensor):
-    assert {device.platform for device in tensor.devices()} == {"cpu"}, "tensorparity self-check: wrong device"
-    return np.asarray(tensor, np.float32 if tensor.dtype == jnp.bfloat16 else None)
-
-
-def dtype_of(tensor):
-    return tensor.dtype.name
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(i, j, x, y):
-    assert not jax.config.jax_disable_jit, "tensorparity self-check: not compiled"
-    def v1_body(a, b, c, d):
-        v2 = a.at[b, c, c].min(d, mode="clip")
-        return v2
-    v1 = jax.grad(lambda lane: v1_body(lane, i, j, x).sum())(y)
-    return [v1]
-
-
-run = jax.jit(program)
-
-
-i = to_tensor(np.array(0, "int64"), "int64")
-j = to_tensor(np.array(5, "int64"), "int64")
-x = to_tensor(np.array(1.0, "float32"), "float32")
-y = to_tensor(np.array([[[1.0, 2.0], [3.0, 4.0]], [[5.0, 6.0], [7.0, 8.0]]], "float32"), "float32")
-[v1] = run(i, j, x, y)
-check("v1", v1, "float32", np.array([[[1.0, 1.0], [1.0, 0.0]], [[1.0, 1.0], [1.0, 1.0]]], "float64"), bound=np.array([[[6.3e-07, 6.3e-07], [6.3e-07, 5.1e-07]], [[6.3e-07, 6.3e-07], [6.3e-07, 6.3e-07]]], "float64"))
-print("no mismatch")
+i = jnp.array(0)
+j = jnp.array(5)
+x = jnp.array(1.0)
+y = jnp.arange(1.0, 9.0).reshape(2, 2, 2)
+def body(a, b, c, d):
+    return a.at[b, c, c].min(d, mode="clip")
+got = jax.grad(lambda lane: body(lane, i, j, x).sum())(y)
+np.testing.assert_allclose(got, [[[1.0, 1.0], [1.0, 0.0]], [[1.0, 1.0], [1.0, 1.0]]], rtol=0, atol=6.3e-07)  # got [[[1., 1.], [1., 1.]], [[1., 1.], [1., 1.]]]

@@ -1,63 +1,15 @@
-"""JAX on CPU, jit. Exits non-zero while the bug is there."""
-
-import os
-import sys
-
-os.environ["JAX_PLATFORMS"] = "cpu"
-
-import numpy as np
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 
-jax.config.update("jax_enable_x64", True)
+jax.config.update("jax_platforms", "cpu")
 
+def f(x, i, j):
+    return lax.dynamic_slice_in_dim(lax.dynamic_slice_in_dim(x, i, 4, 0), j, 2, 0)
 
-def to_tensor(array, dtype):
-    return jax.device_put(array.astype(jnp.dtype(dtype)))
-
-
-def to_numpy(tensor):
-    assert {device.platform for device in tensor.devices()} == {"cpu"}, "tensorparity self-check: wrong device"
-    return np.asarray(tensor, np.float32 if tensor.dtype == jnp.bfloat16 else None)
-
-
-def dtype_of(tensor):
-    return tensor.dtype.name
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(x, i):
-    assert not jax.config.jax_disable_jit, "tensorparity self-check: not compiled"
-    v1 = lax.dynamic_slice_in_dim(x, i, 3, 0)
-    v2 = jnp.array(1, "int64")
-    v3 = v1[jnp.clip(jnp.where(v2.astype("int64") < 0, v2.astype("int64") + 3, v2.astype("int64")), 0, 2) + jnp.arange(1)]
-    return [v3]
-
-
-run = jax.jit(program)
-
-
-x = to_tensor(np.array([1.0, 2.0, 3.0, 4.0], "float32"), "float32")
-i = to_tensor(np.array(6, "int64"), "int64")
-[v3] = run(x, i)
-check("v3", v3, "float32", np.array([3.0], "float64"))
-print("no mismatch")
+x = jnp.arange(11, 21)
+i = jnp.array(2)
+j = jnp.array(5)
+got = jax.jit(f)(x, i, j)
+np.testing.assert_array_equal(got, [15, 16])  # got [18, 19]

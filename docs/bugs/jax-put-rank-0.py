@@ -1,61 +1,12 @@
-"""JAX on CPU, eager. Exits non-zero while the bug is there."""
-
-import os
-import sys
-
-os.environ["JAX_PLATFORMS"] = "cpu"
-
-import numpy as np
 import jax
 import jax.numpy as jnp
-from jax import lax
+import numpy as np
 
-jax.config.update("jax_enable_x64", True)
+jax.config.update("jax_platforms", "cpu")
 
-
-def to_tensor(array, dtype):
-    return jax.device_put(array.astype(jnp.dtype(dtype)))
-
-
-def to_numpy(tensor):
-    assert {device.platform for device in tensor.devices()} == {"cpu"}, "tensorparity self-check: wrong device"
-    return np.asarray(tensor, np.float32 if tensor.dtype == jnp.bfloat16 else None)
-
-
-def dtype_of(tensor):
-    return tensor.dtype.name
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(x, y, i):
-    v1 = jnp.put(y, i, x, inplace=False)
-    return [v1]
-
-
-run = program
-
-
-x = to_tensor(np.array(1.0, "float32"), "float32")
-y = to_tensor(np.array(1.0, "float32"), "float32")
-i = to_tensor(np.array(0, "int64"), "int64")
-[v1] = run(x, y, i)
-check("v1", v1, "float32", np.array(1.0, "float64"))
-print("no mismatch")
+x = jnp.array(1.0)
+y = jnp.array(1.0)
+i = jnp.array(0)
+# raises ValueError: Cannot broadcast to shape with fewer dimensions: arr_shape=(1,) shape=()
+got = jnp.put(y, i, x, inplace=False)
+np.testing.assert_array_equal(got, 1.0)

@@ -1,62 +1,14 @@
-"""JAX on CPU, jit. Exits non-zero while the bug is there."""
-
-import os
-import sys
-
-os.environ["JAX_PLATFORMS"] = "cpu"
-
-import numpy as np
 import jax
 import jax.numpy as jnp
-from jax import lax
+import numpy as np
 
-jax.config.update("jax_enable_x64", True)
+jax.config.update("jax_platforms", "cpu")
 
+def f(x, y):
+    return jnp.flip(y.at[...].set(x), 0)
 
-def to_tensor(array, dtype):
-    return jax.device_put(array.astype(jnp.dtype(dtype)))
-
-
-def to_numpy(tensor):
-    assert {device.platform for device in tensor.devices()} == {"cpu"}, "tensorparity self-check: wrong device"
-    return np.asarray(tensor, np.float32 if tensor.dtype == jnp.bfloat16 else None)
-
-
-def dtype_of(tensor):
-    return tensor.dtype.name
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(x, y):
-    assert not jax.config.jax_disable_jit, "tensorparity self-check: not compiled"
-    v1 = y.at[...].set(x)
-    v2 = jnp.flip(v1, 0)
-    return [v2]
-
-
-run = jax.jit(program)
-
-
-x = to_tensor(np.array(1.0, "float32"), "float32")
-y = to_tensor(np.array([1.0, 2.0], "float32"), "float32")
-[v2] = run(x, y)
-check("v2", v2, "float32", np.array([1.0, 1.0], "float64"))
-print("no mismatch")
+x = jnp.array(1.0)
+y = jnp.array([1.0, 2.0])
+# killed by SIGABRT: Invalid binary instruction opcode map
+got = jax.jit(f)(x, y)
+np.testing.assert_array_equal(got, [1.0, 1.0])

@@ -1,63 +1,13 @@
-"""JAX on CPU, jit. Exits non-zero while the bug is there."""
-
-import os
-import sys
-
-os.environ["JAX_PLATFORMS"] = "cpu"
-
-import numpy as np
 import jax
 import jax.numpy as jnp
-from jax import lax
+import numpy as np
 
-jax.config.update("jax_enable_x64", True)
+jax.config.update("jax_platforms", "cpu")
 
+def f(x):
+    y = x * 3
+    return y.at[1:].set(y[:-1])[None]
 
-def to_tensor(array, dtype):
-    return jax.device_put(array.astype(jnp.dtype(dtype)))
-
-
-def to_numpy(tensor):
-    assert {device.platform for device in tensor.devices()} == {"cpu"}, "tensorparity self-check: wrong device"
-    return np.asarray(tensor, np.float32 if tensor.dtype == jnp.bfloat16 else None)
-
-
-def dtype_of(tensor):
-    return tensor.dtype.name
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(x):
-    assert not jax.config.jax_disable_jit, "tensorparity self-check: not compiled"
-    v1 = jnp.array(2, "int64")
-    v2 = x[:-1]
-    v3 = lax.dynamic_update_slice_in_dim(x, v2, v1, 0)
-    v4 = v3[:, None]
-    return [v4]
-
-
-run = jax.jit(program)
-
-
-x = to_tensor(np.array([1.0, 2.0, 3.0, 4.0], "float32"), "float32")
-[v4] = run(x)
-check("v4", v4, "float32", np.array([[1.0], [1.0], [2.0], [3.0]], "float64"))
-print("no mismatch")
+x = jnp.arange(1, 13).reshape(4, 3)
+got = jax.jit(f)(x)
+np.testing.assert_array_equal(got, [[[3, 6, 9], [3, 6, 9], [12, 15, 18], [21, 24, 27]]])  # got [[[3, 6, 9], [3, 6, 9], [3, 6, 9], [3, 6, 9]]]

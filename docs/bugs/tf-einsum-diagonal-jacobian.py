@@ -1,68 +1,16 @@
-"""TensorFlow on CPU, eager. Exits non-zero while the bug is there."""
-
-import os
-import sys
-
-os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
-os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
-os.environ["TF_NUM_INTRAOP_THREADS"] = "1"
-
 import numpy as np
 import tensorflow as tf
 
-DEVICE = "/device:CPU:0"
+tf.config.set_visible_devices([], "GPU")
 
-
-def to_tensor(array, dtype):
-    with tf.device(DEVICE):
-        return tf.identity(array.astype(tf.as_dtype(dtype).as_numpy_dtype))
-
-
-def to_numpy(tensor):
-    assert tensor.device.endswith(DEVICE), "tensorparity self-check: wrong device"
-    return np.asarray(tensor.numpy(), np.float32 if tensor.dtype == tf.bfloat16 else None)
-
-
-def dtype_of(tensor):
-    return tensor.dtype.name
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(x, y):
-    def v1_body(a, b):
-        v2 = tf.einsum("aa,p->ap", a, b)
-        return v2
-    v1_x = tf.identity(x)
-    with tf.GradientTape() as tape:
-        tape.watch(v1_x)
-        v1_y = v1_body(v1_x, y)
-    v1 = tf.convert_to_tensor(tape.jacobian(v1_y, v1_x, unconnected_gradients="zero"))
-    return [v1]
-
-
-run = program
-
-
-x = to_tensor(np.array([[1.0, 2.0], [3.0, 4.0]], "float32"), "float32")
-y = to_tensor(np.array([1.0, 2.0], "float32"), "float32")
-[v1] = run(x, y)
-check("v1", v1, "float32", np.array([[[[1.0, 0.0], [0.0, 0.0]], [[2.0, 0.0], [0.0, 0.0]]], [[[0.0, 0.0], [0.0, 1.0]], [[0.0, 0.0], [0.0, 2.0]]]], "float64"))
-print("no mismatch")
+x = tf.constant([[1.0, 2.0], [3.0, 4.0]])
+y = tf.constant([1.0, 2.0])
+# raises ValueError: Output subscripts contain a label appearing more than once: bap,p->baa
+def body(a, b):
+    return tf.einsum("aa,p->ap", a, b)
+v1_x = tf.identity(x)
+with tf.GradientTape() as tape:
+    tape.watch(v1_x)
+    v1_y = body(v1_x, y)
+got = tf.convert_to_tensor(tape.jacobian(v1_y, v1_x, unconnected_gradients="zero"))
+np.testing.assert_array_equal(got.numpy(), [[[[1.0, 0.0], [0.0, 0.0]], [[2.0, 0.0], [0.0, 0.0]]], [[[0.0, 0.0], [0.0, 1.0]], [[0.0, 0.0], [0.0, 2.0]]]])

@@ -1,65 +1,14 @@
-"""TensorFlow on CPU, eager. Exits non-zero while the bug is there."""
-
-import os
-import sys
-
-os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
-os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
-os.environ["TF_NUM_INTRAOP_THREADS"] = "1"
-
 import numpy as np
 import tensorflow as tf
 
-DEVICE = "/device:CPU:0"
+tf.config.set_visible_devices([], "GPU")
 
-
-def to_tensor(array, dtype):
-    with tf.device(DEVICE):
-        return tf.identity(array.astype(tf.as_dtype(dtype).as_numpy_dtype))
-
-
-def to_numpy(tensor):
-    assert tensor.device.endswith(DEVICE), "tensorparity self-check: wrong device"
-    return np.asarray(tensor.numpy(), np.float32 if tensor.dtype == tf.bfloat16 else None)
-
-
-def dtype_of(tensor):
-    return tensor.dtype.name
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(x, i, j):
-    def v1_body(a, b, c):
-        v2 = tf.gather_nd(b, tf.stack([tf.broadcast_to(tf.where(a < 0, a + 2, a), [2]), tf.where(c < 0, c + 1, c)], -1), bad_indices_policy="IGNORE")
-        return v2
-    v1 = tf.vectorized_map(lambda lane: v1_body(j, lane[0], i), (x,))
-    return [v1]
-
-
-run = program
-
-
-x = to_tensor(np.array([[[1.0], [2.0]], [[3.0], [4.0]]], "float32"), "float32")
-i = to_tensor(np.array([0, 1], "int64"), "int64")
-j = to_tensor(np.array(0, "int64"), "int64")
-[v1] = run(x, i, j)
-check("v1", v1, "float32", np.array([[1.0, 0.0], [3.0, 0.0]], "float64"))
-print("no mismatch")
+x = tf.constant([[[1.0], [2.0]], [[3.0], [4.0]]])
+i = tf.constant([0, 1], dtype=tf.int64)
+j = tf.constant(0, dtype=tf.int64)
+# raises InvalidArgumentError: indices[1,1] = [1, 0, 1] does not index into param shape [2,2,1], node name: loop_body/…
+def body(a, b, c):
+    v2 = tf.gather_nd(b, tf.stack([tf.broadcast_to(tf.where(a < 0, a + 2, a), [2]), tf.where(c < 0, c + 1, c)], -1), bad_indices_policy="IGNORE")
+    return v2
+got = tf.vectorized_map(lambda lane: body(j, lane[0], i), (x,))
+np.testing.assert_array_equal(got.numpy(), [[1.0, 0.0], [3.0, 0.0]])

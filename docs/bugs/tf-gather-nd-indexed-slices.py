@@ -1,68 +1,16 @@
-"""TensorFlow on CPU, eager. Exits non-zero while the bug is there."""
-
-import os
-import sys
-
-os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
-os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
-os.environ["TF_NUM_INTRAOP_THREADS"] = "1"
-
 import numpy as np
 import tensorflow as tf
 
-DEVICE = "/device:CPU:0"
+tf.config.set_visible_devices([], "GPU")
 
-
-def to_tensor(array, dtype):
-    with tf.device(DEVICE):
-        return tf.identity(array.astype(tf.as_dtype(dtype).as_numpy_dtype))
-
-
-def to_numpy(tensor):
-    assert tensor.device.endswith(DEVICE), "tensorparity self-check: wrong device"
-    return np.asarray(tensor.numpy(), np.float32 if tensor.dtype == tf.bfloat16 else None)
-
-
-def dtype_of(tensor):
-    return tensor.dtype.name
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(i, x):
-    v1 = tf.constant([1.0, 2.0], tf.float32)
-    def v2_body_(a, b):
-        v3 = tf.gather_nd(a, b[..., None])
-        return v3
-    v2_x_ = tf.identity(x)
-    with tf.autodiff.ForwardAccumulator(v2_x_, v1) as tape:
-        v2_y_ = v2_body_(v2_x_, i)
-    v2 = tf.convert_to_tensor(tape.jvp(v2_y_, unconnected_gradients="zero"))
-    return [v2]
-
-
-run = program
-
-
-i = to_tensor(np.array([0, 1], "int64"), "int64")
-x = to_tensor(np.array([1.0, 2.0], "float32"), "float32")
-[v2] = run(i, x)
-check("v2", v2, "float32", np.array([1.0, 2.0], "float64"))
-print("no mismatch")
+i = tf.constant([0, 1], dtype=tf.int64)
+x = tf.constant([1.0, 2.0])
+# raises AttributeError: 'IndexedSlices' object has no attribute '_id'
+v1 = tf.constant([1.0, 2.0], tf.float32)
+def body(a, b):
+    return tf.gather_nd(a, b[..., None])
+v2_x = tf.identity(x)
+with tf.autodiff.ForwardAccumulator(v2_x, v1) as tape:
+    v2_y = body(v2_x, i)
+got = tf.convert_to_tensor(tape.jvp(v2_y, unconnected_gradients="zero"))
+np.testing.assert_array_equal(got.numpy(), [1.0, 2.0])

@@ -1,71 +1,19 @@
-"""TensorFlow on CPU, eager. Exits non-zero while the bug is there."""
-
-import os
-import sys
-
-os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
-os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
-os.environ["TF_NUM_INTRAOP_THREADS"] = "1"
-
 import numpy as np
 import tensorflow as tf
 
-DEVICE = "/device:CPU:0"
+tf.config.set_visible_devices([], "GPU")
 
-
-def to_tensor(array, dtype):
-    with tf.device(DEVICE):
-        return tf.identity(array.astype(tf.as_dtype(dtype).as_numpy_dtype))
-
-
-def to_numpy(tensor):
-    assert tensor.device.endswith(DEVICE), "tensorparity self-check: wrong device"
-    return np.asarray(tensor.numpy(), np.float32 if tensor.dtype == tf.bfloat16 else None)
-
-
-def dtype_of(tensor):
-    return tensor.dtype.name
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(x, i, y):
-    def v1_body(a, b):
-        def v2_body(c, d):
-            v3 = tf.slice(c, [tf.minimum(tf.cast(tf.minimum(tf.maximum(tf.where(d < 0, d + 1, d), 0), 0), tf.int32), 0)], [1])
-            return v3
-        v2 = tf.vectorized_map(lambda lane: v2_body(a, lane[0]), (b,))
-        return v2
-    v1_x = tf.identity(x)
-    with tf.autodiff.ForwardAccumulator(v1_x, y) as tape:
-        v1_y = v1_body(v1_x, i)
-    v1 = tf.convert_to_tensor(tape.jvp(v1_y, unconnected_gradients="zero"))
-    return [v1]
-
-
-run = program
-
-
-x = to_tensor(np.array([1.0], "float32"), "float32")
-i = to_tensor(np.array([0, 1], "int64"), "int64")
-y = to_tensor(np.array([1.0], "float32"), "float32")
-[v1] = run(x, i, y)
-check("v1", v1, "float32", np.array([[1.0], [1.0]], "float64"))
-print("no mismatch")
+x = tf.constant([1.0])
+i = tf.constant([0, 1], dtype=tf.int64)
+y = tf.constant([1.0])
+# raises TypeError: `dtype` <dtype: 'variant'> is not compatible with 1 of dtype int64.
+def body(a, b):
+    def body2(c, d):
+        v3 = tf.slice(c, [tf.minimum(tf.cast(tf.minimum(tf.maximum(tf.where(d < 0, d + 1, d), 0), 0), tf.int32), 0)], [1])
+        return v3
+    return tf.vectorized_map(lambda lane: body2(a, lane[0]), (b,))
+v1_x = tf.identity(x)
+with tf.autodiff.ForwardAccumulator(v1_x, y) as tape:
+    v1_y = body(v1_x, i)
+got = tf.convert_to_tensor(tape.jvp(v1_y, unconnected_gradients="zero"))
+np.testing.assert_array_equal(got.numpy(), [[1.0], [1.0]])

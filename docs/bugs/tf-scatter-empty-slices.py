@@ -1,63 +1,10 @@
-"""TensorFlow on CPU, graph. Exits non-zero while the bug is there."""
-
-import os
-import sys
-
-os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
-os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
-os.environ["TF_NUM_INTRAOP_THREADS"] = "1"
-
-import numpy as np
 import tensorflow as tf
 
-DEVICE = "/device:CPU:0"
+tf.config.set_visible_devices([], "GPU")
 
-
-def to_tensor(array, dtype):
-    with tf.device(DEVICE):
-        return tf.identity(array.astype(tf.as_dtype(dtype).as_numpy_dtype))
-
-
-def to_numpy(tensor):
-    assert tensor.device.endswith(DEVICE), "tensorparity self-check: wrong device"
-    return np.asarray(tensor.numpy(), np.float32 if tensor.dtype == tf.bfloat16 else None)
-
-
-def dtype_of(tensor):
-    return tensor.dtype.name
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(i, x, y):
-    assert not tf.executing_eagerly(), "tensorparity self-check: not traced"
-    v1 = tf.tensor_scatter_nd_update(y, i[None], tf.broadcast_to(x, [0])[None])
-    return [v1]
-
-
-run = tf.function(program, autograph=False)
-
-
-i = to_tensor(np.array([0, 1], "int64"), "int64")
-x = to_tensor(np.array(1.0, "float32"), "float32")
-y = to_tensor(np.zeros((2, 2, 0), "float32"), "float32")
-[v1] = run(i, x, y)
-check("v1", v1, "float32", np.zeros((2, 2, 0), "float64"))
-print("no mismatch")
+i = tf.constant([0, 1], dtype=tf.int64)
+x = tf.constant(1.0)
+y = tf.constant(0.0, shape=[2, 2, 0])
+# raises InvalidArgumentError: Indices and updates specified for empty output shape
+got = tf.tensor_scatter_nd_update(y, i[None], tf.broadcast_to(x, [0])[None])
+assert got.shape == (2, 2, 0), got.shape

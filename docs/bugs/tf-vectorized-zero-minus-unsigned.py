@@ -1,63 +1,11 @@
-"""TensorFlow on CPU, eager. Exits non-zero while the bug is there."""
-
-import os
-import sys
-
-os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
-os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
-os.environ["TF_NUM_INTRAOP_THREADS"] = "1"
-
 import numpy as np
 import tensorflow as tf
 
-DEVICE = "/device:CPU:0"
+tf.config.set_visible_devices([], "GPU")
 
-
-def to_tensor(array, dtype):
-    with tf.device(DEVICE):
-        return tf.identity(array.astype(tf.as_dtype(dtype).as_numpy_dtype))
-
-
-def to_numpy(tensor):
-    assert tensor.device.endswith(DEVICE), "tensorparity self-check: wrong device"
-    return np.asarray(tensor.numpy(), np.float32 if tensor.dtype == tf.bfloat16 else None)
-
-
-def dtype_of(tensor):
-    return tensor.dtype.name
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(x):
-    def v1_body(a):
-        v3 = 0 - a
-        return v3
-    v1 = tf.vectorized_map(lambda lane: v1_body(lane[0]), (x,))
-    return [v1]
-
-
-run = program
-
-
-x = to_tensor(np.array([1, 2], "uint8"), "uint8")
-[v1] = run(x)
-check("v1", v1, "uint8", np.array([255, 254], "uint8"))
-print("no mismatch")
+x = tf.constant([1, 2], dtype=tf.uint8)
+# raises InvalidArgumentError: Value for attr 'T' of uint8 is not in the list of allowed values: bfloat16, half, float…
+def body(a):
+    return 0 - a
+got = tf.vectorized_map(lambda lane: body(lane[0]), (x,))
+np.testing.assert_array_equal(got.numpy(), [255, 254])

@@ -1,67 +1,14 @@
-"""TensorFlow on CPU, xla. Exits non-zero while the bug is there."""
-
 import base64
-import os
-import sys
 import zlib
-
-os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
-os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
-os.environ["TF_NUM_INTRAOP_THREADS"] = "1"
 
 import numpy as np
 import tensorflow as tf
 
-DEVICE = "/device:CPU:0"
+tf.config.set_visible_devices([], "GPU")
 
+def f(x):
+    return tf.reduce_max(x)
 
-def to_tensor(array, dtype):
-    with tf.device(DEVICE):
-        return tf.identity(array.astype(tf.as_dtype(dtype).as_numpy_dtype))
-
-
-def to_numpy(tensor):
-    assert tensor.device.endswith(DEVICE), "tensorparity self-check: wrong device"
-    return np.asarray(tensor.numpy(), np.float32 if tensor.dtype == tf.bfloat16 else None)
-
-
-def dtype_of(tensor):
-    return tensor.dtype.name
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def unpack(text, dtype, shape):
-    return np.frombuffer(zlib.decompress(base64.b64decode(text)), dtype).reshape(shape).copy()
-
-
-def program(x):
-    assert not tf.executing_eagerly(), "tensorparity self-check: not traced"
-    v1 = tf.reduce_max(x)
-    return [v1]
-
-
-run = tf.function(program, autograph=False, jit_compile=True)
-
-
-x = to_tensor(unpack("eNrtWFuSIyEM883QzZabwdF2phMbSfT+7pdT1TUJQ4PxQxaKwI4AIubP83zP5/s7x+M7Psfnf/vP5/tc32fo/N+/v59nzji/60N7RdrwMy/cjk3j+Pz93a9+x+d3vj95Hs5ezwOyZ5y1n/XiM5/fybMFnTvnlc/w/T+NPXvF92z0Tu0z1O6cm2uB/RHnrDxetqa/17Ex57Bv2XcV23HeCxw/sd8n+fuZS/aW7/KcODZMaO6kT9jGIF+x/WlzfmqPOOdNn/N4+uN60m/r2MLxr3xk+4fmTvqA45c25Lp17mUxgNYY+4rzhP2OzCFo/lW9UY7DfCD1sLSueO2Ke2iuZ75yvdRZYe8NrX2u92k5IzVCeVsxhvo7H7Zb8hG6Z+Uk4UDaKrbHndOwvAjGsnWvXbGJs0atzbkDy1/ag9fEViz1muIzx9Z4huEg5y8IO95iwTXPec6xqTXYj7jPUDlNuSJYGMdWGKaW/dv8OtQWrmuxORSH60y4859j4bUuObfufsV1KzEG2UdjjGlsq+QAaE8opjjmOSZN6oOMdbCcFvvCao38iZe6kvjirhvGCuy7dzKOsd+5HmSccYNsEpzfOs/3dj9wLPN9rpd4wZKw/ZmvCM4twtxle3ge0HjmwS+Xqprw960XvPEsOK+B8qXibkt7CM9zrsU2htsf2oeE18DqfVuvxEv/gnJOqbetPSkxgf0Q1GOFBzJvtV5Zc9fNF3jfrEvGXOGqUG7B2DG9DmFYb/nDtQloL/AaE5wgrKw84noL9UNYnkr8193/mL84l2fcAs1nu567wro5A2M6zHfSf4fGneddeEMxYS4dFvs6u/UPv7sI52O/7rsH8prAzVX9vuH+r960tWeF9T/GE/yLp1F/CSjOMhZLzqw7dyZuH1/xo3phrE57gLv3TbvfTOczMA5q9SB+faurZbx8WA0Z/vA9hu81HBe5Ay7lFmE5I/3cOeyweoD2Pub83psFu+yem3s99fbCCxgLuL8IL1x6j3LOf3E0GJdaig/we4JxUclV44uOf8zZ4XWw7R4Dy5lQPlv18uJPwbX1okWExufqyZ7nlodXrzUuxD3JuVzFeRgPd44SiqWSsy/8MMzO627ygsFhfaN86zi+9H531d/W3oa3u/1QjUZqcqvGw5gXxgmdv/K6rslw7KflfutlrZe1XtZ6WetlrZe1XtZ6WetlrZe1XtZ6WetlrZe1XtZ6WetlrZe1XtZ6WetlrZe1XtZ6WetlrZe1XtZ6WetlrZe1XtZ6WetlrZe1XtZ6WetlrZe1XtZ6WetlrZe1XtZ62f/Vy/4CwGLLxA==", "float32", (1024, 4)), "float32")
-[v1] = run(x)
-check("v1", v1, "float32", np.array(float("nan"), "float64"))
-print("no mismatch")
+x = tf.cast(np.frombuffer(zlib.decompress(base64.b64decode("eNrtWFuSIyEM883QzZabwdF2phMbSfT+7pdT1TUJQ4PxQxaKwI4AIubP83zP5/s7x+M7Psfnf/vP5/tc32fo/N+/v59nzji/60N7RdrwMy/cjk3j+Pz93a9+x+d3vj95Hs5ezwOyZ5y1n/XiM5/fybMFnTvnlc/w/T+NPXvF92z0Tu0z1O6cm2uB/RHnrDxetqa/17Ex57Bv2XcV23HeCxw/sd8n+fuZS/aW7/KcODZMaO6kT9jGIF+x/WlzfmqPOOdNn/N4+uN60m/r2MLxr3xk+4fmTvqA45c25Lp17mUxgNYY+4rzhP2OzCFo/lW9UY7DfCD1sLSueO2Ke2iuZ75yvdRZYe8NrX2u92k5IzVCeVsxhvo7H7Zb8hG6Z+Uk4UDaKrbHndOwvAjGsnWvXbGJs0atzbkDy1/ag9fEViz1muIzx9Z4huEg5y8IO95iwTXPec6xqTXYj7jPUDlNuSJYGMdWGKaW/dv8OtQWrmuxORSH60y4859j4bUuObfufsV1KzEG2UdjjGlsq+QAaE8opjjmOSZN6oOMdbCcFvvCao38iZe6kvjirhvGCuy7dzKOsd+5HmSccYNsEpzfOs/3dj9wLPN9rpd4wZKw/ZmvCM4twtxle3ge0HjmwS+Xqprw960XvPEsOK+B8qXibkt7CM9zrsU2htsf2oeE18DqfVuvxEv/gnJOqbetPSkxgf0Q1GOFBzJvtV5Zc9fNF3jfrEvGXOGqUG7B2DG9DmFYb/nDtQloL/AaE5wgrKw84noL9UNYnkr8193/mL84l2fcAs1nu567wro5A2M6zHfSf4fGneddeEMxYS4dFvs6u/UPv7sI52O/7rsH8prAzVX9vuH+r960tWeF9T/GE/yLp1F/CSjOMhZLzqw7dyZuH1/xo3phrE57gLv3TbvfTOczMA5q9SB+faurZbx8WA0Z/vA9hu81HBe5Ay7lFmE5I/3cOeyweoD2Pub83psFu+yem3s99fbCCxgLuL8IL1x6j3LOf3E0GJdaig/we4JxUclV44uOf8zZ4XWw7R4Dy5lQPlv18uJPwbX1okWExufqyZ7nlodXrzUuxD3JuVzFeRgPd44SiqWSsy/8MMzO627ygsFhfaN86zi+9H531d/W3oa3u/1QjUZqcqvGw5gXxgmdv/K6rslw7KflfutlrZe1XtZ6WetlrZe1XtZ6WetlrZe1XtZ6WetlrZe1XtZ6WetlrZe1XtZ6WetlrZe1XtZ6WetlrZe1XtZ6WetlrZe1XtZ6WetlrZe1XtZ6WetlrZe1XtZ6WetlrZe1XtZ62f/Vy/4CwGLLxA==")), "float32").reshape(1024, 4), tf.float32)
+got = tf.function(f, autograph=False, jit_compile=True)(x)
+np.testing.assert_array_equal(got.numpy(), float("nan"))  # got 4.

@@ -1,64 +1,14 @@
-"""TensorFlow on CPU, xla. Exits non-zero while the bug is there."""
-
-import os
-import sys
-
-os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
-os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
-os.environ["TF_NUM_INTRAOP_THREADS"] = "1"
-
 import numpy as np
 import tensorflow as tf
 
-DEVICE = "/device:CPU:0"
+tf.config.set_visible_devices([], "GPU")
 
+def f(m, x, y):
+    return tf.tensordot(tf.boolean_mask(y, m), x, [[1, 0], [0, 1]])
 
-def to_tensor(array, dtype):
-    with tf.device(DEVICE):
-        return tf.identity(array.astype(tf.as_dtype(dtype).as_numpy_dtype))
-
-
-def to_numpy(tensor):
-    assert tensor.device.endswith(DEVICE), "tensorparity self-check: wrong device"
-    return np.asarray(tensor.numpy(), np.float32 if tensor.dtype == tf.bfloat16 else None)
-
-
-def dtype_of(tensor):
-    return tensor.dtype.name
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(m, x, y):
-    assert not tf.executing_eagerly(), "tensorparity self-check: not traced"
-    v1 = tf.boolean_mask(y, m)
-    v2 = tf.tensordot(v1, x, [[1, 0], [0, 1]])
-    return [v2]
-
-
-run = tf.function(program, autograph=False, jit_compile=True)
-
-
-m = to_tensor(np.array([True, True, True, False, True], "bool"), "bool")
-x = to_tensor(np.array([[1.0, 2.0, 3.0, 4.0], [5.0, 6.0, 7.0, 8.0]], "float32"), "float32")
-y = to_tensor(np.array([[1.0, 2.0], [3.0, 4.0], [5.0, 6.0], [7.0, 8.0], [9.0, 10.0]], "float32"), "float32")
-[v2] = run(m, x, y)
-check("v2", v2, "float32", np.array(214.0, "float64"))
-print("no mismatch")
+m = tf.constant([True, True, True, False, True])
+x = tf.reshape(tf.range(1.0, 9.0), [2, 4])
+y = tf.reshape(tf.range(1.0, 11.0), [5, 2])
+# raises InvalidArgumentError: Matrix size-incompatible: In[0]: [1,10], In[1]: [8,1]
+got = tf.function(f, autograph=False, jit_compile=True)(m, x, y)
+np.testing.assert_array_equal(got.numpy(), 214.0)

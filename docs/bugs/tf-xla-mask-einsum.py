@@ -1,64 +1,13 @@
-"""TensorFlow on CPU, xla. Exits non-zero while the bug is there."""
-
-import os
-import sys
-
-os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
-os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
-os.environ["TF_NUM_INTRAOP_THREADS"] = "1"
-
 import numpy as np
 import tensorflow as tf
 
-DEVICE = "/device:CPU:0"
+tf.config.set_visible_devices([], "GPU")
 
+def f(x, m, y):
+    return tf.einsum("ab,ap->bp", tf.boolean_mask(x, m), y)
 
-def to_tensor(array, dtype):
-    with tf.device(DEVICE):
-        return tf.identity(array.astype(tf.as_dtype(dtype).as_numpy_dtype))
-
-
-def to_numpy(tensor):
-    assert tensor.device.endswith(DEVICE), "tensorparity self-check: wrong device"
-    return np.asarray(tensor.numpy(), np.float32 if tensor.dtype == tf.bfloat16 else None)
-
-
-def dtype_of(tensor):
-    return tensor.dtype.name
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(x, m, y):
-    assert not tf.executing_eagerly(), "tensorparity self-check: not traced"
-    v1 = tf.boolean_mask(x, m)
-    v2 = tf.einsum("ab,ap->bp", v1, y)
-    return [v2]
-
-
-run = tf.function(program, autograph=False, jit_compile=True)
-
-
-x = to_tensor(np.array([[[1.0, 2.0], [3.0, 4.0], [5.0, 6.0], [7.0, 8.0], [9.0, 10.0], [11.0, 12.0]], [[13.0, 14.0], [15.0, 16.0], [17.0, 18.0], [19.0, 20.0], [21.0, 22.0], [23.0, 24.0]], [[25.0, 26.0], [27.0, 28.0], [29.0, 30.0], [31.0, 32.0], [33.0, 34.0], [35.0, 36.0]]], "float32"), "float32")
-m = to_tensor(np.array([[False, False, False, False, True, True], [False, False, True, True, False, False], [True, True, True, True, False, True]], "bool"), "bool")
-y = to_tensor(np.array([[1.0, 2.0], [3.0, 4.0], [5.0, 6.0], [7.0, 8.0], [9.0, 10.0], [11.0, 12.0], [13.0, 14.0], [15.0, 16.0], [17.0, 18.0]], "float32"), "float32")
-[v2] = run(x, m, y)
-check("v2", v2, "float32", np.array([[2219.0, 2422.0], [2300.0, 2512.0]], "float64"))
-print("no mismatch")
+x = tf.reshape(tf.range(1.0, 37.0), [3, 6, 2])
+m = tf.constant([[False, False, False, False, True, True], [False, False, True, True, False, False], [True, True, True, True, False, True]])
+y = tf.reshape(tf.range(1.0, 19.0), [9, 2])
+got = tf.function(f, autograph=False, jit_compile=True)(x, m, y)
+np.testing.assert_array_equal(got.numpy(), [[2219.0, 2422.0], [2300.0, 2512.0]])  # got [[16443., 18270.], [17172., 19080.]]

@@ -1,64 +1,15 @@
-"""TensorFlow on CPU, xla. Exits non-zero while the bug is there."""
-
-import os
-import sys
-
-os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
-os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
-os.environ["TF_NUM_INTRAOP_THREADS"] = "1"
-
 import numpy as np
 import tensorflow as tf
 
-DEVICE = "/device:CPU:0"
+tf.config.set_visible_devices([], "GPU")
 
-
-def to_tensor(array, dtype):
-    with tf.device(DEVICE):
-        return tf.identity(array.astype(tf.as_dtype(dtype).as_numpy_dtype))
-
-
-def to_numpy(tensor):
-    assert tensor.device.endswith(DEVICE), "tensorparity self-check: wrong device"
-    return np.asarray(tensor.numpy(), np.float32 if tensor.dtype == tf.bfloat16 else None)
-
-
-def dtype_of(tensor):
-    return tensor.dtype.name
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(m, i, x):
-    assert not tf.executing_eagerly(), "tensorparity self-check: not traced"
+def f(m, i, x):
     v1 = tf.boolean_mask(x, m)
     v2 = tf.gather_nd(v1, tf.where(i < 0, i + 1, i)[..., None], bad_indices_policy="IGNORE")
-    return [v2]
+    return v2
 
-
-run = tf.function(program, autograph=False, jit_compile=True)
-
-
-m = to_tensor(np.array([True, False], "bool"), "bool")
-i = to_tensor(np.array([0, 1], "int64"), "int64")
-x = to_tensor(np.array([1.0, 2.0], "float32"), "float32")
-[v2] = run(m, i, x)
-check("v2", v2, "float32", np.array([1.0, 0.0], "float64"))
-print("no mismatch")
+m = tf.constant([True, False])
+i = tf.constant([0, 1], dtype=tf.int64)
+x = tf.constant([1.0, 2.0])
+got = tf.function(f, autograph=False, jit_compile=True)(m, i, x)
+np.testing.assert_array_equal(got.numpy(), [1.0, 0.0])  # got [1., 1.]

@@ -1,68 +1,20 @@
-"""TensorFlow on CPU, xla. Exits non-zero while the bug is there."""
-
-import os
-import sys
-
-os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
-os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
-os.environ["TF_NUM_INTRAOP_THREADS"] = "1"
-
 import numpy as np
 import tensorflow as tf
 
-DEVICE = "/device:CPU:0"
+tf.config.set_visible_devices([], "GPU")
 
-
-def to_tensor(array, dtype):
-    with tf.device(DEVICE):
-        return tf.identity(array.astype(tf.as_dtype(dtype).as_numpy_dtype))
-
-
-def to_numpy(tensor):
-    assert tensor.device.endswith(DEVICE), "tensorparity self-check: wrong device"
-    return np.asarray(tensor.numpy(), np.float32 if tensor.dtype == tf.bfloat16 else None)
-
-
-def dtype_of(tensor):
-    return tensor.dtype.name
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(x, m):
-    assert not tf.executing_eagerly(), "tensorparity self-check: not traced"
+def f(x, m):
     v1 = tf.boolean_mask(x, m)
-    v2 = tf.identity(v1)
-    return [v1, v2]
+    return v1, tf.identity(v1)
 
+compiled = tf.function(f, autograph=False, jit_compile=True)
 
-run = tf.function(program, autograph=False, jit_compile=True)
+x = tf.reshape(tf.range(1.0, 9.0), [2, 2, 2])
+m = tf.constant(True, shape=[2, 2, 2])
+v1, v2 = compiled(x, m)
 
-
-x = to_tensor(np.array([[[1.0, 2.0], [3.0, 4.0]], [[5.0, 6.0], [7.0, 8.0]]], "float32"), "float32")
-m = to_tensor(np.full((2, 2, 2), True, "bool"), "bool")
-[v1, v2] = run(x, m)
-
-x = to_tensor(np.array([[[1.0, 2.0], [3.0, 4.0]], [[5.0, 6.0], [7.0, 8.0]]], "float32"), "float32")
-m = to_tensor(np.full((2, 2, 2), True, "bool"), "bool")
-[v1, v2] = run(x, m)
-check("v1", v1, "float32", np.array([1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0], "float64"))
-check("v2", v2, "float32", np.array([1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0], "float64"))
-print("no mismatch")
+x = tf.reshape(tf.range(1.0, 9.0), [2, 2, 2])
+m = tf.constant(True, shape=[2, 2, 2])
+# killed by SIGABRT: Check failed: size == kUnboundedSize (-1535188832 vs. -9223372036854775808) the 0-th dimen…
+v1, v2 = compiled(x, m)
+np.testing.assert_array_equal(v1.numpy(), np.arange(1, 9))

@@ -1,63 +1,14 @@
-"""TensorFlow on CPU, xla. Exits non-zero while the bug is there."""
-
-import os
-import sys
-
-os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
-os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
-os.environ["TF_NUM_INTRAOP_THREADS"] = "1"
-
 import numpy as np
 import tensorflow as tf
 
-DEVICE = "/device:CPU:0"
+tf.config.set_visible_devices([], "GPU")
 
-
-def to_tensor(array, dtype):
-    with tf.device(DEVICE):
-        return tf.identity(array.astype(tf.as_dtype(dtype).as_numpy_dtype))
-
-
-def to_numpy(tensor):
-    assert tensor.device.endswith(DEVICE), "tensorparity self-check: wrong device"
-    return np.asarray(tensor.numpy(), np.float32 if tensor.dtype == tf.bfloat16 else None)
-
-
-def dtype_of(tensor):
-    return tensor.dtype.name
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(x, i, y):
-    assert not tf.executing_eagerly(), "tensorparity self-check: not traced"
+def f(x, i, y):
     v1 = tf.reshape(tf.where(tf.math.unsorted_segment_sum(tf.ones_like(tf.gather(tf.range(4), i)), tf.gather(tf.range(4), i), 4) > 0, tf.math.unsorted_segment_max(x, tf.gather(tf.range(4), i), 4), tf.reshape(y, [-1])), [4])
-    return [v1]
+    return v1
 
-
-run = tf.function(program, autograph=False, jit_compile=True)
-
-
-x = to_tensor(np.array([float("nan"), float("nan"), 2.0, 3.0], "float32"), "float32")
-i = to_tensor(np.array([0, 1, 2, 3], "int64"), "int64")
-y = to_tensor(np.array([1.0, 2.0, 3.0, 4.0], "float32"), "float32")
-[v1] = run(x, i, y)
-check("v1", v1, "float32", np.array([float("nan"), float("nan"), 2.0, 3.0], "float64"))
-print("no mismatch")
+x = tf.constant([float("nan"), float("nan"), 2.0, 3.0])
+i = tf.constant([0, 1, 2, 3], dtype=tf.int64)
+y = tf.constant([1.0, 2.0, 3.0, 4.0])
+got = tf.function(f, autograph=False, jit_compile=True)(x, i, y)
+np.testing.assert_array_equal(got.numpy(), [float("nan"), float("nan"), 2.0, 3.0])  # got [-3.4028235e+38, -3.4028235e+38, 2.0000000e+00, 3.0000000e+00]

@@ -1,69 +1,18 @@
-"""PyTorch on CPU, aot. Exits non-zero while the bug is there."""
-
-import sys
-
 import numpy as np
 import torch
 
-torch.set_num_threads(1)
-torch.backends.mkldnn.enabled = True
+def f(a, b):
+    a.add_(10.0)
+    return b * 3.0
 
+compiled2 = torch.compile(f, backend="aot_eager", fullgraph=True)
 
-def to_tensor(array, dtype):
-    return torch.tensor(array, dtype=getattr(torch, dtype), device="cpu")
+a = torch.tensor([1.0, 2.0, 3.0])
+b = torch.tensor([4.0, 5.0, 6.0])
+got = compiled2(a, b)
 
-
-def to_numpy(tensor):
-    assert tensor.device.type == "cpu", "tensorparity self-check: wrong device"
-    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
-
-
-def dtype_of(tensor):
-    return str(tensor.dtype).removeprefix("torch.")
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(x, y, z, i):
-    assert torch.compiler.is_compiling(), "tensorparity self-check: not compiled"
-    v1 = z.scatter(0, i, x)
-    y[...] = 0.5
-    return [v1]
-
-
-run = torch.compile(program, backend="aot_eager", fullgraph=True)
-
-
-buffer1 = to_tensor(np.array([1.0, 2.0, 0.0, 3.0, -1.0, -2.0], "float32"), "float32")
-x = buffer1.as_strided((3,), (1,), 0)
-y = buffer1.as_strided((2, 1), (1, 1), 2)
-z = to_tensor(np.array([2.0, -1.0], "float32"), "float32")
-i = to_tensor(np.array([0, 0, 1], "int64"), "int64")
-[v1] = run(x, y, z, i)
-
-buffer1 = to_tensor(np.array([-2.0, 3.0, -1.0, 4.0, 4.0, -1.0, 1.0], "float32"), "float32")
-x = buffer1.as_strided((3,), (1,), 1)
-y = buffer1.as_strided((2, 1), (1, 1), 0)
-z = to_tensor(np.array([-3.0, 2.0], "float32"), "float32")
-i = to_tensor(np.array([0, 0, 1], "int64"), "int64")
-[v1] = run(x, y, z, i)
-check("v1", v1, "float32", np.array([-1.0, 4.0], "float64"), alternatives=[np.array([3.0, 4.0], "float64")])
-check("y", y, "float32", np.array([[0.5], [0.5]], "float64"))
-print("no mismatch")
+memory = torch.tensor([1.0, 2.0, 3.0, 4.0])
+a = memory.as_strided((3,), (1,))
+b = memory.as_strided((3,), (1,), 1)
+got = compiled2(a, b)
+np.testing.assert_array_equal(got.numpy(), [36.0, 39.0, 12.0])  # got [ 6., 9., 12.]

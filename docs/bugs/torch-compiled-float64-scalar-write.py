@@ -1,57 +1,10 @@
-"""PyTorch on CPU, aot. Exits non-zero while the bug is there."""
-
-import sys
-
 import numpy as np
 import torch
 
-torch.set_num_threads(1)
-torch.backends.mkldnn.enabled = True
-
-
-def to_tensor(array, dtype):
-    return torch.tensor(array, dtype=getattr(torch, dtype), device="cpu")
-
-
-def to_numpy(tensor):
-    assert tensor.device.type == "cpu", "tensorparity self-check: wrong device"
-    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
-
-
-def dtype_of(tensor):
-    return str(tensor.dtype).removeprefix("torch.")
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(x, y):
-    assert torch.compiler.is_compiling(), "tensorparity self-check: not compiled"
+def f(x, y):
     x.copy_(y)
-    return []
 
-
-run = torch.compile(program, backend="aot_eager", fullgraph=True)
-
-
-x = to_tensor(np.array(1.0, "float64"), "float64")
-y = to_tensor(np.array(4.0, "float64"), "float64")
-run(x, y)
-check("x", x, "float64", np.array(4.0, "float64"))
-print("no mismatch")
+x = torch.tensor(1.0, dtype=torch.float64)
+y = torch.tensor(4.0, dtype=torch.float64)
+torch.compile(f, backend="aot_eager", fullgraph=True)(x, y)
+np.testing.assert_array_equal(x.numpy(), 4.0)  # got 1.

@@ -1,65 +1,21 @@
-"""PyTorch on CPU, aot. Exits non-zero while the bug is there."""
-
-import sys
-
-import numpy as np
 import torch
 
-torch.set_num_threads(1)
-torch.backends.mkldnn.enabled = True
-
-
-def to_tensor(array, dtype):
-    return torch.tensor(array, dtype=getattr(torch, dtype), device="cpu")
-
-
-def to_numpy(tensor):
-    assert tensor.device.type == "cpu", "tensorparity self-check: wrong device"
-    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
-
-
-def dtype_of(tensor):
-    return str(tensor.dtype).removeprefix("torch.")
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(x, y, i):
-    assert torch.compiler.is_compiling(), "tensorparity self-check: not compiled"
+def f(x, y, i):
     v1 = torch.empty((2, 2, 1), dtype=torch.float32)
     torch.scatter(x, 2, i, y, out=v1)
-    return [v1]
+    return v1
 
+compiled2 = torch.compile(f, backend="aot_eager", fullgraph=True)
 
-run = torch.compile(program, backend="aot_eager", fullgraph=True)
+buffer1 = torch.tensor([3.0, -2.0, 4.0, -3.0])
+x = torch.tensor([[[3.0], [-1.0]], [[2.0], [1.0]]])
+y = buffer1.as_strided((2, 2, 2), (0, 2, 1))
+i = torch.zeros((2, 2, 2), dtype=torch.int64)
+got = compiled2(x, y, i)
 
-
-buffer1 = to_tensor(np.array([3.0, -2.0, 4.0, -3.0], "float32"), "float32")
-x = to_tensor(np.array([[[3.0], [-1.0]], [[2.0], [1.0]]], "float32"), "float32")
-y = buffer1.as_strided((2, 2, 2), (0, 2, 1), 0)
-i = to_tensor(np.full((2, 2, 2), 0, "int64"), "int64")
-[v1] = run(x, y, i)
-
-x = to_tensor(np.array([[[1.0], [-3.0]], [[0.0], [2.0]]], "float32"), "float32")
-y = to_tensor(np.array([[[1.0, -1.0], [0.0, 2.0]], [[3.0, 2.0], [3.0, 4.0]]], "float32"), "float32")
-i = to_tensor(np.full((2, 2, 2), 0, "int64"), "int64")
-[v1] = run(x, y, i)
-check("v1", v1, "float32", np.array([[[-1.0], [2.0]], [[2.0], [4.0]]], "float64"), alternatives=[np.array([[[1.0], [0.0]], [[3.0], [3.0]]], "float64")])
-print("no mismatch")
+x = torch.tensor([[[1.0], [-3.0]], [[0.0], [2.0]]])
+y = torch.tensor([[[1.0, -1.0], [0.0, 2.0]], [[3.0, 2.0], [3.0, 4.0]]])
+i = torch.zeros((2, 2, 2), dtype=torch.int64)
+# raises TorchRuntimeError: Cannot call numel() on tensor with symbolic sizes/strides Exception raised from throw_cann…
+got = compiled2(x, y, i)
+assert got.shape == (2, 2, 1), got.shape

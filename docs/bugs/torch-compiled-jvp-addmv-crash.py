@@ -1,62 +1,16 @@
-"""PyTorch on CPU, aot. Exits non-zero while the bug is there."""
-
-import sys
-
 import numpy as np
 import torch
 
-torch.set_num_threads(1)
-torch.backends.mkldnn.enabled = True
-
-
-def to_tensor(array, dtype):
-    return torch.tensor(array, dtype=getattr(torch, dtype), device="cpu")
-
-
-def to_numpy(tensor):
-    assert tensor.device.type == "cpu", "tensorparity self-check: wrong device"
-    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
-
-
-def dtype_of(tensor):
-    return str(tensor.dtype).removeprefix("torch.")
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(x, y, z):
-    assert torch.compiler.is_compiling(), "tensorparity self-check: not compiled"
+def f(x, y, z):
     v1 = torch.tensor([[1.0, 2.0], [3.0, 4.0]], dtype=torch.float32)
-    def v2_body(a, b, c):
-        v3 = torch.addmv(c, a, b, beta=0.0)
-        return v3
-    v2 = torch.func.jvp(lambda lane: v2_body(lane, z, y), (x.contiguous(),), (v1.contiguous(),))[1]
-    return [v2]
+    def body(a, b, c):
+        return torch.addmv(c, a, b, beta=0.0)
+    v2 = torch.func.jvp(lambda lane: body(lane, z, y), (x.contiguous(),), (v1.contiguous(),))[1]
+    return v2
 
-
-run = torch.compile(program, backend="aot_eager", fullgraph=True)
-
-
-x = to_tensor(np.array([[1.0, 2.0], [3.0, 4.0]], "float32"), "float32")
-y = to_tensor(np.array(1.0, "float32"), "float32")
-z = to_tensor(np.array([1.0, 2.0], "float32"), "float32")
-[v2] = run(x, y, z)
-check("v2", v2, "float32", np.array([5.0, 11.0], "float64"))
-print("no mismatch")
+x = torch.tensor([[1.0, 2.0], [3.0, 4.0]])
+y = torch.tensor(1.0)
+z = torch.tensor([1.0, 2.0])
+# killed by SIGSEGV
+got = torch.compile(f, backend="aot_eager", fullgraph=True)(x, y, z)
+np.testing.assert_array_equal(got.numpy(), [5.0, 11.0])

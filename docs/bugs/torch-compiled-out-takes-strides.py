@@ -1,63 +1,14 @@
-"""PyTorch on CPU, aot. Exits non-zero while the bug is there."""
-
-import sys
-
 import numpy as np
 import torch
 
-torch.set_num_threads(1)
-torch.backends.mkldnn.enabled = True
-
-
-def to_tensor(array, dtype):
-    return torch.tensor(array, dtype=getattr(torch, dtype), device="cpu")
-
-
-def to_numpy(tensor):
-    assert tensor.device.type == "cpu", "tensorparity self-check: wrong device"
-    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
-
-
-def dtype_of(tensor):
-    return str(tensor.dtype).removeprefix("torch.")
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(x, y):
-    assert torch.compiler.is_compiling(), "tensorparity self-check: not compiled"
+def f(x, y):
     v1 = y.permute(2, 1, 0)
     v2 = torch.empty((4, 2, 2), dtype=torch.float32)
     torch.add(v1, x, out=v2)
-    def v3_body(a):
-        v4 = a.reshape(8)
-        return v4
-    v3 = torch.vmap(v3_body, in_dims=(2,))(v2)
-    return [v3]
+    return torch.vmap(lambda a: a.reshape(8), in_dims=(2,))(v2)
 
-
-run = torch.compile(program, backend="aot_eager", fullgraph=True)
-
-
-x = to_tensor(np.array(1.0, "float32"), "float32")
-y = to_tensor(np.array([[[1.0, 2.0, 3.0, 4.0], [5.0, 6.0, 7.0, 8.0]], [[9.0, 10.0, 11.0, 12.0], [13.0, 14.0, 15.0, 16.0]]], "float32"), "float32")
-[v3] = run(x, y)
-check("v3", v3, "float32", np.array([[2.0, 6.0, 3.0, 7.0, 4.0, 8.0, 5.0, 9.0], [10.0, 14.0, 11.0, 15.0, 12.0, 16.0, 13.0, 17.0]], "float64"))
-print("no mismatch")
+x = torch.tensor(1.0)
+y = torch.arange(1.0, 17.0).reshape(2, 2, 4)
+# raises ValueError: Cannot view a tensor with shape torch.Size([2, 4, 2]) and strides (8, 1, 4) as a tensor with shap…
+got = torch.compile(f, backend="aot_eager", fullgraph=True)(x, y)
+np.testing.assert_array_equal(got.numpy(), [[2.0, 6.0, 3.0, 7.0, 4.0, 8.0, 5.0, 9.0], [10.0, 14.0, 11.0, 15.0, 12.0, 16.0, 13.0, 17.0]])

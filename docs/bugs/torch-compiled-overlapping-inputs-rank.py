@@ -1,61 +1,15 @@
-"""PyTorch on CPU, aot. Exits non-zero while the bug is there."""
-
-import sys
-
 import numpy as np
 import torch
 
-torch.set_num_threads(1)
-torch.backends.mkldnn.enabled = True
-
-
-def to_tensor(array, dtype):
-    return torch.tensor(array, dtype=getattr(torch, dtype), device="cpu")
-
-
-def to_numpy(tensor):
-    assert tensor.device.type == "cpu", "tensorparity self-check: wrong device"
-    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
-
-
-def dtype_of(tensor):
-    return str(tensor.dtype).removeprefix("torch.")
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(x, y, z):
-    assert torch.compiler.is_compiling(), "tensorparity self-check: not compiled"
+def f(x, y, z):
     v1 = x[:, :4]
     y[...] = z
-    return [v1]
+    return v1
 
-
-run = torch.compile(program, backend="aot_eager", fullgraph=True)
-
-
-buffer1 = to_tensor(np.array([2.0, -3.0, -1.0, 1.0, 3.0, -3.0, 3.0, 3.0, 3.0, -1.0, 2.0, 0.0, 0.0, 3.0, 1.0, 3.0, 3.0, 3.0, 4.0, 1.0, 1.0, 2.0, 4.0, 1.0, 2.0, 3.0, 0.0, 0.0, 0.0, 2.0, -3.0, -3.0, 4.0, -1.0, -1.0, 1.0, -3.0, 1.0, -1.0, -1.0, 0.0, 3.0, 2.0, 2.0, 0.0, 0.0, 3.0, 0.0, 4.0, -2.0, 3.0, 3.0, 0.0, -1.0, -1.0, 1.0, 1.0, 1.0, -1.0, 3.0, 3.0], "float32"), "float32")
-x = buffer1.as_strided((2, 5, 2, 1), (15, 3, 1, 1), 0)
+buffer1 = torch.tensor([2.0, -3.0, -1.0, 1.0, 3.0, -3.0, 3.0, 3.0, 3.0, -1.0, 2.0, 0.0, 0.0, 3.0, 1.0, 3.0, 3.0, 3.0, 4.0, 1.0, 1.0, 2.0, 4.0, 1.0, 2.0, 3.0, 0.0, 0.0, 0.0, 2.0, -3.0, -3.0, 4.0, -1.0, -1.0, 1.0, -3.0, 1.0, -1.0, -1.0, 0.0, 3.0, 2.0, 2.0, 0.0, 0.0, 3.0, 0.0, 4.0, -2.0, 3.0, 3.0, 0.0, -1.0, -1.0, 1.0, 1.0, 1.0, -1.0, 3.0, 3.0])
+x = buffer1.as_strided((2, 5, 2, 1), (15, 3, 1, 1))
 y = buffer1.as_strided((2, 2, 2, 1), (15, 3, 1, 1), 1)
-z = to_tensor(np.array(2.0, "float32"), "float32")
-[v1] = run(x, y, z)
-check("v1", v1, "float32", np.array([[[[2.0], [2.0]], [[1.0], [2.0]], [[3.0], [3.0]], [[-1.0], [2.0]]], [[[3.0], [2.0]], [[4.0], [2.0]], [[2.0], [4.0]], [[2.0], [3.0]]]], "float64"))
-check("y", y, "float32", np.full((2, 2, 2, 1), 2.0, "float64"))
-print("no mismatch")
+z = torch.tensor(2.0)
+# raises IndexError: Dimension out of range (expected to be in range of [-1, 0], but got 1)
+got = torch.compile(f, backend="aot_eager", fullgraph=True)(x, y, z)
+np.testing.assert_array_equal(got.numpy(), [[[[2.0], [2.0]], [[1.0], [2.0]], [[3.0], [3.0]], [[-1.0], [2.0]]], [[[3.0], [2.0]], [[4.0], [2.0]], [[2.0], [4.0]], [[2.0], [3.0]]]])

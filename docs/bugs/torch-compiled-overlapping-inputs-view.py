@@ -1,61 +1,12 @@
-"""PyTorch on CPU, aot. Exits non-zero while the bug is there."""
-
-import sys
-
 import numpy as np
 import torch
 
-torch.set_num_threads(1)
-torch.backends.mkldnn.enabled = True
+def f(whole, tail):
+    whole.mul_(3.0)
+    return tail[1:3]
 
-
-def to_tensor(array, dtype):
-    return torch.tensor(array, dtype=getattr(torch, dtype), device="cpu")
-
-
-def to_numpy(tensor):
-    assert tensor.device.type == "cpu", "tensorparity self-check: wrong device"
-    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
-
-
-def dtype_of(tensor):
-    return str(tensor.dtype).removeprefix("torch.")
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(x, y, z):
-    assert torch.compiler.is_compiling(), "tensorparity self-check: not compiled"
-    x[...] = z
-    v1 = y[...]
-    return [v1]
-
-
-run = torch.compile(program, backend="aot_eager", fullgraph=True)
-
-
-buffer1 = to_tensor(np.array([0.0, 1.0, -1.0], "float32"), "float32")
-x = buffer1.as_strided((2,), (1,), 0)
-y = buffer1.as_strided((), (), 1)
-z = to_tensor(np.array(0.0, "float32"), "float32")
-[v1] = run(x, y, z)
-check("v1", v1, "float32", np.array(0.0, "float64"))
-check("x", x, "float32", np.array([0.0, 0.0], "float64"))
-print("no mismatch")
+memory = torch.arange(1.0, 9.0)
+whole = memory.as_strided((8,), (1,))
+tail = memory.as_strided((4,), (1,), 4)
+got = torch.compile(f, backend="aot_eager", fullgraph=True)(whole, tail)
+np.testing.assert_array_equal(got.numpy(), [18.0, 21.0])  # got [6., 9.]

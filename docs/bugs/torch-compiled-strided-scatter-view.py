@@ -1,59 +1,14 @@
-"""PyTorch on CPU, aot. Exits non-zero while the bug is there."""
-
-import sys
-
 import numpy as np
 import torch
 
-torch.set_num_threads(1)
-torch.backends.mkldnn.enabled = True
-
-
-def to_tensor(array, dtype):
-    return torch.tensor(array, dtype=getattr(torch, dtype), device="cpu")
-
-
-def to_numpy(tensor):
-    assert tensor.device.type == "cpu", "tensorparity self-check: wrong device"
-    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
-
-
-def dtype_of(tensor):
-    return str(tensor.dtype).removeprefix("torch.")
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(x, i, y):
-    assert torch.compiler.is_compiling(), "tensorparity self-check: not compiled"
+def f(x, i, y):
     v1 = x.flatten().scatter_reduce(0, torch.arange(2).reshape((2,))[i].reshape(4), y.expand(2, 2).reshape(4), "sum", include_self=False).reshape((2,))
-    return [v1]
+    return v1
 
-
-run = torch.compile(program, backend="aot_eager", fullgraph=True)
-
-
-buffer1 = to_tensor(np.array([0, 0, 0, 0, 0, 0, -1, 0, -1, -1, 0, 0, 0, 0, -1, 0, -1, 0, 0, 0, 0, 0, -1, -1, 0, 0, -1, 0, -1, -1, 0, -1, 0, 0, 0, 0], "int64"), "int64")
-x = to_tensor(np.array([0.0, 2.0], "float32"), "float32")
-i = buffer1.as_strided((2, 2), (1, 6), 0)
-y = to_tensor(np.array(111.0, "float32"), "float32")
-[v1] = run(x, i, y)
-check("v1", v1, "float32", np.array([333.0, 111.0], "float64"))
-print("no mismatch")
+buffer1 = torch.tensor([0, 0, 0, 0, 0, 0, -1, 0, -1, -1, 0, 0, 0, 0, -1, 0, -1, 0, 0, 0, 0, 0, -1, -1, 0, 0, -1, 0, -1, -1, 0, -1, 0, 0, 0, 0])
+x = torch.tensor([0.0, 2.0])
+i = buffer1.as_strided((2, 2), (1, 6))
+y = torch.tensor(111.0)
+# raises RuntimeError: view size is not compatible with input tensor's size and stride (at least one dimension spans a…
+got = torch.compile(f, backend="aot_eager", fullgraph=True)(x, i, y)
+np.testing.assert_array_equal(got.numpy(), [333.0, 111.0])

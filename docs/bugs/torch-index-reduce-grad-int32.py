@@ -1,60 +1,11 @@
-"""PyTorch on CPU, eager. Exits non-zero while the bug is there."""
-
-import sys
-
 import numpy as np
 import torch
 
-torch.set_num_threads(1)
-torch.backends.mkldnn.enabled = True
-
-
-def to_tensor(array, dtype):
-    return torch.tensor(array, dtype=getattr(torch, dtype), device="cpu")
-
-
-def to_numpy(tensor):
-    assert tensor.device.type == "cpu", "tensorparity self-check: wrong device"
-    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
-
-
-def dtype_of(tensor):
-    return str(tensor.dtype).removeprefix("torch.")
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(i, x, y):
-    def v1_body_(a, b, c):
-        v2 = a.index_reduce(0, b.flatten(), c.reshape(1), "amax", include_self=False)
-        return v2
-    v1 = torch.func.grad(lambda lane: v1_body_(lane, i, x).sum())(y)
-    return [v1]
-
-
-run = program
-
-
-i = to_tensor(np.array(0, "int32"), "int32")
-x = to_tensor(np.array(1.0, "float32"), "float32")
-y = to_tensor(np.array([1.0, 2.0], "float32"), "float32")
-[v1] = run(i, x, y)
-check("v1", v1, "float32", np.array([0.0, 1.0], "float64"), bound=np.array([0.0, 6.3e-07], "float64"))
-print("no mismatch")
+i = torch.tensor(0, dtype=torch.int32)
+x = torch.tensor(1.0)
+y = torch.tensor([1.0, 2.0])
+# raises IndexError: index_fill_(): Expected dtype int64 for index.
+def body(a, b, c):
+    return a.index_reduce(0, b.flatten(), c.reshape(1), "amax", include_self=False)
+got = torch.func.grad(lambda lane: body(lane, i, x).sum())(y)
+np.testing.assert_allclose(got.numpy(), [0.0, 1.0], rtol=0, atol=6.3e-07)

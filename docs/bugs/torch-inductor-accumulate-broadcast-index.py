@@ -1,61 +1,14 @@
-"""PyTorch on CPU, inductor. Exits non-zero while the bug is there."""
-
-import sys
-
 import numpy as np
 import torch
 
 torch.set_num_threads(2)
-torch.backends.mkldnn.enabled = True
 
+def f(x, i, v):
+    return x.index_put((i.expand(4, 32),), v * 3.0, accumulate=True)
 
-def to_tensor(array, dtype):
-    return torch.tensor(array, dtype=getattr(torch, dtype), device="cpu")
-
-
-def to_numpy(tensor):
-    assert tensor.device.type == "cpu", "tensorparity self-check: wrong device"
-    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
-
-
-def dtype_of(tensor):
-    return str(tensor.dtype).removeprefix("torch.")
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(i, x, y):
-    assert torch.compiler.is_compiling(), "tensorparity self-check: not compiled"
-    def v1_body(a, b):
-        v2 = torch.zeros((2, 2, 2), dtype=torch.float32).index_add(0, b, a)
-        return v2
-    v1 = torch.func.jvp(lambda lane: v1_body(lane, i), (x.contiguous(),), (y.contiguous(),))[1]
-    return [v1]
-
-
-run = torch.compile(program, backend="inductor", fullgraph=True)
-
-
-i = to_tensor(np.array([0, 1], "int64"), "int64")
-x = to_tensor(np.array([[[1.0, 2.0], [3.0, 4.0]], [[5.0, 6.0], [7.0, 8.0]]], "float32"), "float32")
-y = to_tensor(np.array([[[1.0, 2.0], [3.0, 4.0]], [[5.0, 6.0], [7.0, 8.0]]], "float32"), "float32")
-[v1] = run(i, x, y)
-check("v1", v1, "float32", np.array([[[1.0, 2.0], [3.0, 4.0]], [[5.0, 6.0], [7.0, 8.0]]], "float64"))
-print("no mismatch")
+x = torch.tensor([1.0, 2.0, 3.0])
+i = torch.tensor([[2], [0], [2], [1]])
+v = torch.tensor(np.resize(np.arange(0, 7), (4, 32)), dtype=torch.float32)
+# raises AssertionError:
+got = torch.compile(f, fullgraph=True)(x, i, v)
+np.testing.assert_array_equal(got.numpy(), [298.0, 290.0, 555.0])

@@ -1,58 +1,13 @@
-"""PyTorch on CPU, inductor. Exits non-zero while the bug is there."""
-
-import sys
-
 import numpy as np
 import torch
 
-torch.set_num_threads(1)
-torch.backends.mkldnn.enabled = True
-
-
-def to_tensor(array, dtype):
-    return torch.tensor(array, dtype=getattr(torch, dtype), device="cpu")
-
-
-def to_numpy(tensor):
-    assert tensor.device.type == "cpu", "tensorparity self-check: wrong device"
-    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
-
-
-def dtype_of(tensor):
-    return str(tensor.dtype).removeprefix("torch.")
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(x):
-    assert torch.compiler.is_compiling(), "tensorparity self-check: not compiled"
+def f(x):
     v1 = torch.zeros((1, 1, 0, 1), dtype=torch.complex64)
     v2 = x.clone()
     v2[:, :, :-1] += v1
-    return [v2]
+    return v2
 
-
-run = torch.compile(program, backend="inductor", fullgraph=True)
-
-
-x = to_tensor(np.array([[[[(1+0j), (2+0j)]]], [[[(3+0j), (4+0j)]]]], "complex64"), "complex64")
-[v2] = run(x)
-check("v2", v2, "complex64", np.array([[[[(1+0j), (2+0j)]]], [[[(3+0j), (4+0j)]]]], "complex128"))
-print("no mismatch")
+x = torch.tensor([[[[(1+0j), (2+0j)]]], [[[(3+0j), (4+0j)]]]])
+# raises LoweringException: RuntimeError: self.stride(-1) must be 1 to view Float as ComplexFloat (different element s…
+got = torch.compile(f, fullgraph=True)(x)
+np.testing.assert_array_equal(got.numpy(force=True), [[[[(1+0j), (2+0j)]]], [[[(3+0j), (4+0j)]]]])

@@ -1,58 +1,10 @@
-"""PyTorch on CPU, inductor. Exits non-zero while the bug is there."""
-
-import sys
-
 import numpy as np
 import torch
 
-torch.set_num_threads(1)
-torch.backends.mkldnn.enabled = True
+def f(x, i):
+    return x.permute(4, 2, 0, 1, 3)[:, :, i]
 
-
-def to_tensor(array, dtype):
-    return torch.tensor(array, dtype=getattr(torch, dtype), device="cpu")
-
-
-def to_numpy(tensor):
-    assert tensor.device.type == "cpu", "tensorparity self-check: wrong device"
-    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
-
-
-def dtype_of(tensor):
-    return str(tensor.dtype).removeprefix("torch.")
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(x, i):
-    assert torch.compiler.is_compiling(), "tensorparity self-check: not compiled"
-    v1 = x.permute(4, 2, 0, 1, 3)
-    v2 = v1[:, :, i]
-    return [v2]
-
-
-run = torch.compile(program, backend="inductor", fullgraph=True, options={"cpp_wrapper": True, "cpp_wrapper_build_separate": True, "aot_inductor.compile_wrapper_opt_level": "O0"})
-
-
-x = to_tensor(np.array([[[[[(1+0j)], [(2+0j)]], [[(3+0j)], [(4+0j)]]], [[[(5+0j)], [(6+0j)]], [[(7+0j)], [(8+0j)]]]], [[[[(9+0j)], [(10+0j)]], [[(11+0j)], [(12+0j)]]], [[[(13+0j)], [(14+0j)]], [[(15+0j)], [(16+0j)]]]]], "complex64"), "complex64")
-i = to_tensor(np.array([0, 1], "int64"), "int64")
-[v2] = run(x, i)
-check("v2", v2, "complex64", np.array([[[[[(1+0j), (2+0j)], [(5+0j), (6+0j)]], [[(9+0j), (10+0j)], [(13+0j), (14+0j)]]], [[[(3+0j), (4+0j)], [(7+0j), (8+0j)]], [[(11+0j), (12+0j)], [(15+0j), (16+0j)]]]]], "complex128"))
-print("no mismatch")
+x = torch.tensor(np.arange(1, 17).reshape(2, 2, 2, 2, 1), dtype=torch.complex64)
+i = torch.tensor([0, 1])
+# raises RuntimeError: expected size 2==2, stride 2==4 at dim=1; expected size 2==2, stride 4==2 at dim=2 Error in op:…
+got = torch.compile(f, fullgraph=True, options={"cpp_wrapper": True, "cpp_wrapper_build_separate": True, "aot_inductor.compile_wrapper_opt_level": "O0"})(x, i)

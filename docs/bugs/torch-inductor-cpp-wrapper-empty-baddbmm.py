@@ -1,58 +1,12 @@
-"""PyTorch on CPU, inductor. Exits non-zero while the bug is there."""
-
-import sys
-
 import numpy as np
 import torch
 
-torch.set_num_threads(1)
-torch.backends.mkldnn.enabled = True
+def f(x, y, z):
+    return torch.baddbmm(z, x, y)
 
-
-def to_tensor(array, dtype):
-    return torch.tensor(array, dtype=getattr(torch, dtype), device="cpu")
-
-
-def to_numpy(tensor):
-    assert tensor.device.type == "cpu", "tensorparity self-check: wrong device"
-    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
-
-
-def dtype_of(tensor):
-    return str(tensor.dtype).removeprefix("torch.")
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(x, y, z):
-    assert torch.compiler.is_compiling(), "tensorparity self-check: not compiled"
-    v1 = torch.baddbmm(z, x, y)
-    return [v1]
-
-
-run = torch.compile(program, backend="inductor", fullgraph=True, options={"cpp_wrapper": True, "cpp_wrapper_build_separate": True, "aot_inductor.compile_wrapper_opt_level": "O0"})
-
-
-x = to_tensor(np.zeros((2, 2, 0), "int32"), "int32")
-y = to_tensor(np.zeros((2, 0, 2), "int32"), "int32")
-z = to_tensor(np.array([[[1, 2], [3, 4]], [[5, 6], [7, 8]]], "int32"), "int32")
-[v1] = run(x, y, z)
-check("v1", v1, "int32", np.array([[[1, 2], [3, 4]], [[5, 6], [7, 8]]], "int32"))
-print("no mismatch")
+x = torch.zeros((2, 2, 0), dtype=torch.int32)
+y = torch.zeros((2, 0, 2), dtype=torch.int32)
+z = torch.arange(1, 9, dtype=torch.int32).reshape(2, 2, 2)
+# raises RuntimeError: aoti_torch_cpu_baddbmm_out(buf2, arg0_1, buf0, buf1, 1L, 1L) API call failed at /root/.cache/te…
+got = torch.compile(f, fullgraph=True, options={"cpp_wrapper": True, "cpp_wrapper_build_separate": True, "aot_inductor.compile_wrapper_opt_level": "O0"})(x, y, z)
+np.testing.assert_array_equal(got.numpy(), np.arange(1, 9).reshape(2, 2, 2))

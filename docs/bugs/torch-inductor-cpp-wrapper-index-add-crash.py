@@ -1,59 +1,13 @@
-"""PyTorch on CPU, inductor. Exits non-zero while the bug is there."""
-
-import sys
-
 import numpy as np
 import torch
 
-torch.set_num_threads(1)
-torch.backends.mkldnn.enabled = True
-
-
-def to_tensor(array, dtype):
-    return torch.tensor(array, dtype=getattr(torch, dtype), device="cpu")
-
-
-def to_numpy(tensor):
-    assert tensor.device.type == "cpu", "tensorparity self-check: wrong device"
-    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
-
-
-def dtype_of(tensor):
-    return str(tensor.dtype).removeprefix("torch.")
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(i, x, y):
-    assert torch.compiler.is_compiling(), "tensorparity self-check: not compiled"
+def f(i, x, y):
     v1 = y.permute(0, 1)
-    v1.index_add_(0, ((i.clamp(-2, 1) % 2).clamp(max=0) + torch.arange(2)), x.expand(2, 2))
-    return []
+    v1.index_add_(0, (i.clamp(-2, 1) % 2).clamp(max=0) + torch.arange(2), x.expand(2, 2))
 
-
-run = torch.compile(program, backend="inductor", fullgraph=True, options={"cpp_wrapper": True, "cpp_wrapper_build_separate": True, "aot_inductor.compile_wrapper_opt_level": "O0"})
-
-
-i = to_tensor(np.array(0, "int64"), "int64")
-x = to_tensor(np.array(1, "int64"), "int64")
-y = to_tensor(np.array([[1, 2], [3, 4]], "int64"), "int64")
-run(i, x, y)
-check("y", y, "int64", np.array([[2, 3], [4, 5]], "int64"))
-print("no mismatch")
+i = torch.tensor(0)
+x = torch.tensor(1)
+y = torch.tensor([[1, 2], [3, 4]])
+# killed by SIGSEGV
+torch.compile(f, fullgraph=True, options={"cpp_wrapper": True, "cpp_wrapper_build_separate": True, "aot_inductor.compile_wrapper_opt_level": "O0"})(i, x, y)
+np.testing.assert_array_equal(y.numpy(), [[2, 3], [4, 5]])

@@ -1,61 +1,12 @@
-"""PyTorch on CPU, inductor. Exits non-zero while the bug is there."""
-
-import sys
-
 import numpy as np
 import torch
 
-torch.set_num_threads(1)
-torch.backends.mkldnn.enabled = True
-
-
-def to_tensor(array, dtype):
-    return torch.tensor(array, dtype=getattr(torch, dtype), device="cpu")
-
-
-def to_numpy(tensor):
-    assert tensor.device.type == "cpu", "tensorparity self-check: wrong device"
-    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
-
-
-def dtype_of(tensor):
-    return str(tensor.dtype).removeprefix("torch.")
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(x, i, y):
-    assert torch.compiler.is_compiling(), "tensorparity self-check: not compiled"
+def f(x, i, y):
     x[i[..., 0], i[..., 1]] = y
-    v1 = x[1]
-    v2 = v1.clone()
-    x[:, 2] = v2
-    return []
+    x[:, 2] = x[1].clone()
 
-
-run = torch.compile(program, backend="inductor", fullgraph=True)
-
-
-x = to_tensor(np.array([[1.0, 2.0, 3.0], [4.0, 5.0, 6.0], [7.0, 8.0, 9.0]], "float32"), "float32")
-i = to_tensor(np.array([[0, 1], [2, 0]], "int64"), "int64")
-y = to_tensor(np.array(1.0, "float32"), "float32")
-run(x, i, y)
-check("x", x, "float32", np.array([[1.0, 1.0, 4.0], [4.0, 5.0, 5.0], [1.0, 8.0, 6.0]], "float64"))
-print("no mismatch")
+x = torch.arange(1.0, 10.0).reshape(3, 3)
+i = torch.tensor([[0, 1], [2, 0]])
+y = torch.tensor(1.0)
+torch.compile(f, fullgraph=True)(x, i, y)
+np.testing.assert_array_equal(x.numpy(), [[1.0, 1.0, 4.0], [4.0, 5.0, 5.0], [1.0, 8.0, 6.0]])  # got [[1., 1., 4.], [4., 5., 5.], [1., 8., 5.]]

@@ -1,57 +1,9 @@
-"""PyTorch on CPU, inductor. Exits non-zero while the bug is there."""
-
-import sys
-
-import numpy as np
 import torch
 
-torch.set_num_threads(1)
-torch.backends.mkldnn.enabled = True
+def f(x, y):
+    return torch.einsum("a,ac->c", x, y)
 
-
-def to_tensor(array, dtype):
-    return torch.tensor(array, dtype=getattr(torch, dtype), device="cpu")
-
-
-def to_numpy(tensor):
-    assert tensor.device.type == "cpu", "tensorparity self-check: wrong device"
-    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
-
-
-def dtype_of(tensor):
-    return str(tensor.dtype).removeprefix("torch.")
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(x, y):
-    assert torch.compiler.is_compiling(), "tensorparity self-check: not compiled"
-    v1 = torch.einsum("a,ac->c", x, y)
-    return [v1]
-
-
-run = torch.compile(program, backend="inductor", fullgraph=True)
-
-
-x = to_tensor(np.array([1, 2], "int32"), "int32")
-y = to_tensor(np.array([[1, 2], [3, 4]], "int32"), "int32")
-[v1] = run(x, y)
-check("v1", v1, "int32", np.array([7, 10], "int32"))
-print("no mismatch")
+x = torch.tensor([1, 2], dtype=torch.int32)
+y = torch.tensor([[1, 2], [3, 4]], dtype=torch.int32)
+got = torch.compile(f, fullgraph=True)(x, y)
+assert got.dtype == torch.int32, got.dtype  # got int64

@@ -1,62 +1,16 @@
-"""PyTorch on CPU, inductor. Exits non-zero while the bug is there."""
-
-import sys
-
 import numpy as np
 import torch
 
-torch.set_num_threads(1)
-torch.backends.mkldnn.enabled = True
-
-
-def to_tensor(array, dtype):
-    return torch.tensor(array, dtype=getattr(torch, dtype), device="cpu")
-
-
-def to_numpy(tensor):
-    assert tensor.device.type == "cpu", "tensorparity self-check: wrong device"
-    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
-
-
-def dtype_of(tensor):
-    return str(tensor.dtype).removeprefix("torch.")
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(x, i, y, m):
-    assert torch.compiler.is_compiling(), "tensorparity self-check: not compiled"
+def f(x, i, y, m):
     v1 = x.clone()
     v1[i[..., 0]] = y
     v3 = v1.clone()
     v3[m] = 2.0
-    return [v3]
+    return v3
 
-
-run = torch.compile(program, backend="inductor", fullgraph=True)
-
-
-x = to_tensor(np.array([[[1.0], [2.0]], [[3.0], [4.0]]], "float32"), "float32")
-i = to_tensor(np.array([[0], [1]], "int64"), "int64")
-y = to_tensor(np.array(1.0, "float32"), "float32")
-m = to_tensor(np.array([[[True], [False]], [[True], [False]]], "bool"), "bool")
-[v3] = run(x, i, y, m)
-check("v3", v3, "float32", np.array([[[2.0], [1.0]], [[2.0], [1.0]]], "float64"))
-print("no mismatch")
+x = torch.tensor([[[1.0], [2.0]], [[3.0], [4.0]]])
+i = torch.tensor([[0], [1]])
+y = torch.tensor(1.0)
+m = torch.tensor([[[True], [False]], [[True], [False]]])
+got = torch.compile(f, fullgraph=True)(x, i, y, m)
+np.testing.assert_array_equal(got.numpy(), [[[2.0], [1.0]], [[2.0], [1.0]]])  # got [[[1.], [1.]], [[1.], [1.]]]

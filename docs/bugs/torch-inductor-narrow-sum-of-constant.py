@@ -1,59 +1,12 @@
-"""PyTorch on CPU, inductor. Exits non-zero while the bug is there."""
-
-import sys
-
 import numpy as np
 import torch
 
-torch.set_num_threads(1)
-torch.backends.mkldnn.enabled = True
-
-
-def to_tensor(array, dtype):
-    return torch.tensor(array, dtype=getattr(torch, dtype), device="cpu")
-
-
-def to_numpy(tensor):
-    assert tensor.device.type == "cpu", "tensorparity self-check: wrong device"
-    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
-
-
-def dtype_of(tensor):
-    return str(tensor.dtype).removeprefix("torch.")
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(x):
-    assert torch.compiler.is_compiling(), "tensorparity self-check: not compiled"
+def f(x):
     v1 = torch.full((4, 4), 10, dtype=torch.int8)
     v2 = x.clone()
     v2[...] = v1
-    v3 = v2.sum(dim=(1, 0), dtype=torch.int8)
-    return [v3]
+    return v2.sum(dim=(1, 0), dtype=torch.int8)
 
-
-run = torch.compile(program, backend="inductor", fullgraph=True)
-
-
-x = to_tensor(np.array([[1, 2, 3, 4], [5, 6, 7, 8], [9, 10, 11, 12], [13, 14, 15, 16]], "int8"), "int8")
-[v3] = run(x)
-check("v3", v3, "int8", np.array(-96, "int8"))
-print("no mismatch")
+x = torch.tensor(np.arange(1, 17).reshape(4, 4), dtype=torch.int8)
+got = torch.compile(f, fullgraph=True)(x)
+np.testing.assert_array_equal(got.numpy(), -96)  # got -128

@@ -1,66 +1,17 @@
-"""PyTorch on CPU, inductor. Exits non-zero while the bug is there."""
-
-import sys
-
 import numpy as np
 import torch
 
-torch.set_num_threads(1)
-torch.backends.mkldnn.enabled = True
-
-
-def to_tensor(array, dtype):
-    return torch.tensor(array, dtype=getattr(torch, dtype), device="cpu")
-
-
-def to_numpy(tensor):
-    assert tensor.device.type == "cpu", "tensorparity self-check: wrong device"
-    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
-
-
-def dtype_of(tensor):
-    return str(tensor.dtype).removeprefix("torch.")
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(x0, i4, x9):
-    assert torch.compiler.is_compiling(), "tensorparity self-check: not compiled"
-    def v14_body(a1, a5, a10):
-        def v13_body(a2, a6, a11):
+def f(x0, i4, x9):
+    def body(a1, a5, a10):
+        def body2(a2, a6, a11):
             v8 = a2.clone()
             v8[a6, torch.arange(4)[:, None], torch.arange(3)] = 0.0
-            v12 = a11 @ v8
-            return v12
-        v13 = torch.vmap(v13_body, in_dims=(0, None, 0))(a1, a5, a10)
-        return v13
-    v14 = torch.vmap(v14_body, in_dims=(0, 0, None))(x0, i4, x9)
-    return [v14]
+            return a11 @ v8
+        return torch.vmap(body2, in_dims=(0, None, 0))(a1, a5, a10)
+    return torch.vmap(body, in_dims=(0, 0, None))(x0, i4, x9)
 
-
-run = torch.compile(program, backend="inductor", fullgraph=True)
-
-
-x0 = to_tensor(np.resize(np.array([1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 9.0, 10.0, 11.0, 12.0, 13.0, 14.0, 15.0, 16.0, 17.0, 18.0, 19.0, 20.0, 21.0, 22.0, 23.0, 24.0, 25.0, 26.0, 27.0, 28.0, 29.0, 30.0, 31.0, 32.0, 33.0, 34.0, 35.0, 36.0, 37.0, 38.0, 39.0, 40.0, 41.0, 42.0, 43.0, 44.0, 45.0, 46.0, 47.0, 48.0, 49.0, 50.0, 51.0, 52.0, 53.0, 54.0, 55.0, 56.0, 57.0, 58.0, 59.0, 60.0, 61.0, 62.0, 63.0, 64.0, 65.0, 66.0, 67.0, 68.0, 69.0, 70.0, 71.0, 72.0, 73.0, 74.0, 75.0, 76.0, 77.0, 78.0, 79.0, 80.0, 81.0, 82.0, 83.0, 84.0, 85.0, 86.0, 87.0, 88.0, 89.0, 90.0, 91.0, 92.0, 93.0, 94.0, 95.0, 96.0, 97.0], "float32"), (2, 10, 2, 4, 3)), "float32")
-i4 = to_tensor(np.array([[[[0, 1, 0], [1, 0, 1], [0, 1, 0], [1, 0, 1]], [[0, 1, 0], [1, 0, 1], [0, 1, 0], [1, 0, 1]]], [[[0, 1, 0], [1, 0, 1], [0, 1, 0], [1, 0, 1]], [[0, 1, 0], [1, 0, 1], [0, 1, 0], [1, 0, 1]]]], "int64"), "int64")
-x9 = to_tensor(np.array([[1.0, 2.0, 3.0, 4.0], [5.0, 6.0, 7.0, 8.0], [9.0, 10.0, 11.0, 12.0], [13.0, 14.0, 15.0, 16.0], [17.0, 18.0, 19.0, 20.0], [21.0, 22.0, 23.0, 24.0], [25.0, 26.0, 27.0, 28.0], [29.0, 30.0, 31.0, 32.0], [33.0, 34.0, 35.0, 36.0], [37.0, 38.0, 39.0, 40.0]], "float32"), "float32")
-[v14] = run(x0, i4, x9)
-check("v14", v14, "float32", np.array([[[[48.0, 26.0, 60.0], [70.0, 126.0, 78.0]], [[440.0, 354.0, 468.0], [486.0, 622.0, 510.0]], [[1216.0, 1066.0, 1260.0], [1286.0, 1502.0, 1326.0]], [[2376.0, 2162.0, 2436.0], [2470.0, 2766.0, 2526.0]], [[234.0, 150.0, 310.0], [546.0, 728.0, 618.0]], [[1386.0, 1238.0, 1478.0], [1722.0, 1984.0, 1810.0]], [[2922.0, 2710.0, 3030.0], [3282.0, 3624.0, 3386.0]], [[4842.0, 4566.0, 4966.0], [5226.0, 5648.0, 5346.0]], [[356.0, 3411.0, 496.0], [958.0, 1266.0, 1094.0]], [[2268.0, 2058.0, 2424.0], [2894.0, 3282.0, 3046.0]]], [[[324.0, 210.0, 336.0], [254.0, 402.0, 262.0]], [[1084.0, 906.0, 1112.0], [1038.0, 1266.0, 1062.0]], [[94.0, 919.0, 138.0], [266.0, 380.0, 306.0]], [[846.0, 734.0, 906.0], [1042.0, 1236.0, 1098.0]], [[1982.0, 1806.0, 2058.0], [2202.0, 2476.0, 2274.0]], [[3502.0, 3262.0, 3594.0], [3746.0, 4100.0, 3834.0]], [[2690.0, 2483.0, 276.0], [630.0, 870.0, 734.0]], [[1680.0, 1506.0, 1804.0], [2166.0, 2486.0, 2286.0]], [[3576.0, 3338.0, 3716.0], [4086.0, 4486.0, 4222.0]], [[5856.0, 5554.0, 6012.0], [6390.0, 6870.0, 6542.0]]]], "float64"), bound=np.array([[[[3e-05, 1.6e-05, 3.8e-05], [4.4e-05, 8e-05, 4.9e-05]], [[0.00028, 0.00022, 0.0003], [0.00031, 0.00039, 0.00032]], [[0.00077, 0.00067, 0.0008], [0.00081, 0.00095, 0.00084]], [[0.0015, 0.0014, 0.0015], [0.0016, 0.0017, 0.0016]], [[0.00015, 9.5e-05, 0.0002], [0.00034, 0.00046, 0.00039]], [[0.00088, 0.00078, 0.00093], [0.0011, 0.0013, 0.0011]], [[0.0018, 0.0017, 0.0019], [0.0021, 0.0023, 0.0021]], [[0.0031, 0.0029, 0.0031], [0.0033, 0.0036, 0.0034]], [[0.00022, 0.0022, 0.00031], [0.00061, 0.0008, 0.00069]], [[0.0014, 0.0013, 0.0015], [0.0018, 0.0021, 0.0019]]], [[[0.0002, 0.00013, 0.00021], [0.00016, 0.00025, 0.00017]], [[0.00068, 0.00057, 0.0007], [0.00066, 0.0008, 0.00067]], [[5.9e-05, 0.00058, 8.7e-05], [0.00017, 0.00024, 0.00019]], [[0.00053, 0.00046, 0.00057], [0.00066, 0.00078, 0.00069]], [[0.0013, 0.0011, 0.0013], [0.0014, 0.0016, 0.0014]], [[0.0022, 0.0021, 0.0023], [0.0024, 0.0026, 0.0024]], [[0.0017, 0.0016, 0.00017], [0.0004, 0.00055, 0.00046]], [[0.0011, 0.00095, 0.0011], [0.0014, 0.0016, 0.0014]], [[0.0023, 0.0021, 0.0023], [0.0026, 0.0028, 0.0027]], [[0.0037, 0.0035, 0.0038], [0.004, 0.0043, 0.0041]]]], "float64"))
-print("no mismatch")
+x0 = torch.tensor(np.resize(np.arange(1, 98), (2, 10, 2, 4, 3)), dtype=torch.float32)
+i4 = torch.tensor(np.resize([0, 1], (2, 2, 4, 3)), dtype=torch.int64)
+x9 = torch.arange(1.0, 41.0).reshape(10, 4)
+# raises LoweringException: 46, in wrapped, return vmap_impl(, ^^^^^^^^^^, File "/work/main/.nox/shared-3.11/lib/pytho…
+got = torch.compile(f, fullgraph=True)(x0, i4, x9)

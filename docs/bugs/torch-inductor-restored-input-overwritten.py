@@ -1,61 +1,12 @@
-"""PyTorch on CPU, inductor. Exits non-zero while the bug is there."""
-
-import sys
-
 import numpy as np
 import torch
 
-torch.set_num_threads(1)
-torch.backends.mkldnn.enabled = True
+def f(x, i, y):
+    x[...] = x.clone()
+    return x.index_copy(0, (i.clamp(-2, 1) % 2).clamp(max=0) + torch.arange(2), y.expand(2))
 
-
-def to_tensor(array, dtype):
-    return torch.tensor(array, dtype=getattr(torch, dtype), device="cpu")
-
-
-def to_numpy(tensor):
-    assert tensor.device.type == "cpu", "tensorparity self-check: wrong device"
-    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
-
-
-def dtype_of(tensor):
-    return str(tensor.dtype).removeprefix("torch.")
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(x, i, y):
-    assert torch.compiler.is_compiling(), "tensorparity self-check: not compiled"
-    v1 = x.clone()
-    x[...] = v1
-    v2 = x.index_copy(0, ((i.clamp(-2, 1) % 2).clamp(max=0) + torch.arange(2)), y.expand(2))
-    return [v2]
-
-
-run = torch.compile(program, backend="inductor", fullgraph=True)
-
-
-x = to_tensor(np.array([1.0, 2.0], "float32"), "float32")
-i = to_tensor(np.array(0, "int64"), "int64")
-y = to_tensor(np.array(-1.0, "float32"), "float32")
-[v2] = run(x, i, y)
-check("v2", v2, "float32", np.array([-1.0, -1.0], "float64"))
-check("x", x, "float32", np.array([1.0, 2.0], "float64"))
-print("no mismatch")
+x = torch.tensor([1.0, 2.0])
+i = torch.tensor(0)
+y = torch.tensor(-1.0)
+got = torch.compile(f, fullgraph=True)(x, i, y)
+np.testing.assert_array_equal(x.numpy(), [1.0, 2.0])  # got [-1., -1.]

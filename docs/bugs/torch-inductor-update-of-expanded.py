@@ -1,60 +1,10 @@
-"""PyTorch on CPU, inductor. Exits non-zero while the bug is there."""
-
-import sys
-
 import numpy as np
 import torch
 
-torch.set_num_threads(1)
-torch.backends.mkldnn.enabled = True
+def f(i, rows):
+    return torch.zeros((1, 4), dtype=torch.float32).expand(3, 4).index_add(0, i, rows)
 
-
-def to_tensor(array, dtype):
-    return torch.tensor(array, dtype=getattr(torch, dtype), device="cpu")
-
-
-def to_numpy(tensor):
-    assert tensor.device.type == "cpu", "tensorparity self-check: wrong device"
-    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
-
-
-def dtype_of(tensor):
-    return str(tensor.dtype).removeprefix("torch.")
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(x, i):
-    assert torch.compiler.is_compiling(), "tensorparity self-check: not compiled"
-    def v1_body(a, b):
-        v2 = torch.zeros((2,), dtype=torch.float32).index_add(0, a, b)
-        return v2
-    v1 = torch.vmap(v1_body, in_dims=(None, 0))(i, x)
-    return [v1]
-
-
-run = torch.compile(program, backend="inductor", fullgraph=True)
-
-
-x = to_tensor(np.array([[1.0, 2.0], [3.0, 4.0]], "float32"), "float32")
-i = to_tensor(np.array([0, 1], "int64"), "int64")
-[v1] = run(x, i)
-check("v1", v1, "float32", np.array([[1.0, 2.0], [3.0, 4.0]], "float64"))
-print("no mismatch")
+i = torch.tensor([1, 2])
+rows = torch.arange(1.0, 9.0).reshape(2, 4)
+got = torch.compile(f, fullgraph=True)(i, rows)
+np.testing.assert_array_equal(got.numpy(), [[0.0, 0.0, 0.0, 0.0], [1.0, 2.0, 3.0, 4.0], [5.0, 6.0, 7.0, 8.0]])  # got [[ 6., 8., 10., 12.], [ 6., 8., 10., 12.], [ 6., 8., 10., 12.]]

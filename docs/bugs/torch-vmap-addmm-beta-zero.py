@@ -1,60 +1,10 @@
-"""PyTorch on CPU, eager. Exits non-zero while the bug is there."""
-
-import sys
-
 import numpy as np
 import torch
 
-torch.set_num_threads(1)
-torch.backends.mkldnn.enabled = True
-
-
-def to_tensor(array, dtype):
-    return torch.tensor(array, dtype=getattr(torch, dtype), device="cpu")
-
-
-def to_numpy(tensor):
-    assert tensor.device.type == "cpu", "tensorparity self-check: wrong device"
-    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
-
-
-def dtype_of(tensor):
-    return str(tensor.dtype).removeprefix("torch.")
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(x, y, z):
-    def v1_body(a, b, c):
-        v2 = torch.addmm(a, b, c, beta=0.0)
-        return v2
-    v1 = torch.vmap(v1_body, in_dims=(None, None, 0))(z, y, x)
-    return [v1]
-
-
-run = program
-
-
-x = to_tensor(np.array([[[1.0, 2.0], [3.0, 4.0]]], "float32"), "float32")
-y = to_tensor(np.array([[1.0, 2.0], [3.0, 4.0]], "float32"), "float32")
-z = to_tensor(np.array(float("nan"), "float32"), "float32")
-[v1] = run(x, y, z)
-check("v1", v1, "float32", np.array([[[7.0, 10.0], [15.0, 22.0]]], "float64"))
-print("no mismatch")
+x = torch.tensor([[[1.0, 2.0], [3.0, 4.0]]])
+y = torch.tensor([[1.0, 2.0], [3.0, 4.0]])
+z = torch.tensor(float("nan"))
+def body(a, b, c):
+    return torch.addmm(a, b, c, beta=0.0)
+got = torch.vmap(body, in_dims=(None, None, 0))(z, y, x)
+np.testing.assert_array_equal(got.numpy(), [[[7.0, 10.0], [15.0, 22.0]]])  # got [[[nan, nan], [nan, nan]]]

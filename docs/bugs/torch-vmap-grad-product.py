@@ -1,63 +1,13 @@
-"""PyTorch on CPU, eager. Exits non-zero while the bug is there."""
-
-import sys
-
 import numpy as np
 import torch
 
-torch.set_num_threads(1)
-torch.backends.mkldnn.enabled = True
-
-
-def to_tensor(array, dtype):
-    return torch.tensor(array, dtype=getattr(torch, dtype), device="cpu")
-
-
-def to_numpy(tensor):
-    assert tensor.device.type == "cpu", "tensorparity self-check: wrong device"
-    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
-
-
-def dtype_of(tensor):
-    return str(tensor.dtype).removeprefix("torch.")
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(x, y, i):
-    def v1_body_(a, b, c):
-        def v2_body_(d, e, a1):
-            v3 = d.index_reduce(0, e.flatten(), a1.reshape(1), "prod")
-            return v3
-        v2 = torch.func.grad(lambda lane: v2_body_(lane, a, c).sum())(b)
-        return v2
-    v1 = torch.vmap(v1_body_, in_dims=(None, None, 0))(i, y, x)
-    return [v1]
-
-
-run = program
-
-
-x = to_tensor(np.array([1.0, 2.0], "float32"), "float32")
-y = to_tensor(np.array([1.0], "float32"), "float32")
-i = to_tensor(np.array(0, "int64"), "int64")
-[v1] = run(x, y, i)
-check("v1", v1, "float32", np.array([[1.0], [2.0]], "float64"), bound=np.array([[1.3e-06], [2.5e-06]], "float64"))
-print("no mismatch")
+x = torch.tensor([1.0, 2.0])
+y = torch.tensor([1.0])
+i = torch.tensor(0)
+# raises RuntimeError: vmap: It looks like you're either (1) calling .item() on a Tensor or (2) attempting to use a Te…
+def body(a, b, c):
+    def body2(d, e, a1):
+        return d.index_reduce(0, e.flatten(), a1.reshape(1), "prod")
+    return torch.func.grad(lambda lane: body2(lane, a, c).sum())(b)
+got = torch.vmap(body, in_dims=(None, None, 0))(i, y, x)
+np.testing.assert_allclose(got.numpy(), [[1.0], [2.0]], rtol=0, atol=2.5e-06)

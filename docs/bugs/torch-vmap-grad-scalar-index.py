@@ -1,62 +1,12 @@
-"""PyTorch on CPU, eager. Exits non-zero while the bug is there."""
-
-import sys
-
 import numpy as np
 import torch
 
-torch.set_num_threads(1)
-torch.backends.mkldnn.enabled = True
-
-
-def to_tensor(array, dtype):
-    return torch.tensor(array, dtype=getattr(torch, dtype), device="cpu")
-
-
-def to_numpy(tensor):
-    assert tensor.device.type == "cpu", "tensorparity self-check: wrong device"
-    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
-
-
-def dtype_of(tensor):
-    return str(tensor.dtype).removeprefix("torch.")
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(i, x):
-    def v1_body(a, b):
-        def v2_body(c, d):
-            v3 = c[d.clamp(-2, 1)]
-            return v3
-        v2 = torch.func.grad(lambda lane: v2_body(lane, b).sum())(a)
-        return v2
-    v1 = torch.vmap(v1_body, in_dims=(None, 0))(x, i)
-    return [v1]
-
-
-run = program
-
-
-i = to_tensor(np.array([0, 1], "int64"), "int64")
-x = to_tensor(np.array([1.0, 2.0], "float32"), "float32")
-[v1] = run(i, x)
-check("v1", v1, "float32", np.array([[1.0, 0.0], [0.0, 1.0]], "float64"))
-print("no mismatch")
+i = torch.tensor([0, 1])
+x = torch.tensor([1.0, 2.0])
+# raises RuntimeError: vmap: It looks like you're either (1) calling .item() on a Tensor or (2) attempting to use a Te…
+def body(a, b):
+    def body2(c, d):
+        return c[d.clamp(-2, 1)]
+    return torch.func.grad(lambda lane: body2(lane, b).sum())(a)
+got = torch.vmap(body, in_dims=(None, 0))(x, i)
+np.testing.assert_array_equal(got.numpy(), [[1.0, 0.0], [0.0, 1.0]])

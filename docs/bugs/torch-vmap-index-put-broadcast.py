@@ -1,62 +1,14 @@
-"""PyTorch on CPU, eager. Exits non-zero while the bug is there."""
-
-import sys
-
 import numpy as np
 import torch
 
-torch.set_num_threads(1)
-torch.backends.mkldnn.enabled = True
-
-
-def to_tensor(array, dtype):
-    return torch.tensor(array, dtype=getattr(torch, dtype), device="cpu")
-
-
-def to_numpy(tensor):
-    assert tensor.device.type == "cpu", "tensorparity self-check: wrong device"
-    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
-
-
-def dtype_of(tensor):
-    return str(tensor.dtype).removeprefix("torch.")
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(x, i, y):
-    def v1_body_(a, b, c):
-        v2 = torch.tensor(2, dtype=torch.int32)
-        v3 = b.clone()
-        v3[c, :, v2[None]] = a
-        return v3
-    v1 = torch.vmap(v1_body_, in_dims=(None, 0, None))(y, x, i)
-    return [v1]
-
-
-run = program
-
-
-x = to_tensor(np.array([[[[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]], [[[7.0, 8.0, 9.0], [10.0, 11.0, 12.0]]]], "float32"), "float32")
-i = to_tensor(np.array([0], "int64"), "int64")
-y = to_tensor(np.array(1.0, "float32"), "float32")
-[v1] = run(x, i, y)
-check("v1", v1, "float32", np.array([[[[1.0, 2.0, 1.0], [4.0, 5.0, 1.0]]], [[[7.0, 8.0, 1.0], [10.0, 11.0, 1.0]]]], "float64"))
-print("no mismatch")
+x = torch.arange(1.0, 13.0).reshape(2, 1, 2, 3)
+i = torch.tensor([0])
+y = torch.tensor(1.0)
+# raises RuntimeError: shape mismatch: value tensor of shape [2, 1, 1] cannot be broadcast to indexing result of shape…
+def body(a, b, c):
+    v2 = torch.tensor(2, dtype=torch.int32)
+    v3 = b.clone()
+    v3[c, :, v2[None]] = a
+    return v3
+got = torch.vmap(body, in_dims=(None, 0, None))(y, x, i)
+np.testing.assert_array_equal(got.numpy(), [[[[1.0, 2.0, 1.0], [4.0, 5.0, 1.0]]], [[[7.0, 8.0, 1.0], [10.0, 11.0, 1.0]]]])

@@ -180,6 +180,8 @@ def test_the_cure_of_a_known_bug_dismisses_its_repeat_without_a_reduction(pool):
     (finding,) = run_of(triage).findings
     assert (finding.id, finding.status, list(finding.cures)) == (name, "known", ["algsimp", "fusion"])
     assert "reduced" not in {each.how for each in triage.observations.by_id.values()}
+    (group,) = triage.grouping.groups
+    assert (group.shown.case, group.original.case) == (SHIPPED_CASES[name].digest, inside_more(name).digest)
 
 
 def test_a_new_finding_names_the_switches_that_cure_it(pool):

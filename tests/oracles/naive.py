@@ -1,60 +1,17 @@
-"""A second interpreter, which shares no logic with the reference: element loops over Python scalars.
-
-A tensor maps each place to a cell. A view holds its base's cells, so an in-place write shows through it.
-"""
+"""A second interpreter, which shares no logic with the reference: element loops over Python scalars."""
 
 import math
-from dataclasses import dataclass
 from functools import reduce
 
-import numpy as np
-
 from oracles.case import View
-from oracles.verdict import CallResult, Tensor
+from oracles.verdict import CallResult
 from tests.oracles.naive_addressing import READS, WRITES, common_shape, places, stretched
+from tests.oracles.naive_cells import built, from_flat, inserted, removed
+from tests.oracles.naive_models import ModelOperations
 from tests.oracles.naive_numbers import Dual, narrowed, plain, slopes_of
 
 
-@dataclass
-class Cells:
-    dtype: str
-    shape: tuple
-    cells: dict  # place -> a list of one number
-
-    def __getitem__(self, place):
-        return self.cells[place][0]
-
-    def at(self, place):
-        return self[stretched(place, self.shape)]
-
-    def flat(self):
-        return [self[place] for place in places(self.shape)]
-
-    def view(self, shape, source):
-        return Cells(self.dtype, tuple(shape), {place: self.cells[source(place)] for place in places(shape)})
-
-    def tensor(self):
-        storage = "float32" if self.dtype == "bfloat16" else self.dtype
-        return Tensor(self.dtype, np.array(self.flat(), storage).reshape(self.shape))
-
-
-def built(dtype, shape, element):
-    return Cells(dtype, tuple(shape), {place: [element(place)] for place in places(shape)})
-
-
-def from_flat(dtype, shape, values):
-    return Cells(dtype, tuple(shape), {place: [value] for place, value in zip(places(shape), values, strict=True)})
-
-
-def inserted(place, axis, at):
-    return (*place[:axis], at, *place[axis:])
-
-
-def removed(place, axis):
-    return place[:axis] + place[axis + 1 :]
-
-
-class Interpreter:
+class Interpreter(ModelOperations):
     """One method an operation."""
 
     def __init__(self, arithmetic):
@@ -256,6 +213,8 @@ class Interpreter:
 
     def grad(self, op, x, *others):
         return self.pulled(x, self.differentiated(op, x, *others), lambda place: 1)
+
+    backward = grad
 
     def vjp(self, op, x, *rest):
         return self.pulled(x, self.differentiated(op, x, *rest[:-1]), rest[-1].at)

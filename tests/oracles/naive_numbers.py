@@ -80,6 +80,17 @@ class Arithmetic:
     def mod(self, a, b, dtype):
         return a % b
 
+    def floordiv(self, a, b, dtype):
+        return a // b
+
+    def exp(self, x, dtype):
+        value = math.exp(plain(x))
+        return chained(narrowed(value, dtype), (x, value))
+
+    def quotient(self, a, b, dtype):
+        top, bottom = plain(a), plain(b)
+        return chained(narrowed(top / bottom, dtype), (a, 1 / bottom), (b, -top / bottom**2))
+
     def neg(self, x, dtype):
         return chained(narrowed(-plain(x), dtype), (x, -1))
 

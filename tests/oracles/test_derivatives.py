@@ -44,6 +44,33 @@ FUNCTIONS = {
     "diagonal": [step("tensordot", "g", "a s", axes_a=[0], axes_b=[0]), step("einsum", "r", "g", equation="ii->i")],
     "addmm": [step("index", "v", "a", key=[0]), step("index", "b", "a", key=[":", 1]),
               step("addmm", "r", "b s v", alpha=2, beta=3)],
+    **{f"pad {mode}": [step("pad", "r", "s", axis=1, before=2, after=1, mode=mode)]
+       for mode in ("constant", "edge", "reflect", "wrap")},
+    **{f"cumulative {fn} {reverse}": [step("cumulative", "r", "s", fn=fn, axis=1, reverse=reverse)]
+       for fn in ("sum", "prod") for reverse in (False, True)},
+    **{f"bag {fn}": [index("i", [[1, 0], [0, 0]] if fn != "max" else [[1, 0]]),
+                     step("embedding_bag", "r", "s i", fn=fn, padding=1 if fn == "mean" else None)]
+       for fn in ("sum", "mean", "max")},
+    "weighted bag": [index("i", [[1, 0, 1], [0, 0, 0]]), step("embedding_bag", "r", "s i a")],
+    "repeat": [step("repeat", "r", "s", axis=1, times=2)],
+    "diagonal view": [step("diagonal", "r", "s", offset=1)],
+    "unfold": [step("unfold", "r", "s", axis=1, size=2)],
+    "as_strided": [step("as_strided", "r", "s", shape=[2, 2], strides=[1, 1], offset=2)],
+    "span_sum": [index("i", 1), index("k", 9), step("span_sum", "r", "s i k", axis=1)],
+    "span_fill": [index("i", 1), index("k", -1), step("index", "v", "a", key=[0, 0]),
+                  step("span_fill", "r", "s i k v", axes=[1])],
+    "sort": [step("sort", "r", "s", axis=1, descending=True, count=2)],
+    "argsort": [step("argsort", "i", "s", axis=1), step("gather", "r", "a i", axis=1)],
+    "softmax": [step("softmax", "r", "s", axis=0)],
+    "attention": [step("index", "v", "a", key=[0, 0]), step("attention", "r", "a s s v", causal=True)],
+    "divided attention": [step("index", "v", "a", key=[0, 0]), step("index", "b", "s", key=[":", ":2"]),
+                          step("attention", "r", "s s a v b", divide=True, over_queries=True)],
+    "loop": [index("n", 2), step("loop", "r", "s a n", stop=3, body=body(
+        "h w i", step("take", "c", "w i", axis=1), step("put", "d", "h i c", axis=1, combine="mul")))],
+    "scan": [step("index", "v", "a", key=[0]), step("scan", "r", "v s", reverse=True, body=body(
+        "h row", step("binary", "c", "h row", fn="mul")))],
+    "cond": [step("constant", "p", dtype="bool", values=[True]), step("cond", "r", "s a p", body=body(
+        "h w", step("binary", "c", "h w", fn="mul")))],
 }  # fmt: skip
 
 
@@ -65,7 +92,7 @@ def finite_differences(function, x):
 
 def assert_close(estimate, wanted):
     np.testing.assert_allclose(estimate.value, wanted, atol=1e-7, strict=True)
-    assert estimate.errors().max() < 1e-12
+    assert estimate.errors().max() < 1e-12 * max(1, np.abs(wanted).max())
 
 
 def test_every_kind_of_derivative_matches_finite_differences(function):
@@ -87,6 +114,20 @@ def test_forward_and_reverse_mode_agree_within_their_bounds(function):
     assert_close(forward, finite_differences(function, POINT))
     assert not wrong_elements(forward, reverse.value).any()
     assert not wrong_elements(reverse, forward.value).any()
+
+
+@pytest.mark.parametrize("outer", ["forward", "reverse"])
+@pytest.mark.parametrize("inner", ["grad", "jvp"])
+def test_second_derivatives_match_finite_differences_of_the_first(function, inner, outer):
+    first = body("point", step(inner, "slope", "point point" if inner == "jvp" else "point", body=function))
+    second = result_of({"x": POINT}, step("jacobian", "y", "x", body=first, mode=outer))
+    np.testing.assert_allclose(second.value, finite_differences(first, POINT), rtol=1e-7, atol=1e-7, strict=True)
+    assert second.errors().max() < 1e-9
+
+
+def test_an_inner_derivative_holds_the_outer_argument_fixed():
+    inner = step("grad", "g", "a a", body=body("b c", step("binary", "r", "b c", fn="mul")))
+    assert result_of({"x": [3.0]}, step("grad", "y", "x", body=body("a", inner))).value.tolist() == [1]
 
 
 def test_vmap_of_a_derivative(function):

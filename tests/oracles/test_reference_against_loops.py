@@ -11,6 +11,7 @@ from oracles.listing import listing
 from oracles.ops import OPERATIONS, glue
 from oracles.ops.addressing import Bounds, Indexed
 from oracles.ops.update import Combine
+from oracles.program import derivatives_in, walk
 from oracles.reference import expectations
 from oracles.verdict import mismatches, wrong_elements
 from tests.oracles import corpus, naive
@@ -31,7 +32,9 @@ def disagreements(case, expected):
 def compared():
     results = []
     for case, expected in corpus.expanded():
-        if case.typing.elements + case.typing.products <= AFFORDABLE:
+        # The loops have only first derivatives. Second ones are checked against finite differences.
+        first_order = all(derivatives_in(around) < 2 for _, around in walk(case.program.steps))
+        if first_order and case.typing.elements + case.typing.products <= AFFORDABLE:
             try:
                 results.append((case, expected, list(disagreements(case, expected))))
             except naive.NoLanesError:

@@ -39,7 +39,8 @@ def dtype_of(tensor):
 
 
 def address_of(tensor):
-    return tensor.untyped_storage().data_ptr()
+    # A derivative that is known to be 0 may have no storage.
+    return id(tensor) if tensor._is_zerotensor() else tensor.untyped_storage().data_ptr()
 """
 
 # Dynamo quotes the real error after a dump of the call, and follows any error with the same advice.

@@ -94,7 +94,7 @@ def _described(name: str, best: Member, shown: Observation, observations: Observ
     lead, alike = best.branch[0], list(_failing_alike(shown, observations))
     same_case = [each for each in best.branch if each.case == shown.case]
     finding = Finding(id=name, targets=[shown.target], by_target={shown.target: Evidence()}, **shown.seen.model_dump())
-    finding.title = full_title(shown.seen, {parse_target(each.target) for each in (*same_case, *alike)})
+    finding.title = full_title(shown.seen, {parse_target(each.target) for each in (shown, *same_case, *alike)})
     finding.origin = "case" if shown.how == "own-case" else "explored"
     if lead.case == shown.case:
         finding.reduced, finding.first_mode = lead.complete, observations.form(lead).first_mode
