@@ -9,15 +9,16 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
+from packaging.specifiers import SpecifierSet
 
 from harness.backends import backends
-from harness.backends.backend import UnsupportedError
+from harness.backends.backend import Pace, UnsupportedError
 from harness.backends.emit import emit
 from harness.backends.site import Target
 from harness.check import check_case
 from harness.judge import Verdict, run_calls
 from harness.own.options import OwnCode
-from harness.worker.pool import NoDeviceError, NotInstalledError, OwnCodeError, UnavailableError, WorkerPool
+from harness.worker.pool import AbsentError, NotInstalledError, OwnCodeError, UnavailableError, WorkerPool
 from oracles.case import Call, Case, Settings
 from oracles.errors import InputError
 from oracles.ops.glue import Binary
@@ -37,8 +38,13 @@ def all_targets() -> list[Target]:
         Target(name, device, mode)
         for device in ("cpu", "gpu")
         for name, backend in backends().items()
-        for mode in backend.modes
+        for mode, pace in backend.paces.items()
+        if device == "cpu" or not pace.beside
     ]
+
+
+def pace_of(target: Target) -> Pace:
+    return backends()[target.framework].paces[target.mode]
 
 
 def target_names() -> list[str]:
@@ -52,7 +58,9 @@ def parse_target(name: str) -> Target:
 def simpler_modes(target: Target) -> list[Target]:
     """The simplest first."""
     modes = backends()[target.framework].modes
-    return [target._replace(mode=mode) for mode in modes[: modes.index(target.mode)]]
+    beside = pace_of(target).beside
+    count = modes.index(beside) + 1 if beside else modes.index(target.mode)
+    return [target._replace(mode=mode) for mode in modes[:count]]
 
 
 class Selection(NamedTuple):
@@ -124,8 +132,10 @@ def locate(pool: WorkerPool, target: Target) -> Probe:
     """Whether the framework imports and sees the device."""
     try:
         if target.device == "gpu" and not any(Path(name).exists() for name in _GPU_DEVICE_FILES):
-            raise NoDeviceError("this machine has no GPU driver")
+            raise AbsentError("this machine has no GPU driver")
         report = TargetRun.model_validate({"status": "ran", **pool.facts(target)})
+        if pool.release(target) not in SpecifierSet(releases := pace_of(target).releases):
+            raise AbsentError(f"it needs a release {releases}")
         pool.load_own_code(target, backends()[target.framework].environment(target, Settings()))
         return Probe(report)
     except OwnCodeError as error:
@@ -134,7 +144,7 @@ def locate(pool: WorkerPool, target: Target) -> Probe:
         # A framework that is installed but does not import is broken, where a missing one or a missing GPU is not.
         absent = isinstance(error, NotInstalledError)
         status: Literal["unavailable", "failed"] = (
-            "unavailable" if absent or isinstance(error, NoDeviceError) else "failed"
+            "unavailable" if absent or isinstance(error, AbsentError) else "failed"
         )
         return Probe(TargetRun(status=status, reason=str(error)), not absent)
 
@@ -152,19 +162,24 @@ def probe(pool: WorkerPool, target: Target) -> Probe:
     except UnsupportedError:
         pass  # a back end of another package need not spell a sum
     except UnavailableError as error:
-        located.report.status, located.report.reason = "failed", str(error)
+        # A mode beside the stack leans on private names, which a release may change without being broken.
+        located.report.status, located.report.reason = "unavailable" if pace_of(target).beside else "failed", str(error)
     return located
 
 
 def probe_builds(pool: WorkerPool, target: Target) -> Probe:
     """In a comparison, a target runs only if it does on both builds."""
     new = probe(pool, target)
-    if not pool.other or new.report.status != "ran":
+    optional = bool(pace_of(target).beside)
+    if not pool.other or (new.report.status != "ran" and not (optional and new.report.version)):
         return new
     old = probe(pool.other, target)
     new.report.old_version = old.report.version
-    if old.report.status != "ran":
-        new.report.status, new.report.reason = "failed", f"on the old build: {old.report.reason}"
+    if new.report.status != "ran":
+        new.report.status = "failed" if old.report.status == "ran" else new.report.status
+    elif old.report.status != "ran":
+        new.report.status = "unavailable" if optional and old.installed else "failed"
+        new.report.reason = f"on the old build: {old.report.reason}"
     return new._replace(bad_input=old.bad_input and new.report.reason)
 
 

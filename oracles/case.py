@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
-from pydantic import Field, StrictBool, StrictInt
+from pydantic import AfterValidator, Field, StrictBool, StrictInt
 
 from oracles import caps
 from oracles.dtypes import Array
@@ -16,6 +16,14 @@ from oracles.ops.base import Frozen, Op
 from oracles.program import Program
 from oracles.tensor_type import Shape, TensorType
 from oracles.validate import Typing, validate
+
+MESHES: tuple[Shape, ...] = ((2,), (3,), (4,), (2, 2))
+
+
+def _known_mesh(mesh: Shape) -> Shape:
+    if mesh not in MESHES:
+        raise ValueError(f"choose from {', '.join(str(list(each)) for each in MESHES)}")
+    return mesh
 
 
 class Settings(Frozen):
@@ -26,6 +34,8 @@ class Settings(Frozen):
     dynamic: StrictBool = False  # compile for unknown sizes from the first call
     cpp_wrapper: StrictBool = False  # on the CPU, inductor builds one C++ file for the whole graph
     quick_codegen: StrictBool = False  # XLA uses its older emitters, and does not optimise the machine code
+    # The devices of a sharded target. It is not in `repr`, so that the digests of stored cases stay the same.
+    mesh: Annotated[tuple[StrictInt, ...], AfterValidator(_known_mesh), Field(repr=False)] = MESHES[0]
 
 
 class View(NamedTuple):
@@ -82,6 +92,8 @@ class Case:
     def digest(self) -> str:
         """Equal for cases that differ at most in their notes."""
         digest = hashlib.blake2b(repr((self.program, self.settings)).encode(), digest_size=8)
+        if self.settings.mesh != MESHES[0]:
+            digest.update(bytes(self.settings.mesh))
         for call in self.calls:
             for name, given in sorted((*call.inputs.items(), *call.buffers.items())):
                 digest.update(repr((name, given.shape)).encode())

@@ -1,5 +1,6 @@
 """Traits: the words that say what is special about a step or a case. Signatures and known issues are made of them."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -21,7 +22,7 @@ from oracles.ops.update import Segment, Write
 from oracles.program import derivatives_in, walk
 from oracles.reference import Estimate, expectation
 from oracles.reference.addressing import addressed_positions
-from oracles.tensor_type import TensorType
+from oracles.tensor_type import Shape, TensorType
 
 STEP_TRAITS = {
     "gather-family": "a read",
@@ -38,6 +39,7 @@ STEP_TRAITS = {
     "in-vmap": "inside a vmap",
     "in-forward": "inside a forward-mode derivative",
     "in-reverse": "inside a reverse-mode derivative",
+    "uneven": "a `shard` whose parts differ in size",
     "second-order": "a derivative inside another",
     "in-loop": "inside a loop, a scan or a branch",
     "in-place": "writes in place",
@@ -88,13 +90,14 @@ CASE_TRAITS = {
     "dynamic": "compiled for unknown sizes",
     "cpp-wrapper": "inductor's C++ wrapper",
     "quick-codegen": "XLA's older emitters, unoptimised",
+    "grid": "a mesh of two axes",
     "strided": "an input is a view of a buffer",
     "shared": "two inputs share a buffer",
     "later-call": "more than one call",
     "resized": "the calls differ in size",
 }
 # A reducer cannot always tell whether these are needed.
-INCIDENTAL = frozenset(("duplicates", "negative-index", "moves-axes", "vectors", "scalar"))
+INCIDENTAL = frozenset(("duplicates", "negative-index", "moves-axes", "vectors", "scalar", "uneven"))
 _VALUED = re.compile(r"(fn|combine|bounds|padding|mistake|spelling|dtype|index)=[\w.]+")
 _DTYPE_CLASSES = {
     dtype: name for name, group in (("integer", INTEGERS), ("half", HALVES), ("complex", COMPLEXES)) for dtype in group
@@ -192,6 +195,11 @@ def _type_traits(step: Op, args: Sequence[TensorType], result: TensorType) -> It
                 yield "backwards"
 
 
+def _is_uneven(step: glue.Shard, x: TensorType, mesh: Shape) -> bool:
+    placements = step.placements(mesh)
+    return any(size % math.prod(n for own, n in placements if own == axis) for axis, size in enumerate(x.shape))
+
+
 def _ancestry(steps: Sequence[Op]) -> dict[str, set[str]]:
     """For each value, the values that it is computed from, itself included."""
     sources: dict[str, set[str]] = defaultdict(set)
@@ -258,6 +266,8 @@ def step_traits(case: Case, with_data: bool = True) -> list[tuple[Op, set[str]]]
             traits = {step.op, *attribute_traits(step), *(f"in-{_direction(outer)}" for outer in around)}
             if isinstance(step, Derivative) and derivatives_in(around):
                 traits.add("second-order")
+            if isinstance(step, glue.Shard) and _is_uneven(step, types[step.args[0]], case.settings.mesh):
+                traits.add("uneven")
             traits.update(_type_traits(step, [types[name] for name in step.args], types[step.out or step.args[0]]))
             traits |= _wiring_traits(step, sources, broadcasts, selections) | data.get(id(step), set())
             described.append((step, traits))
@@ -273,6 +283,7 @@ def case_traits(case: Case) -> set[str]:
         "dynamic": settings.dynamic,
         "cpp-wrapper": settings.cpp_wrapper,
         "quick-codegen": settings.quick_codegen,
+        "grid": len(settings.mesh) > 1,
         "strided": any(buffers),
         "shared": any(len(set(names)) < len(names) for names in buffers),
         "later-call": len(case.calls) > 1,

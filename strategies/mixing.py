@@ -140,3 +140,19 @@ def focused(features: Features, operations: Collection[str], dtypes: tuple[DType
         recipes=recipes,
         opening={name: recipes[name] for name in (*wanted, "vmap", "derivative") if name in recipes},
     )
+
+
+def without(features: Features, kinds: Collection[str]) -> Features:
+    """`kinds` are recipes, dtypes, or "reducing_writes". A batch that would have nothing left stays as it is."""
+    recipes, opening = (
+        {name: weight for name, weight in weights.items() if name not in kinds}
+        for weights in (features.recipes, features.opening)
+    )
+    return replace(
+        features,
+        recipes=recipes or features.recipes,
+        opening=opening or recipes or features.opening,
+        dtypes=tuple(dtype for dtype in features.dtypes if dtype not in kinds) or ("float32",),
+        plain_writes="reducing_writes" in kinds,
+        misuse=features.misuse and "misuse" not in kinds,
+    )

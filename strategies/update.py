@@ -20,6 +20,8 @@ _COMBINE_WEIGHTS: dict[update.Combine, int] = {"set": 42, "add": 30, "mul": 12, 
 
 
 def _combiner(build: Builder, dtype: DType, weights: dict[update.Combine, int]) -> update.Combine:
+    if build.features.plain_writes:
+        weights = {name: n for name, n in weights.items() if name in ("set", "add")}
     return build.choose.weighted({name: n for name, n in weights.items() if dtype in update.COMBINE_DTYPES[name]})
 
 
@@ -45,6 +47,7 @@ def _write(kind: type[update.Write], region_of: RegionOf) -> Recipe:
         shape = kind(**region.attributes).region(x.type, [index.type for index in region.indices])
         build.check_fits(shape)
         need(region.unique or _affordable(build, combine, shape))
+        excluding = 0 if build.features.plain_writes else 15
         own = elsewhere_in(build, x, shape) if choose.chance(30) else None
         return finish_write(
             build,
@@ -52,7 +55,7 @@ def _write(kind: type[update.Write], region_of: RegionOf) -> Recipe:
             x,
             [*region.indices, own or broadcastable(build, x.dtype, shape)],
             combine=combine,
-            include_self=combine == "set" or kind not in (update.Scatter, update.Put) or not choose.chance(15),
+            include_self=combine == "set" or kind not in (update.Scatter, update.Put) or not choose.chance(excluding),
             unique=region.unique and bool(region.indices) and (build.differentiating or choose.chance(50)),
             sorted=region.ascending,
             **region.attributes,

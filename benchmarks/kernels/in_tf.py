@@ -13,7 +13,7 @@ def segment_sum(bug: str, data: tf.Tensor, ids: tf.Tensor, count: int) -> tf.Ten
         count = max(int(tf.reduce_max(ids)) + 1, 0)
     data, ids = data[ids >= 0], ids[ids >= 0]  # TensorFlow drops a row whose id is negative
     zeros = tf.zeros([count, *data.shape[1:]], data.dtype)
-    return tf.tensor_scatter_nd_add(zeros, ids[:, None], data) if data.shape.num_elements() else zeros
+    return tf.tensor_scatter_nd_add(zeros, ids[:, None], data) if zeros.shape.num_elements() else zeros
 
 
 @Plantable

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from packaging.version import Version
 
 from harness.backends.notation import Notation
-from harness.backends.site import Operand, Site, Spellings, Target
+from harness.backends.site import Code, Operand, Site, Spellings, Target
 from oracles.case import Case, Settings
 from oracles.tensor_type import TensorType
 from oracles.verdict import Failure
@@ -70,6 +70,11 @@ class Pace(NamedTuple):
     reduce_seconds: float = 45.0  # the most for one reduction, which usually takes a tenth of it
     transforms: float = 1.0  # the share kept of the programs with a vmap or a derivative
     operations: int = 20  # the most in a program; a long one costs more to compile and to reduce than it adds
+    # A mode beside the stack names the last one that it builds on. It is for the CPU, and may be absent from a build.
+    beside: str = ""
+    releases: str = ""  # that have such a mode
+    leaves_out: tuple[str, ...] = ()  # kinds of program that it could only refuse, and that are not drawn for it
+    simulated: bool = False  # workers only imitate it, so a finding stands unless its real reproducer passes
 
 
 class Backend:
@@ -77,7 +82,7 @@ class Backend:
     title: str
     module: str  # what to import
     extra: str  # of this distribution
-    paces: Mapping[str, Pace]  # by mode; each mode stacks more machinery on the one before
+    paces: Mapping[str, Pace]  # by mode; each stacks more machinery on the one before, unless it stands `beside`
     spellings: Spellings
     limits: Sequence[Limit] = ()
     notation: type[Notation] = Notation  # of its reproducers
@@ -111,6 +116,10 @@ class Backend:
     def before_training(self, others: Sequence[Operand]) -> list[str]:
         """The program's last statements, for its results that are no losses."""
         return []
+
+    def lacks(self, target: Target, code: str | Code) -> bool:
+        """Whether a spelling calls something that this mode does not have."""
+        return False
 
     def environment(self, target: Target, settings: Settings) -> dict[str, str]:
         """Variables that must be set before the import, and that can change a result."""

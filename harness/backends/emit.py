@@ -23,6 +23,7 @@ from oracles.ops.order import Arange
 from oracles.ops.transform import Backward, Derivative, Transform, Vmap
 from oracles.ops.update import Assign
 from oracles.program import walk
+from oracles.tensor_type import Shape
 from oracles.validate import Typing
 from oracles.verdict import Failure
 
@@ -31,7 +32,7 @@ Chooser = Callable[[Site, Option, Options], Option]
 
 SHARED_WRITES = Limit(
     "shared-writes",
-    "tensors are immutable, so a write to one input cannot show through another",
+    "tensors are immutable or distributed, so a write to one input cannot show through another",
     "TensorFlow guide, Introduction to Tensors; JAX, The Sharp Bits: in-place updates",
 )
 FIXED_SIZES = Limit("fixed-sizes", "this spelling writes a size into the source, and a later call changes it", "")
@@ -81,12 +82,13 @@ class _Request(NamedTuple):
     backend: Backend
     target: Target
     data: DataFacts
+    mesh: Shape
     choose: Chooser | None
 
 
 class _Emitter:
     def __init__(self, request: _Request, typing: Typing) -> None:
-        self.backend, self.target, self.data, self.choose = request
+        self.backend, self.target, self.data, self.mesh, self.choose = request
         self.types = typing.types
         self.written = typing.memory.written
         self.values: dict[str, Operand] = {}
@@ -118,6 +120,7 @@ class _Emitter:
             spellings=self.backend.spellings,
             data=self.data,
             names=self.types,
+            mesh=self.mesh,
             around=around,
             lanes=lanes,
             in_place=step.out is None and self.backend.has_views,
@@ -155,7 +158,8 @@ class _Emitter:
 
     def write(self, step: Op, site: Site, lines: list[str], choose: Chooser | None = None) -> Op:
         speller, framework = self.backend.spellings.spellers.get(step.op), self.backend.name
-        options = speller(site, step) if speller else iter(())
+        offered = speller(site, step) if speller else ()
+        options = (option for option in offered if not self.backend.lacks(self.target, option[1]))
         if (default := next(options, None)) is None:
             raise UnsupportedError(NO_SPELLING, step.op)
         if choose:
@@ -278,7 +282,13 @@ def _emit_sized(case: Case, call: Call, request: _Request) -> Source:
         lines += backend.before_training([value for place, value in enumerate(returned) if place not in trained])
         emitter.outside.append(_with_backward(backend, listed(params), trained))
         start, _, compiled = launch.rpartition("run = ")
-        launch = f"{start}run = with_backward({compiled})"
+        # The backward pass is outside a compiler, and inside what distributes the inputs.
+        trainer = (
+            f"with_backward({compiled})"
+            if not target.sharded or target.compiled
+            else compiled.replace("program", "with_backward(program)")
+        )
+        launch = f"{start}run = {trainer}"
     body = [frame.proof, *emitter.without_unused_constants([*lines, f"return [{listed(returned)}]"])]
     text = [f"def program({listed(params)}):", *(f"    {line}" for line in body if line), "", "", launch]
     return Source(
@@ -294,10 +304,10 @@ def _emit_sized(case: Case, call: Call, request: _Request) -> Source:
 
 def emit(case: Case, backend: Backend, target: Target, choose: Chooser | None = None) -> Source:
     """The source for `case`, in its stored spellings or those that `choose` picks. Raises UnsupportedError."""
-    if not backend.has_views and any(_writes_shared_memory(case, call) for call in case.calls):
+    if (target.sharded or not backend.has_views) and any(_writes_shared_memory(case, call) for call in case.calls):
         raise UnsupportedError(SHARED_WRITES)
     data = data_facts(case)
-    request = _Request(backend, target, data, choose)
+    request = _Request(backend, target, data, case.settings.mesh, choose)
     source = _emit_sized(case, case.calls[0], request)
     sized = {tuple(given.shape for given in call.inputs.values()): call for call in case.calls} if data.resized else {}
     for call in sized.values():

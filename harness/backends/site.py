@@ -24,7 +24,11 @@ class Target(NamedTuple):
 
     @property
     def compiled(self) -> bool:
-        return self.mode != "eager"
+        return self.mode != "eager" and (self.framework, self.mode) != ("torch", "sharded")  # DTensor runs eagerly
+
+    @property
+    def sharded(self) -> bool:
+        return self.mode == "sharded"
 
 
 def python_literal(values: Any) -> str:
@@ -99,11 +103,29 @@ class Spellings:
     def __init__(self) -> None:
         self.spellers: dict[str, Speller[Any]] = {}
         self.names: dict[str, tuple[str, ...]] = {}
+        self.sharded_names: dict[str, tuple[str, ...]] = {}  # those that only a sharded target has
 
     def of(self, kind: type[Kind], names: str) -> Callable[[Speller[Kind]], Speller[Kind]]:
         def register(speller: Speller[Kind]) -> Speller[Kind]:
             for op in (op for op, known in OPERATIONS.items() if issubclass(known, kind)):
                 self.spellers[op], self.names[op] = speller, tuple(names.split())
+            return speller
+
+        return register
+
+    def when_sharded(self, kind: type[Kind], names: str) -> Callable[[Speller[Kind]], Speller[Kind]]:
+        """More spellings of an operation that has a speller already."""
+
+        def register(speller: Speller[Kind]) -> Speller[Kind]:
+            name = kind.model_fields["op"].default
+            usual = self.spellers[name]
+
+            def both(site: Site, op: Kind) -> Options:
+                yield from usual(site, op)
+                if site.target.sharded:
+                    yield from speller(site, op)
+
+            self.spellers[name], self.sharded_names[name] = both, tuple(names.split())
             return speller
 
         return register
@@ -127,6 +149,7 @@ class Site:
     spellings: Spellings
     data: DataFacts
     names: Container[str]  # all that the program uses
+    mesh: Shape
     around: tuple[Transform, ...] = ()
     lanes: tuple[int, ...] = ()  # of each vmap around it
     in_place: bool = False  # only in a framework with views

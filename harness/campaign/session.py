@@ -66,7 +66,7 @@ def _opened_run(plan: Plan, dispatcher: Dispatcher) -> Run:
     for target, probe in dispatcher.probes.items():
         record = run.targets[str(target)] = probe.report.model_copy(deep=True)
         if record.status == "ran":
-            record.coverage = dict.fromkeys(reachable_keys(backends()[target.framework]), 0)
+            record.coverage = dict.fromkeys(reachable_keys(backends()[target.framework], target.sharded), 0)
     return run
 
 

@@ -90,6 +90,8 @@ def _plainer_steps(step: Op, args: list[TensorType], result: TensorType) -> Iter
                 yield step.model_validate(vars(step) | {name: value})
             except ValueError:  # such as "sum" for a binary function
                 continue
+    if isinstance(step, glue.Shard) and len(step.axes) > 1:
+        yield from (step.replace(axes=(axis,)) for axis in step.axes)
     if isinstance(step, Keyed):
         for place, item in enumerate(step.key):
             before, after = step.key[:place], step.key[place + 1 :]

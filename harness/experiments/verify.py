@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import subprocess
 import time
@@ -33,6 +34,7 @@ from reports.error_words import error_key
 # One failure in a fresh process confirms a finding. One that passes there gets more tries, to measure its rate.
 _FLAKY_TRIES = 4
 _START_ALLOWANCE = 120.0
+_RANK_PREFIX = re.compile(r"^\[rank\d+\]: ?", re.MULTILINE)  # torch.distributed puts it before a traceback's lines
 
 
 def _output_within(process: subprocess.Popen[str], seconds: float) -> str | Failure:
@@ -81,7 +83,7 @@ def run_reproducer(pool: WorkerPool, text: str, target: Target, mismatch: Mismat
     if isinstance(output, Failure):
         pool.time_for(target)
         return symptom_of(mismatch) == error_key(output)
-    return _shows(mismatch, process.returncode, output)
+    return _shows(mismatch, process.returncode, _RANK_PREFIX.sub("", output))
 
 
 def shortest_reproducer(pool: WorkerPool, case: Case, target: Target, mismatch: Mismatch) -> tuple[str, bool]:

@@ -10,7 +10,7 @@ from harness.backends.site import listed
 from harness.own.options import Imported
 
 _STEERING = ("XLA_FLAGS", "TF_XLA_FLAGS")  # these change results, so the script must set them as the run did
-_STANDARD_MODULES = ("base64", "faulthandler", "os", "sys", "zlib")
+_STANDARD_MODULES = ("base64", "faulthandler", "os", "sys", "tempfile", "zlib")
 
 
 def _quoted(text: str) -> str:

@@ -44,8 +44,8 @@ class NotInstalledError(UnavailableError):
     pass
 
 
-class NoDeviceError(UnavailableError):
-    """The framework imports, and sees no GPU."""
+class AbsentError(UnavailableError):
+    """The framework imports, and has no GPU, or not what this mode needs."""
 
 
 class OwnCodeError(UnavailableError):
@@ -199,7 +199,8 @@ class WorkerPool:
                 raise NotInstalledError(
                     f"{backend.title} is not installed; pip install 'tensorparity[{backend.extra}]'"
                 )
-            kind = NoDeviceError if facts["imports"] and target.device == "gpu" else UnavailableError
+            optional = target.device == "gpu" or backend.paces[target.mode].beside
+            kind = AbsentError if facts["imports"] and optional else UnavailableError
             raise kind(message.strip().partition("\n")[0][:300] or name)
         return _Running(worker, facts, 0 if target.device == "gpu" else worker.resident_bytes())
 

@@ -154,6 +154,21 @@ class Copy(Op):
         return args[0]
 
 
+class Shard(Op):
+    """A copy that is spread over a mesh of devices. `axes` has, for each axis of the mesh, the axis that it splits."""
+
+    op: Literal["shard"] = "shard"
+    axes: Annotated[tuple[Size | None, ...], Field(max_length=2)]
+
+    def result(self, args: Types) -> TensorType:
+        require(all(axis is None or axis < args[0].rank for axis in self.axes), f"{args[0]} has no such axis")
+        return args[0]
+
+    def placements(self, mesh: Shape) -> list[tuple[int | None, int]]:
+        """For each axis of `mesh`, the axis that it splits and into how many parts."""
+        return list(zip((*self.axes, None, None), mesh, strict=False))
+
+
 class Detach(Op):
     """The same values, with no derivative."""
 

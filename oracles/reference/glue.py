@@ -70,6 +70,11 @@ def converted(op: glue.Cast, args: Args) -> Estimate:
     return arithmetic.cast(args[0], op.dtype)
 
 
+@rule(glue.Shard)
+def sharded(op: glue.Shard, args: Args) -> Estimate:
+    return args[0]
+
+
 @rule(glue.Copy)
 def copied(op: glue.Copy, args: Args) -> Estimate:
     return args[0]

@@ -66,6 +66,8 @@ class Interpreter(ModelOperations):
     def copy(self, op, x):
         return built(x.dtype, x.shape, x.at)
 
+    shard = copy
+
     def detach(self, op, x):
         return built(x.dtype, x.shape, lambda p: plain(x[p]))
 

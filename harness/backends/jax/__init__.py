@@ -1,5 +1,6 @@
 """The JAX back end."""
 
+import math
 from collections.abc import Hashable, Mapping, Sequence
 
 from packaging.specifiers import SpecifierSet
@@ -9,10 +10,10 @@ from harness.backends import xla
 from harness.backends.backend import SELF_CHECK, Backend, Frame, Pace, Switch
 from harness.backends.jax import gather, glue, matmul, update  # noqa: F401  (they fill the table)
 from harness.backends.jax.limits import LIMITS
-from harness.backends.jax.notation import FULL_PRECISION, JaxNotation
+from harness.backends.jax.notation import FULL_PRECISION, SPEC_IMPORT, JaxNotation, mesh_line
 from harness.backends.jax.table import SPELLINGS
 from harness.backends.site import Target, keywords, listed
-from oracles.case import Case, Settings
+from oracles.case import MESHES, Case, Settings
 from oracles.tensor_type import TensorType
 
 _PRELUDE = """\
@@ -70,22 +71,34 @@ class Jax(Backend):
         # Eager JAX compiles each operation, so it is slow and shows little that jit does not.
         "eager": Pace(share=0.4, keep=0.1, reduce_seconds=60.0, operations=7),
         "jit": Pace(share=3.0, head_start=10.0, keep=0.5, pack=10, quick=0.7, reduce_seconds=60.0, operations=9),
+        "sharded": Pace(
+            share=1.2,
+            keep=0.4,
+            pack=5,
+            reduce_seconds=60.0,
+            operations=7,
+            beside="jit",
+            releases=">=0.7",
+            leaves_out=("misuse",),
+        ),
     }
     spellings = SPELLINGS
     limits = LIMITS
     notation = JaxNotation
-    reserved = frozenset(("jax", "jnp", "lax"))
+    reserved = frozenset(("jax", "jnp", "lax", "mesh", "P"))
     releases_with = {"jnp.put_along_axis": ">=0.4.36", "xla_cpu_use_fusion_emitters": _QUICK_RELEASES}
     preload = "import jax.numpy"  # its threads start only with the first array
     has_methods = True
     kernel_modes = ("eager", "jit")  # one compilation for a whole kernel is quicker than one for each of its steps
-    witnesses = {"eager": "xla", "jit": "xla"}
+    witnesses = {"eager": "xla", "jit": "xla", "sharded": "xla"}
 
     def frame(self, target: Target, settings: Settings, signature: Sequence[Sequence[TensorType]]) -> Frame:
         precision = FULL_PRECISION if target.device == "gpu" else ""
         # `--setup` may have made a plug-in device the default.
         device = '"gpu"' if target.device == "gpu" else "jax.default_backend()"
         prelude = _PRELUDE.format(precision=precision, device=device, self_check=SELF_CHECK)
+        if target.sharded:
+            prelude += f"{SPEC_IMPORT}\n{mesh_line(settings.mesh)}\n"
         if not target.compiled:
             return Frame(prelude, "run = program")
         proof = f'assert not jax.config.jax_disable_jit, "{SELF_CHECK} not compiled"'
@@ -101,12 +114,14 @@ class Jax(Backend):
         )
 
     def explored_settings(self, target: Target, settings: Settings) -> Settings:
-        return Settings(dynamic=settings.dynamic and target.compiled)
+        return Settings(dynamic=settings.dynamic and target.compiled, mesh=settings.mesh)
 
     def pack_sort(self, target: Target, case: Case) -> Hashable | None:
         return None if case.settings.dynamic else ()  # a comparison of symbolic sizes is often refused
 
     def environment(self, target: Target, settings: Settings) -> dict[str, str]:
+        if target.sharded:
+            return {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": str(max(map(math.prod, MESHES)))}
         return {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"} if target.device == "gpu" else {"JAX_PLATFORMS": "cpu"}
 
     def worker_environment(self, cache: str, scratch: str) -> dict[str, str]:

@@ -41,7 +41,10 @@ LIMITS = (
         "a function that is traced for symbolic sizes cannot branch on one, or use one as a Python number",
         "JAX documentation, Shape polymorphism: errors in presence of shape polymorphism",
         lambda site: site.data.resized and site.target.compiled,
-        raised_as=("jax.errors.InconclusiveDimensionOperation", "jax._src.core.InconclusiveDimensionOperation",),
+        raised_as=(
+            "jax.errors.InconclusiveDimensionOperation",
+            "jax._src.core.InconclusiveDimensionOperation",
+        ),
     ),
     Limit(
         "unchecked-index",

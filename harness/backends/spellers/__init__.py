@@ -3,4 +3,4 @@
 Reads, writes, products and glue have so many spellings that each framework keeps its own files for them.
 """
 
-from harness.backends.spellers import attention, layout, loops, order, transform  # noqa: F401  (they fill the tables)
+from harness.backends.spellers import attention, layout, loops, order, sharding, transform  # noqa: F401

@@ -7,8 +7,8 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from harness.backends.backend import SELF_CHECK, Backend, Frame, Pace, Switch
-from harness.backends.site import Target, keywords, listed
-from harness.backends.torch import gather, glue, matmul, update  # noqa: F401  (they fill the table)
+from harness.backends.site import Code, Target, keywords, listed
+from harness.backends.torch import dtensor, gather, glue, matmul, triton, update  # noqa: F401  (they fill the table)
 from harness.backends.torch.limits import LIMITS
 from harness.backends.torch.notation import FULL_PRECISION, TorchNotation
 from harness.backends.torch.switches import WITHOUT_CODE_GENERATION, switches_of
@@ -69,11 +69,26 @@ class Torch(Backend):
         "eager": Pace(share=1.0, head_start=6.0, spellings=3, reduce_seconds=40.0),
         "aot": Pace(share=2.0, keep=0.25, pack=6, reduce_seconds=90.0, operations=9),
         "inductor": Pace(share=6.0, keep=0.2, pack=14, quick=1.0, reduce_seconds=240.0, operations=8),
+        "triton": Pace(
+            2.5,
+            keep=0.25,
+            pack=6,
+            reduce_seconds=120.0,
+            operations=8,
+            beside="aot",
+            releases=">=2.10",
+            leaves_out=("bfloat16",),
+        ),
+        "sharded": Pace(
+            0.8, keep=0.6, operations=5, beside="eager", releases=">=2.13", simulated=True, leaves_out=dtensor.LEFT_OUT
+        ),
     }
     spellings = SPELLINGS
     limits = LIMITS
     notation = TorchNotation
-    reserved = frozenset(("torch", "DEVICE"))
+    reserved = frozenset(
+        ("torch", "DEVICE", "mesh", "spread", "distributed", "dist", "rank", "store", "Shard", "Replicate")
+    )
     releases_with = {"cpp_wrapper_build_separate": _WRAPPER_RELEASES}
     preload = "import torch._dynamo"
     has_views = has_methods = True
@@ -89,11 +104,18 @@ class Torch(Backend):
             device='"cuda"' if target.device == "gpu" else "torch.empty(0).device.type",
             self_check=SELF_CHECK,
         )
+        if target.sharded:
+            return Frame(prelude + dtensor.simulated_ranks(settings.mesh), "run = distributed(program)")
         if not target.compiled:
             return Frame(prelude, "run = program")
+        options = None
+        if target.mode == "triton":
+            no_cpp = triton.NO_CPP.format(self_check=SELF_CHECK)
+            prelude += "\n".join([*triton.IMPORTS, *triton.WITHOUT_A_DRIVER, *triton.LIBDEVICE, no_cpp])
+            options = triton.OPTIONS
         # On a GPU the wrapper needs a CUDA toolkit, which the wheels do not bring.
         wrapped = settings.cpp_wrapper and target[1:] == ("cpu", "inductor")
-        rest = keywords(dynamic=settings.dynamic or None, options=_CPP_WRAPPER if wrapped else None)
+        rest = keywords(dynamic=settings.dynamic or None, options=_CPP_WRAPPER if wrapped else options)
         backend = ', backend="aot_eager"' if target.mode == "aot" else ""
         return Frame(
             prelude,
@@ -109,6 +131,12 @@ class Torch(Backend):
             f"gradients = torch.autograd.grad([{totals}], [{listed(parameters)}], materialize_grads=True)",
         )
 
+    def lacks(self, target: Target, code: str | Code) -> bool:
+        return target.sharded and bool(dtensor.LACKS.search(str(code)))
+
+    def environment(self, target: Target, settings: Settings) -> dict[str, str]:
+        return triton.ENVIRONMENT if target.mode == "triton" else {}
+
     def worker_environment(self, cache: str, scratch: str) -> dict[str, str]:
         return {
             "TORCHINDUCTOR_CACHE_DIR": cache,
@@ -123,6 +151,9 @@ class Torch(Backend):
     def facts(self, target: Target) -> str:
         device = "torch.cuda.get_device_name()" if target.device == "gpu" else "''"
         check = "assert torch.cuda.is_available(), 'torch sees no GPU'\n" * (target.device == "gpu")
+        if target.mode == "triton":
+            absent = "Triton is not installed; pip install 'tensorparity[triton]'"
+            check = f'import importlib.util\nassert importlib.util.find_spec("triton"), "{absent}"\n'
         return f"import torch\n{check}version, device = str(torch.__version__), {device}"
 
     def error_name(self, name: str) -> str:
@@ -142,13 +173,15 @@ class Torch(Backend):
         return switches_of(target)
 
     def shortcut(self, target: Target) -> Switch | None:
-        return WITHOUT_CODE_GENERATION if target.mode == "inductor" else None
+        return WITHOUT_CODE_GENERATION if target.mode in ("inductor", "triton") else None
 
     def cleanup(self, target: Target) -> str:
         # A failed compilation can leave a forward-mode level or a transform open, which would fail later programs.
         return _CLEANUP if target.compiled else ""
 
     def explored_settings(self, target: Target, settings: Settings) -> Settings:
+        if target.mode in ("triton", "sharded"):  # with more threads, inductor hands a scatter to ATen
+            return Settings(dynamic=settings.dynamic and target.compiled, mesh=settings.mesh)
         return settings.replace(
             onednn=False if settings.onednn is False else None, dynamic=settings.dynamic and target.compiled
         )

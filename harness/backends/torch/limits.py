@@ -68,6 +68,29 @@ LIMITS = (
         saying=r"^(Unsupported|UserError|GuardOnDataDependentSymNode|Dynamic\w+|DataDependent\w+): (?!Observed)",
     ),
     Limit(
+        "interpreter-bfloat16",
+        "Triton's interpreter has no bfloat16",
+        "Triton's programming guide, Debugging Triton: limitations of the interpreter",
+        lambda site: site.target.mode == "triton" and "bfloat16" in (site.result.dtype, *(x.dtype for x in site.args)),
+    ),
+    Limit(
+        "dtensor-refusal",
+        "DTensor has no strategy for an operator, or asks for a tensor to be redistributed first",
+        "torch/distributed/tensor/_sharding_prop.py and _ops/: it raises these on purpose",
+        lambda site: site.target.sharded,
+        raised_as=("builtins.RuntimeError",),
+        saying=r"does not have a sharding strategy|[Rr]edistribut|placement changes are not supported",
+    ),
+    Limit(
+        "dtensor-mask",
+        "DTensor has no sizes that depend on data",
+        "torch/distributed/tensor/_sharding_prop.py: it finds a result's shape with fake tensors",
+        lambda site: (
+            site.target.sharded and isinstance(site.op, Addressed) and any(x.dtype == "bool" for x in site.args[1:])
+        ),
+        raised_as=("torch._subclasses.fake_tensor.DynamicOutputShapeException",),
+    ),
+    Limit(
         "cuda-integer-matmul",
         "CUDA has no integer matmul",
         "ATen/native/cuda/Blas.cpp: addmm_cuda dispatches floating and complex types only",

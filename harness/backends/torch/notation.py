@@ -2,6 +2,7 @@
 
 from harness.backends.notation import Notation, reshaping
 from harness.backends.site import keywords
+from harness.backends.torch import dtensor, triton
 from oracles.dtypes import COMPLEXES, DType
 from oracles.tensor_type import Shape
 
@@ -14,15 +15,27 @@ _INFERRED = ("float32", "int64", "bool", "complex64")  # from a Python number
 
 
 class TorchNotation(Notation):
+    def environment(self, of_workers: dict[str, str]) -> dict[str, str]:
+        return dtensor.LOOPBACK if self.target.sharded else of_workers
+
     def opening(self, code: str) -> tuple[list[str], list[str]]:
-        settings, lines = self.case.settings, []
-        if settings.threads > 1 or not self.bare:
+        settings, imports, lines = self.case.settings, ["import torch"], []
+        if settings.threads > 1 or not self.bare or self.target.mode == "triton":
             lines.append(f"torch.set_num_threads({settings.threads})")
         if settings.onednn is False:
             lines.append("torch.backends.mkldnn.enabled = False")
         if self.target.device == "gpu" and "matmul" in self.case.program.families():
             lines += FULL_PRECISION.splitlines()
-        return ["import torch"], lines
+        if self.target.mode == "triton":
+            imports += triton.IMPORTS
+            lines += [*triton.WITHOUT_A_DRIVER, *(triton.LIBDEVICE if self._may_call_libdevice() else ())]
+        if self.target.sharded:
+            imports += dtensor.IMPORTS
+            lines += dtensor.real_ranks(settings.mesh)
+        return imports, lines
+
+    def _may_call_libdevice(self) -> bool:
+        return not self.bare or "attention" in self.case.program.families()
 
     def _kind(self, dtype: DType, inferred: bool) -> str:
         device = '"cuda"' if self.target.device == "gpu" else None

@@ -55,4 +55,6 @@ def switches_of(target: Target) -> dict[str, Switch]:
     # A bug of tracing shows in `aot` too, and its cause is sought there.
     if target.mode == "inductor":
         return _INDUCTOR | (_INDUCTOR_ON_CPU if target.device == "cpu" else {})
+    if target.mode == "triton":
+        return _INDUCTOR
     return _TRACING if target.compiled else {}

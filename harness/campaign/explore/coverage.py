@@ -13,9 +13,11 @@ from strategies.features import FAMILIES
 LAYOUTS = ("contiguous", "transposed", "stepped", "offset", "stride-0", "overlapping")
 
 
-def reachable_keys(backend: Backend) -> list[str]:
-    keys = [f"family:{family}" for family in FAMILIES] + [f"operation:{name}" for name in OPERATIONS]
-    keys += [f"spelling:{op}/{name}" for op, names in backend.spellings.names.items() for name in names]
+def reachable_keys(backend: Backend, sharded: bool) -> list[str]:
+    operations, spellings = [op for op in OPERATIONS if op != ("misuse" if sharded else "shard")], backend.spellings
+    keys = [f"family:{family}" for family in FAMILIES] + [f"operation:{name}" for name in operations]
+    for table in (spellings.names, spellings.sharded_names) if sharded else (spellings.names,):
+        keys += [f"spelling:{op}/{name}" for op, names in table.items() if op in operations for name in names]
     return keys + [f"dtype:{dtype}" for dtype in DTYPES] + [f"layout:{layout}" for layout in LAYOUTS]
 
 

@@ -30,7 +30,8 @@ from strategies.choices import Choices
 from strategies.draft import Draft
 from strategies.features import Features
 from strategies.kernels import for_kernel
-from strategies.mixing import focused
+from strategies.mixing import focused, without
+from strategies.sharding import choose_mesh, sharded
 
 # Once compiled, a further data set costs almost nothing.
 DATA_SETS = {False: 5, True: 9}
@@ -81,6 +82,8 @@ class Explorer:
 
     def _features(self, turn: Turn, number: int) -> Features:
         features = batch_features(turn.seed, number, turn.families)
+        if self.pace.leaves_out:
+            features = without(features, self.pace.leaves_out)
         for focus in turn.focus:
             if focus.replaced:
                 choose = Choices(Random(f"kernel {turn.seed} {number}").randrange)
@@ -95,17 +98,22 @@ class Explorer:
         features = self._features(turn, number)
         distinct = {structure_digest(draft.program): draft for draft in batch(turn.seed, number, features)}
         quick = self.rng.random() < self.pace.quick
+        mesh = choose_mesh(Choices(Random(f"mesh {turn.seed} {number}").randrange))
         for structure, draft in distinct.items():
             wanted = all(focus.can_be_met(draft.with_zeros(), self.target) for focus in turn.focus)
             if not wanted or not self.programs.keeps(draft, self.rng):
                 continue
+            if self.target.sharded:
+                draft = sharded(draft, Choices(self.rng.randrange), mesh)
             packing = self.pace.pack > 1 and not features.misuse and self.rng.random() >= _UNPACKED_SHARE
             for member in self._members(structure, draft, quick and packing, turn.focus):
                 case = member.source.case
                 sort = self.backend.pack_sort(self.target, case) if packing and not member.may_spoil_a_pack() else None
                 if sort is not None:
                     # A change of sizes, strides or steering inputs compiles the whole pack again.
-                    self.waiting.add((sort, case.settings, features.later_calls, self._holds_steering(draft)), member)
+                    self.waiting.add(
+                        (sort, case.settings, draft.features.later_calls, self._holds_steering(draft)), member
+                    )
                 else:
                     self._run([member])
                 if self._room(turn) > 0 and (pack := self.waiting.due(self._room(turn))):

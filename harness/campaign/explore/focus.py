@@ -17,7 +17,7 @@ from oracles.errors import InputError
 from oracles.ops import OPERATIONS
 from oracles.program import walk
 
-_DRAWN = [name for name in OPERATIONS if name != "misuse"]
+_DRAWN = [name for name in OPERATIONS if name not in ("misuse", "shard")]
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,108 @@
+"""Spellings of `shard`, and JAX's of the steps that people write for each device by hand, with `shard_map`."""
+
+from harness.backends.idioms import matmul_operands
+from harness.backends.jax.notation import MESH_AXES
+from harness.backends.site import Operand, Options, Site, keywords, listed
+from harness.backends.spellers import transform  # noqa: F401  (these add to its spellers)
+from harness.backends.spellers.tables import JAX, TF, TORCH
+from oracles.dtypes import INEXACT
+from oracles.ops import glue
+from oracles.ops.gather import Take
+from oracles.ops.matmul import Matmul
+from oracles.ops.transform import Vmap
+from oracles.ops.update import Segment
+
+
+@TORCH.of(glue.Shard, "shard")
+def torch_shard(site: Site, op: glue.Shard) -> Options:
+    placements = ["Replicate()" if axis is None else f"Shard({axis})" for axis, _ in op.placements(site.mesh)]
+    (x,) = site.args
+    yield "shard", f"spread({x}, {listed(placements)})" if site.target.sharded else f"{x}.clone()"
+
+
+@TF.of(glue.Shard, "shard")
+def tf_shard(site: Site, op: glue.Shard) -> Options:
+    yield "shard", f"tf.identity({site.args[0]})"
+
+
+@JAX.of(glue.Shard, "shard")
+def jax_shard(site: Site, op: glue.Shard) -> Options:
+    (x,), placements = site.args, op.placements(site.mesh)
+    by_axis = [
+        tuple(name for name, (own, _) in zip(MESH_AXES, placements, strict=False) if own == axis)
+        for axis in range(x.rank)
+    ]
+    spec = listed(repr(names if len(names) > 1 else next(iter(names), None)) for names in by_axis)
+    sharding = f"jax.NamedSharding(mesh, P({spec}))"
+    yield "shard", f"lax.with_sharding_constraint({x}, {sharding})" if site.target.sharded else f"jnp.copy({x})"
+
+
+def _along(axis: int | None) -> str:
+    """Split over the first axis of the mesh, or not at all."""
+    return "P()" if axis is None else f"P({listed([*['None'] * axis, repr(MESH_AXES[0])])})"
+
+
+def _divides(site: Site, length: int) -> bool:
+    return length > 0 and length % site.mesh[0] == 0 and not site.data.resized
+
+
+def _mapped(function: str, args: list[Operand], axes: list[int | None], out: int | None, checked: bool = True) -> str:
+    specs = f"in_specs=({listed(map(_along, axes))},), out_specs={_along(out)}"
+    return f"jax.shard_map({function}, mesh=mesh, {specs}{keywords(check_vma=checked and None)})({listed(args)})"
+
+
+def _part(site: Site, x: Operand, name: str, axis: int) -> Operand:
+    """What one device has of `x`."""
+    return x.derived(name, (*x.shape[:axis], x.shape[axis] // site.mesh[0], *x.shape[axis + 1 :]))
+
+
+@JAX.when_sharded(Vmap, "shard_map")
+def lanes_over_devices(site: Site, op: Vmap) -> Options:
+    if _divides(site, site.result.shape[op.out_axis]) and not site.around:
+        axes = [axis and axis % arg.rank for axis, arg in zip(op.in_axes, site.args, strict=True)]
+        out = op.out_axis % site.result.rank
+        # The check would ask a loop in the body to say which of its states vary between devices.
+        yield "shard_map", _mapped(f"jax.vmap({site.body}, {tuple(axes)}, {out})", site.args, axes, out, checked=False)
+
+
+@JAX.when_sharded(Matmul, "psum psum_scatter")
+def product_of_parts(site: Site, op: Matmul) -> Options:
+    a, b = matmul_operands(site, op)
+    axes: list[int | None] = [a.rank - 1, max(b.rank - 2, 0)]
+    if _divides(site, a.shape[-1]):
+        yield "psum", _mapped('lambda lane, carry: lax.psum(lane @ carry, "a")', [a, b], axes, None)
+        if site.result.rank and _divides(site, site.result.shape[0]):
+            yield (
+                "psum_scatter",
+                _mapped('lambda lane, carry: lax.psum_scatter(lane @ carry, "a", tiled=True)', [a, b], axes, 0),
+            )
+
+
+@JAX.when_sharded(glue.Reduce, "collective")
+def reduction_of_parts(site: Site, op: glue.Reduce) -> Options:
+    (x,) = site.args
+    axis = next(iter(op.reduced(x.rank)), None)
+    # pmax and pmin have no derivative, and promise nothing of NaN.
+    if axis is not None and _divides(site, x.shape[axis]) and (op.fn in ("sum", "mean") or x.dtype not in INEXACT):
+        own = site.expression(op, _part(site, x, "lane", axis))
+        yield "collective", _mapped(f'lambda lane: lax.p{op.fn}({own}, "a")', [x], [axis], None)
+
+
+@JAX.when_sharded(Take, "all_gather")
+def rows_from_all_devices(site: Site, op: Take) -> Options:
+    x, index = site.args
+    if op.axis is None or op.batch_dims or not index.rank:
+        return
+    axis = op.axis % x.rank
+    if _divides(site, x.shape[axis]) and _divides(site, index.shape[0]):
+        whole = x.derived(f'lax.all_gather(carry, "a", axis={axis}, tiled=True)')
+        own = site.expression(op, whole, _part(site, index, "lane", 0))
+        yield "all_gather", _mapped(f"lambda carry, lane: {own}", [x, index], [axis, 0], axis)
+
+
+@JAX.when_sharded(Segment, "psum")
+def segments_of_parts(site: Site, op: Segment) -> Options:
+    data, ids = site.args
+    if op.combine == "add" and _divides(site, ids.size):
+        own = site.expression(op, _part(site, data, "carry", 0), _part(site, ids, "lane", 0))
+        yield "psum", _mapped(f'lambda carry, lane: lax.psum({own}, "a")', [data, ids], [0, 0], None)

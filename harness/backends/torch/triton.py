@@ -1,0 +1,29 @@
+"""Source that makes inductor write Triton kernels for CPU tensors, and Triton's interpreter run them."""
+
+ENVIRONMENT = {"TRITON_INTERPRET": "1"}
+OPTIONS = '{"cpu_backend": "triton"}'
+
+# There is no driver to ask, and nothing to compile. These names are private.
+IMPORTS = ("import torch.utils._triton", "from torch._inductor.runtime import triton_helpers, triton_heuristics")
+WITHOUT_A_DRIVER = (
+    'torch.utils._triton.triton_hash_with_backend = lambda: "interpreter"',
+    "triton_heuristics.CachingAutotuner.precompile = triton_helpers.set_driver_to_cpu = lambda *_, **__: None",
+)
+# libdevice is the GPU's own library, and the interpreter has its functions only under Triton's names.
+LIBDEVICE = (
+    'for name in ("exp", "sin", "cos"):',
+    "    setattr(triton_helpers.libdevice, name, lambda x, name=name: getattr(triton_helpers.tl, name)(x))",
+    "triton_helpers.libdevice.isnan = lambda x: x != x",
+)
+
+# Every loop that inductor generates is then Triton's.
+NO_CPP = """\
+import torch._inductor.codegen.cpp
+
+
+def refuse(*_, **__):
+    raise AssertionError("{self_check} inductor wrote C++, not Triton")
+
+
+torch._inductor.codegen.cpp.CppKernel.__init__ = refuse
+"""
