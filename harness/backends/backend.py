@@ -113,6 +113,10 @@ class Backend:
         """Statements that bind `results` to the call `forward`, and `gradients` to those of the summed `losses`."""
         raise NotImplementedError
 
+    def splits_training(self, target: Target) -> bool:
+        """Whether only the forward pass is launched, and differentiated from outside. Otherwise the whole step is."""
+        return target.compiled
+
     def before_training(self, others: Sequence[Operand]) -> list[str]:
         """The program's last statements, for its results that are no losses."""
         return []

@@ -264,6 +264,10 @@ def _with_backward(backend: Backend, params: str, trained: Mapping[int, str]) ->
     return f"def with_backward(forward):\n    def run({params}):\n{inner}\n    return run"
 
 
+def _training(source: str) -> str:
+    return re.sub(r"\bprogram\b", "with_backward(program)", source)
+
+
 def _emit_sized(case: Case, call: Call, request: _Request) -> Source:
     program, (backend, target, data, *_) = case.program, request
     typing = case.typing if case.program_for(call) is program else case.typing_for(call.contiguous())
@@ -281,14 +285,10 @@ def _emit_sized(case: Case, call: Call, request: _Request) -> Source:
     if trained:
         lines += backend.before_training([value for place, value in enumerate(returned) if place not in trained])
         emitter.outside.append(_with_backward(backend, listed(params), trained))
-        start, _, compiled = launch.rpartition("run = ")
-        # The backward pass is outside a compiler, and inside what distributes the inputs.
-        trainer = (
-            f"with_backward({compiled})"
-            if not target.sharded or target.compiled
-            else compiled.replace("program", "with_backward(program)")
+        start, _, launched = launch.rpartition("run = ")
+        launch = (
+            f"{start}run = {f'with_backward({launched})' if backend.splits_training(target) else _training(launched)}"
         )
-        launch = f"{start}run = {trainer}"
     body = [frame.proof, *emitter.without_unused_constants([*lines, f"return [{listed(returned)}]"])]
     text = [f"def program({listed(params)}):", *(f"    {line}" for line in body if line), "", "", launch]
     return Source(
@@ -317,7 +317,8 @@ def emit(case: Case, backend: Backend, target: Target, choose: Chooser | None = 
 
 
 def switched(source: Source, switch: Switch) -> Source:
-    program = f"{source.program}{switch.source}\n"
-    if source.trains and "program" in _WORD.findall(switch.source):  # it has compiled the forward pass anew
-        program += "run = with_backward(run)\n"
+    text = switch.source
+    if source.trains and _training(text) != text:  # it compiles the program anew
+        text = f"{text}\nrun = with_backward(run)" if "run = with_backward(" in source.program else _training(text)
+    program = f"{source.program}{text}\n"
     return replace(source, program=program, own_process=switch.own_process)

@@ -133,7 +133,8 @@ def title_of(mismatch: Mismatch, signature: Signature, framework: str, longest: 
         words.append(f"under {_joined(around)}")
     traits = {trait for step in signature.steps for trait in step[1:]}.union(signature.traits)
     traits -= {_IMPLIED.get(trait, "") for trait in traits}
-    if conditions := [phrase.format(longest=longest) for trait, phrase in _CONDITIONS.items() if trait in traits]:
+    phrases = (phrase.format(longest=longest) for trait, phrase in _CONDITIONS.items() if trait in traits)
+    if conditions := list(dict.fromkeys(phrases)):
         words.append(f"with {_joined(conditions[:_MOST_CONDITIONS])}")
     return " ".join(words)
 

@@ -113,6 +113,9 @@ class Jax(Backend):
             f"gradients, results = jax.grad(loss, {tuple(range(len(losses)))}, has_aux=True)({listed(parameters)})",
         )
 
+    def splits_training(self, target: Target) -> bool:
+        return False
+
     def explored_settings(self, target: Target, settings: Settings) -> Settings:
         return Settings(dynamic=settings.dynamic and target.compiled, mesh=settings.mesh)
 

@@ -89,6 +89,18 @@ LIMITS = (
         lambda site: site.data.nan and _scatters_extremum(site),
     ),
     Limit(
+        "xla-narrow-integers",
+        "XLA has no kernel for some sorts, searches and running sums of integers below 32 bits",
+        "tf2xla/g3doc/cpu_supported_ops.md lists the types of each operation",
+        lambda site: (
+            site.target.mode == "xla"
+            and site.op.family == "order"
+            and not {site.result.dtype, *(x.dtype for x in site.args)}.isdisjoint(("int8", "int16", "uint8"))
+        ),
+        raised_as=("tensorflow.python.framework.errors_impl.InvalidArgumentError",),
+        saying=r"Detected unsupported operations",
+    ),
+    Limit(
         "order-nan",
         "sorting, searching and argmax give NaN no fixed place",
         "core/kernels/topk_op.cc and searchsorted_op.cc compare with `<`; Eigen's argmax does the same",

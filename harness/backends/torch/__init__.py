@@ -170,7 +170,7 @@ class Torch(Backend):
         return _ADVICE.split(message)[0]
 
     def switches(self, target: Target, settings: Settings) -> Mapping[str, Switch]:
-        return switches_of(target)
+        return switches_of(target, settings)
 
     def shortcut(self, target: Target) -> Switch | None:
         return WITHOUT_CODE_GENERATION if target.mode in ("inductor", "triton") else None

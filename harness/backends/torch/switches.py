@@ -1,7 +1,8 @@
 """The switches of torch.compile."""
 
 from harness.backends.backend import Switch
-from harness.backends.site import Target
+from harness.backends.site import Target, keywords
+from oracles.case import Settings
 
 
 def _setting(config: str, name: str, value: object) -> Switch:
@@ -51,10 +52,16 @@ run = torch.compile(program, backend=without_code, fullgraph=True)
 WITHOUT_CODE_GENERATION = Switch("run inductor's graph passes, and the graph that they leave", _PASSES_ONLY)
 
 
-def switches_of(target: Target) -> dict[str, Switch]:
+def _without_recomputation(settings: Settings) -> Switch:
+    backend = 'backend="aot_eager_default_partitioner"'
+    call = f"torch.compile(program, {backend}, fullgraph=True{keywords(dynamic=settings.dynamic or None)})"
+    return Switch(f"torch.compile(program, {backend})", f"run = {call}")
+
+
+def switches_of(target: Target, settings: Settings) -> dict[str, Switch]:
     # A bug of tracing shows in `aot` too, and its cause is sought there.
     if target.mode == "inductor":
         return _INDUCTOR | (_INDUCTOR_ON_CPU if target.device == "cpu" else {})
     if target.mode == "triton":
         return _INDUCTOR
-    return _TRACING if target.compiled else {}
+    return _TRACING | {"recomputation": _without_recomputation(settings)} if target.compiled else {}

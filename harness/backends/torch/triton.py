@@ -4,16 +4,23 @@ ENVIRONMENT = {"TRITON_INTERPRET": "1"}
 OPTIONS = '{"cpu_backend": "triton"}'
 
 # There is no driver to ask, and nothing to compile. These names are private.
-IMPORTS = ("import torch.utils._triton", "from torch._inductor.runtime import triton_helpers, triton_heuristics")
+IMPORTS = (
+    "import torch._inductor.graph",
+    "import torch.utils._triton",
+    "from torch._inductor.runtime import triton_helpers, triton_heuristics",
+)
 WITHOUT_A_DRIVER = (
     'torch.utils._triton.triton_hash_with_backend = lambda: "interpreter"',
     "triton_heuristics.CachingAutotuner.precompile = triton_helpers.set_driver_to_cpu = lambda *_, **__: None",
+    # As for a tensor on a GPU. One of rank 0 on the CPU is passed as a number, which the interpreter takes for float32.
+    "torch._inductor.graph.GraphLowering.is_unspec_arg = lambda *_: False",
 )
 # libdevice is the GPU's own library, and the interpreter has its functions only under Triton's names.
 LIBDEVICE = (
     'for name in ("exp", "sin", "cos"):',
     "    setattr(triton_helpers.libdevice, name, lambda x, name=name: getattr(triton_helpers.tl, name)(x))",
     "triton_helpers.libdevice.isnan = lambda x: x != x",
+    'triton_helpers.libdevice.isinf = lambda x: triton_helpers.tl.abs(x) == float("inf")',
 )
 
 # Every loop that inductor generates is then Triton's.
