@@ -1,5 +1,6 @@
 """Tasks: `python -m nox --list`. Arguments after `--` go to the command that a session runs."""
 
+import json
 import platform
 import subprocess
 import sys
@@ -86,12 +87,26 @@ def types(session: nox.Session) -> None:
     session.run(programs / "mypy", *session.posargs)
 
 
+def gpu_targets(session: nox.Session) -> list[dict[str, object]]:
+    listed = session.run(sys.executable, *TENSORPARITY, "targets", "--json", silent=True, stderr=None)
+    return [facts for name, facts in json.loads(str(listed)).items() if ":gpu:" in name]
+
+
 @nox.session
 def gpu(session: nox.Session) -> None:
-    """Run the GPU tests and a short GPU campaign with this interpreter's frameworks. Installs nothing."""
-    examples = ("-p", "harness.pytest_plugin", "--tensorparity-cases=harness/examples")
-    session.run(sys.executable, "-m", "pytest", "-m", "gpu", *examples, "tests")
-    run_campaign(session, sys.executable, ["--time", "2m", "--target", "*:gpu:*", *session.posargs])
+    """Run the GPU tests and a short campaign with this interpreter's frameworks. `-- cpu` rehearses it without one."""
+    device, options = ("cpu", session.posargs[1:]) if session.posargs[:1] == ["cpu"] else ("gpu", session.posargs)
+    # No framework is among these, so the build under test stays.
+    session.run(sys.executable, "-m", "pip", "install", "--editable", ROOT, "pytest", silent=True)
+    if device == "gpu" and not any(target["available"] for target in gpu_targets(session)):
+        session.error("no GPU target can run here; `tensorparity targets` says why")
+    tests = ["-m", "gpu", "tests/harness/test_targets.py"]
+    examples = ["-p", "harness.pytest_plugin", "--tensorparity-cases=harness/examples"]
+    # A failing test must not cost the campaign, since the machine may be hard to come by.
+    failed = subprocess.run([sys.executable, "-m", "pytest", *examples, *tests], check=False).returncode
+    run_campaign(session, sys.executable, ["--time=3m", f"--target=*:{device}:*", "--no-cross-check", *options])
+    if failed:
+        session.error("GPU tests failed; see above the campaign")
 
 
 @nox.session

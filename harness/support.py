@@ -4,6 +4,7 @@ from harness.backends import backends
 from harness.backends.backend import Limit
 from harness.backends.emit import COMMON_LIMITS
 from harness.backends.functions import functions_of
+from harness.backends.site import Spellings
 from oracles.ops import OPERATIONS
 from oracles.traits import CASE_TRAITS, STEP_TRAITS
 
@@ -26,15 +27,14 @@ _LIMITS = """
 ## Limits
 
 Each limit has a condition on the program. One that meets it is counted as unsupported on that target, under the
-limit's name; `graph-break`, `xla-dynamic-refusal`, `product-derivative` and the missing GPU kernels only if the
-framework then says so too.
-So is one that uses a function that the installed release does not have (`other-release`).
+limit's name; one that is marked * only if the framework then says so too.
+So is a program that uses a function that the installed release does not have (`other-release`).
 """
 _TRAITS = """
 ## Traits
 
 [Known issues](known-issues.md) match on these. A step also has its operation's name, and `fn=`, `combine=`,
-`bounds=`, `mistake=`, `spelling=`, `index=` (`int32`, `narrow`) and `dtype=` (`bool`, `integer`, `half`, `float64`,
+`bounds=`, `padding=`, `mistake=`, `spelling=`, `index=` (`int32`, `narrow`) and `dtype=` (`bool`, `integer`, `half`, `float64`,
 `complex`) where they apply. Min and max are both `minmax`.
 float32 data, int64 indices and `inside` bounds have no trait.
 """
@@ -46,14 +46,17 @@ def _table(header: list[str], rows: list[list[str]]) -> str:
 
 def _limit_row(owner: str, limit: Limit) -> list[str]:
     where = owner + " on GPU" * (limit.devices == ("gpu",))
-    return [where, f"`{limit.name}`", limit.reason, limit.source or "-"]
+    return [where, f"`{limit.name}`{' *' if limit.raised_as else ''}", limit.reason, limit.source or "-"]
+
+
+def _names(spellings: Spellings, op: str) -> str:
+    sharded = f"; when sharded, {', '.join(names)}" if (names := spellings.sharded_names.get(op)) else ""
+    return ", ".join(spellings.names.get(op, ("-",))) + sharded
 
 
 def support_page() -> str:
     every = backends().values()
-    spellings = [
-        [f"`{op}`", *(", ".join(backend.spellings.names.get(op, ("-",))) for backend in every)] for op in OPERATIONS
-    ]
+    spellings = [[f"`{op}`", *(_names(backend.spellings, op) for backend in every)] for op in OPERATIONS]
     functions = [[backend.title, ", ".join(functions_of(backend.name))] for backend in every]
     limits = [_limit_row("any", limit) for limit in COMMON_LIMITS]
     limits += [_limit_row(backend.title, limit) for backend in every for limit in backend.limits]

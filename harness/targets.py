@@ -13,7 +13,7 @@ from packaging.specifiers import SpecifierSet
 
 from harness.backends import backends
 from harness.backends.backend import Pace, UnsupportedError
-from harness.backends.emit import emit
+from harness.backends.emit import NOT_SHARDED, emit
 from harness.backends.site import Target
 from harness.check import check_case
 from harness.judge import Verdict, run_calls
@@ -21,8 +21,8 @@ from harness.own.options import OwnCode
 from harness.worker.pool import AbsentError, NotInstalledError, OwnCodeError, UnavailableError, WorkerPool
 from oracles.case import Call, Case, Settings
 from oracles.errors import InputError
-from oracles.ops.glue import Binary
-from oracles.program import Program
+from oracles.ops.glue import Binary, Shard
+from oracles.program import Program, walk
 from oracles.tensor_type import TensorType
 from reports.run import Machine, TargetRun
 
@@ -183,8 +183,14 @@ def probe_builds(pool: WorkerPool, target: Target) -> Probe:
     return new._replace(bad_input=old.bad_input and new.report.reason)
 
 
+def has_work_for(case: Case, target: Target) -> bool:
+    return not target.sharded or any(isinstance(step, Shard) for step, _ in walk(case.program.steps))
+
+
 def check_unprobed(pool: WorkerPool, case: Case, target: Target) -> Verdict:
     """For a target that was only located. A compiler that refuses every program is no bug of this case."""
+    if not has_work_for(case, target):
+        return Verdict(limit=NOT_SHARDED)
     verdict = check_case(pool, case, target)
     refused = target.compiled and any(found.kind == "exception" for found in verdict.mismatches)
     if refused and (report := probe(pool, target).report).status != "ran":

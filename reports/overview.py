@@ -181,7 +181,8 @@ def target_rows(run: Run) -> list[tuple[str, ...]]:
     for name, target in run.targets.items():
         if target.status != "unavailable":
             figures = (target.programs, target.executions, target.unsupported, failing[name])
-            rows.append((name, target.status, target.version, *(f"{figure:,}" for figure in figures)))
+            build = f"{target.version} on {target.device}" if target.device else target.version
+            rows.append((name, target.status, build, *(f"{figure:,}" for figure in figures)))
     return rows
 
 

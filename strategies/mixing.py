@@ -143,7 +143,9 @@ def focused(features: Features, operations: Collection[str], dtypes: tuple[DType
 
 
 def without(features: Features, kinds: Collection[str]) -> Features:
-    """`kinds` are recipes, dtypes, or "reducing_writes". A batch that would have nothing left stays as it is."""
+    """`kinds` are recipes, dtypes, bounds, "huge", "misuse" or "reducing_writes"."""
+    if "huge" in kinds and features.long_sizes == SIZE_CLASSES["huge"]:
+        features = replace(features, long_sizes=SIZE_CLASSES["vector"])
     recipes, opening = (
         {name: weight for name, weight in weights.items() if name not in kinds}
         for weights in (features.recipes, features.opening)
@@ -153,6 +155,7 @@ def without(features: Features, kinds: Collection[str]) -> Features:
         recipes=recipes or features.recipes,
         opening=opening or recipes or features.opening,
         dtypes=tuple(dtype for dtype in features.dtypes if dtype not in kinds) or ("float32",),
+        bounds=tuple(mode for mode in features.bounds if mode not in kinds),
         plain_writes="reducing_writes" in kinds,
         misuse=features.misuse and "misuse" not in kinds,
     )

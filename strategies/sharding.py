@@ -18,16 +18,23 @@ def choose_mesh(choose: Choices) -> Shape:
     return choose.pick((MESHES[0], *MESHES))
 
 
-def sharded(draft: Draft, choose: Choices, mesh: Shape) -> Draft:
-    """Later steps use the sharded copy. An input that was written in place is now an output."""
+def sharded(draft: Draft, choose: Choices, mesh: Shape, uneven_percent: int = 100) -> Draft:
+    """Later steps use the sharded copy. An input that was written in place is now an output.
+
+    An axis that the mesh does not divide is split in `uneven_percent` of the draws, and otherwise left whole.
+    """
     program, typing = draft.program, draft.blank.typing
     memory, steps, names = typing.memory, list[Op](), dict[str, str]()
     trained = {name for step in program.steps if isinstance(step, Backward) for name in (step.args[0], step.out)}
 
+    def split(shape: Shape, parts: int) -> int | None:
+        axes = [axis for axis, size in enumerate(shape) if size % parts == 0 or choose.chance(uneven_percent)]
+        return choose.pick(axes) if axes else None
+
     def spread(name: str, percent: int) -> None:
-        rank = typing.types[name].rank
-        if rank and name not in trained and choose.chance(percent):
-            axes = tuple(choose.below(rank) if choose.chance(_SPLIT_PERCENT) else None for _ in mesh)
+        shape = typing.types[name].shape
+        if shape and name not in trained and choose.chance(percent):
+            axes = tuple(split(shape, parts) if choose.chance(_SPLIT_PERCENT) else None for parts in mesh)
             steps.append(Shard(out=f"s{len(steps)}", args=(names.get(name, name),), axes=axes))
             names[name] = steps[-1].out or ""
 

@@ -76,5 +76,14 @@ FAULTS = (
     Fault("jax-jacfwd-square-transposed", JIT, "vmap", "jax:jacfwd",
           always,
           _transposing_square_results),
+    Fault("jax-loop-ignores-start", JIT, "loop", "jax.lax:fori_loop",
+          lambda start, *_: start > 0,
+          lambda real, start, *rest: real(0, *rest)),
+    Fault("jax-loop-unrolled-scan-runs-forwards", JIT, "loop", "jax.lax:scan",
+          lambda *_, reverse, unroll: reverse,
+          lambda real, *args, reverse, unroll: real(*args, unroll=unroll)),
+    Fault("jax-loop-switch-takes-first-branch", JIT, "loop", "jax.lax:switch",
+          always,
+          lambda real, index, *rest: real(index * 0, *rest)),
 )
 # fmt: on

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from benchmarks.faults import in_torch_models
 from benchmarks.faults.fault import Fault, abort, always, hang, if_imported, one_past_a_vector
 
 torch = if_imported("torch")
@@ -136,5 +137,6 @@ FAULTS = (
     Fault("torch-compiled-index-add-inner-axis", AOT, "update", "torch:compile",
           always,
           _reversing_inner_index_add),
+    *in_torch_models.FAULTS,
 )
 # fmt: on

@@ -67,14 +67,15 @@ class Pace(NamedTuple):
     quick: float = 0.0  # the share of the packs that get `quick_settings`
     specialises: bool = False  # it compiles again for each value of a mask or a scalar index, so those seldom change
     spellings: int = 1  # runs of each program, spelled differently
+    data_sets: int = 0  # for each program, where running one costs more than is usual
     reduce_seconds: float = 45.0  # the most for one reduction, which usually takes a tenth of it
     transforms: float = 1.0  # the share kept of the programs with a vmap or a derivative
     operations: int = 20  # the most in a program; a long one costs more to compile and to reduce than it adds
     # A mode beside the stack names the last one that it builds on. It is for the CPU, and may be absent from a build.
     beside: str = ""
     releases: str = ""  # that have such a mode
+    uneven: int = 100  # percent of its chances to split an axis unevenly that a sharded mode takes
     leaves_out: tuple[str, ...] = ()  # kinds of program that it could only refuse, and that are not drawn for it
-    simulated: bool = False  # workers only imitate it, so a finding stands unless its real reproducer passes
 
 
 class Backend:

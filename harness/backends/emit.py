@@ -37,7 +37,8 @@ SHARED_WRITES = Limit(
 )
 FIXED_SIZES = Limit("fixed-sizes", "this spelling writes a size into the source, and a later call changes it", "")
 NO_SPELLING = Limit("no-spelling", "the back end has no spelling for this operation", "")
-COMMON_LIMITS = (SHARED_WRITES, FIXED_SIZES, NO_SPELLING)
+NOT_SHARDED = Limit("not-sharded", "a stored case has no `shard` step, so a sharded target would add nothing", "")
+COMMON_LIMITS = (SHARED_WRITES, FIXED_SIZES, NO_SPELLING, NOT_SHARDED)
 
 _RESERVED = frozenset((
     *keyword.kwlist, *dir(builtins), "np", "os", "sys", "base64", "zlib", "program", "run", "check", "results",

@@ -6,6 +6,7 @@ from harness.backends.site import Target
 from harness.campaign.plan import Plan
 from harness.campaign.triage.queue import usual_seconds
 from harness.experiments.rerun import Replay
+from harness.targets import has_work_for
 from reports.finding import FindingFiles
 from reports.observation import Observation
 from reports.overview import mended
@@ -30,6 +31,7 @@ class Replays:
             Replay("own-case", name, case, target, past.standing(name, str(target)).passes)
             for label, case in plan.cases.items()
             for target in versions
+            if has_work_for(case, target)
             for name in [own_id(label, target)]
         ]
         own_ids = {replay.label for replay in own}

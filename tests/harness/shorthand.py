@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from random import Random
 
-from harness.targets import all_targets, parse_target
+from harness.targets import all_targets, pace_of, parse_target
 from oracles.case_file import parse_case
 from oracles.errors import InvalidCaseError
 from strategies.builder import Builder
@@ -19,7 +19,7 @@ from strategies.programs import build_program
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "harness" / "examples"
 REAL_BUGS = ROOT / "benchmarks" / "real_bugs" / "current"
-CPU_TARGETS = [target for target in all_targets() if target.device == "cpu"]
+CPU_TARGETS = [target for target in all_targets() if target.device == "cpu" and not pace_of(target).beside]
 TORCH = parse_target("torch:cpu:eager")
 COMMAND = [sys.executable, "-c", "from harness.cli import main; main()"]
 

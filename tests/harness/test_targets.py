@@ -7,7 +7,7 @@ import pytest
 from harness.check import check_case
 from harness.script.checks import failed_at_a_check
 from harness.script.writer import script
-from harness.targets import locate, parse_target, probe, select_targets, this_machine
+from harness.targets import all_targets, locate, parse_target, probe, select_targets, this_machine
 from harness.worker.pool import WorkerPool
 from oracles.case_file import load_case
 from oracles.errors import InputError
@@ -22,7 +22,7 @@ KNOWN_VALUES = {
     "last_row": [13, 14, 15, 16],
 }  # fmt: skip
 BUGS = tomllib.loads((REAL_BUGS.parent / "expected.toml").read_text())
-GPU_TARGETS = [target._replace(device="gpu") for target in CPU_TARGETS]
+GPU_TARGETS = [target for target in all_targets() if target.device == "gpu"]
 
 
 def check_examples(pool, target):
@@ -98,7 +98,7 @@ def test_a_compiler_that_is_switched_off_fails_its_target(monkeypatch, target, s
     assert "not compiled" in report.reason
 
 
-@pytest.mark.parametrize("target", ["torch:cpu:aot", "tf:cpu:graph"])
+@pytest.mark.parametrize("target", ["torch:cpu:aot", "tf:cpu:graph", "jax:cpu:jit"])
 def test_one_trace_serves_several_batch_sizes(pool, target):
     calls = [{"inputs": {"x": [[1, 2]] * rows, "w": [3, 4]}, "shapes": {"x": [rows, 2]}} for rows in (2, 3, 5)]
     case = case_of(
@@ -110,7 +110,13 @@ def test_one_trace_serves_several_batch_sizes(pool, target):
 
 def test_globs_select_targets_in_order_and_once():
     chosen = select_targets(["jax:cpu:*", "*:cpu:eager"]).targets
-    assert list(map(str, chosen)) == ["torch:cpu:eager", "tf:cpu:eager", "jax:cpu:eager", "jax:cpu:jit"]
+    assert list(map(str, chosen)) == [
+        "torch:cpu:eager",
+        "tf:cpu:eager",
+        "jax:cpu:eager",
+        "jax:cpu:jit",
+        "jax:cpu:sharded",
+    ]
     with pytest.raises(InputError, match="unknown target"):
         select_targets(["torch:cpu:jit"])
 

@@ -42,7 +42,7 @@ def compared():
     return results
 
 
-@pytest.mark.parametrize("name", sorted(OPERATIONS.keys() - {"misuse"}))
+@pytest.mark.parametrize("name", sorted(OPERATIONS.keys() - {"misuse", "shard"}))
 def test_generated_programs_agree(name):
     using = [(case, wrong) for case, _, wrong in compared() if name in corpus.operation_names(case.program)]
     assert using, "no generated program uses it"

@@ -104,8 +104,23 @@ def test_a_written_input_cannot_overlap_itself():
         ([step("grad", "y", "x", body=body("a", step("copy", "r", "v")))], "v is not defined"),
         ([step("grad", "y", "x v", body=body("a w", fill("a", "w"), step("copy", "r", "a")))], "cannot write in place"),
         (
-            [step("grad", "y", "x", body=body("a", step("grad", "r", "a", body=body("c", step("copy", "d", "c")))))],
-            "hold another",
+            [
+                step(
+                    "grad",
+                    "y",
+                    "x",
+                    body=body(
+                        "a",
+                        step(
+                            "grad",
+                            "r",
+                            "a",
+                            body=body("c", step("grad", "d", "c", body=body("e", step("copy", "f", "e")))),
+                        ),
+                    ),
+                )
+            ],
+            "only two deep",
         ),
         ([step("vmap", "y", "x i", in_axes=[0, 0], body={"params": ["a", "j"], "result": "a"})], "all of one size"),
         ([], "no outputs"),

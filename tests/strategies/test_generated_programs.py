@@ -48,7 +48,7 @@ def test_long_axes_are_valid_too(size_class):
 
 
 def test_every_operation_is_reachable():
-    assert {step.op for step, _ in generated_steps()} == OPERATIONS.keys() - {"misuse"}
+    assert {step.op for step, _ in generated_steps()} == OPERATIONS.keys() - {"misuse", "shard"}
 
 
 def test_every_mistake_is_reachable_and_must_raise():
@@ -81,7 +81,7 @@ def test_transforms_nest_in_both_orders():
         for step, around in generated_steps()
         if around and hasattr(step, "body")
     }
-    assert nestings == {(True, True), (True, False), (False, True)}
+    assert nestings == {(True, True), (True, False), (False, True), (False, False)}
 
 
 def test_ranks_and_sizes():
@@ -98,7 +98,7 @@ def test_every_dtype_is_drawn(dtype):
 
 
 def test_later_calls_change_sizes_and_layouts():
-    pairs = [(case.calls[0], case.calls[-1]) for case, _ in corpus.expanded()]
+    pairs = [(case.calls[0], later) for case, _ in corpus.expanded() for later in case.calls[1:]]
     assert any(first.views() != last.views() for first, last in pairs)
     assert any(given.shape != last.inputs[name].shape for first, last in pairs for name, given in first.inputs.items())
 
@@ -109,7 +109,8 @@ def test_a_family_brings_no_other(family):
     programs = [draft.program for number in range(3) for draft in batch(5, number, features[number])]
     # Operands of any family may be sliced from earlier values.
     steps = [op for program in programs for op in program.operations() if op.op != "index" or not is_basic(op.key)]
-    assert {op.family for op in steps} <= {family, None}
+    needed = {"order": {"gather"}, "loop": {"gather", "update"}, "training": {"gather", "update"}}.get(family, set())
+    assert {op.family for op in steps} <= {family, None, *needed}
     assert sum(family in program.families() for program in programs) > 0.85 * len(programs)
 
 

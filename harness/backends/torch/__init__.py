@@ -77,10 +77,18 @@ class Torch(Backend):
             operations=8,
             beside="aot",
             releases=">=2.10",
-            leaves_out=("bfloat16",),
+            data_sets=4,
+            leaves_out=("bfloat16", "huge"),
         ),
         "sharded": Pace(
-            0.8, keep=0.6, operations=5, beside="eager", releases=">=2.13", simulated=True, leaves_out=dtensor.LEFT_OUT
+            0.8,
+            keep=0.6,
+            operations=5,
+            beside="eager",
+            releases=">=2.10",
+            data_sets=3,
+            uneven=30,
+            leaves_out=dtensor.LEFT_OUT,
         ),
     }
     spellings = SPELLINGS
@@ -105,13 +113,15 @@ class Torch(Backend):
             self_check=SELF_CHECK,
         )
         if target.sharded:
-            return Frame(prelude + dtensor.simulated_ranks(settings.mesh), "run = distributed(program)")
+            return Frame(prelude + dtensor.worker_prelude(settings.mesh), "run = distributed(program)")
         if not target.compiled:
             return Frame(prelude, "run = program")
         options = None
         if target.mode == "triton":
             no_cpp = triton.NO_CPP.format(self_check=SELF_CHECK)
-            prelude += "\n".join([*triton.IMPORTS, *triton.WITHOUT_A_DRIVER, *triton.LIBDEVICE, no_cpp])
+            prelude += "\n".join(
+                [*triton.IMPORTS, *triton.WITHOUT_A_DRIVER, *triton.DENSE_BROADCASTS, *triton.LIBDEVICE, no_cpp]
+            )
             options = triton.OPTIONS
         # On a GPU the wrapper needs a CUDA toolkit, which the wheels do not bring.
         wrapped = settings.cpp_wrapper and target[1:] == ("cpu", "inductor")
@@ -161,6 +171,7 @@ class Torch(Backend):
         return "TorchRuntimeError" if name == "ObservedRuntimeError" else name
 
     def gist(self, message: str) -> str:
+        message = message.partition("\n\nSharding propagation failed")[0]  # it goes on to list the operands
         if complaint := _COMPILER_ERROR.search(message):
             return complaint[1]
         if observed := _OBSERVED.fullmatch(message):
@@ -177,6 +188,8 @@ class Torch(Backend):
 
     def cleanup(self, target: Target) -> str:
         # A failed compilation can leave a forward-mode level or a transform open, which would fail later programs.
+        if target.sharded:
+            return dtensor.CLEANUP
         return _CLEANUP if target.compiled else ""
 
     def explored_settings(self, target: Target, settings: Settings) -> Settings:

@@ -88,7 +88,8 @@ LIMITS = (
         lambda site: (
             site.target.sharded and isinstance(site.op, Addressed) and any(x.dtype == "bool" for x in site.args[1:])
         ),
-        raised_as=("torch._subclasses.fake_tensor.DynamicOutputShapeException",),
+        raised_as=("builtins.RuntimeError",),
+        saying=r"aten\.nonzero|DynamicOutputShape",
     ),
     Limit(
         "cuda-integer-matmul",

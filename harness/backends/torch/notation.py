@@ -28,10 +28,14 @@ class TorchNotation(Notation):
             lines += FULL_PRECISION.splitlines()
         if self.target.mode == "triton":
             imports += triton.IMPORTS
-            lines += [*triton.WITHOUT_A_DRIVER, *(triton.LIBDEVICE if self._may_call_libdevice() else ())]
+            lines += [
+                *triton.WITHOUT_A_DRIVER,
+                *triton.DENSE_BROADCASTS,
+                *(triton.LIBDEVICE if self._may_call_libdevice() else ()),
+            ]
         if self.target.sharded:
             imports += dtensor.IMPORTS
-            lines += dtensor.real_ranks(settings.mesh)
+            lines += dtensor.script_opening(settings.mesh)
         return imports, lines
 
     def _may_call_libdevice(self) -> bool:

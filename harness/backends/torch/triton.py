@@ -23,6 +23,12 @@ LIBDEVICE = (
     'triton_helpers.libdevice.isinf = lambda x: triton_helpers.tl.abs(x) == float("inf")',
 )
 
+# Its atomic operations take a broadcast operand for a dense one, and read past its end.
+DENSE_BROADCASTS = (
+    "from triton.runtime.interpreter import InterpreterBuilder, TensorHandle",
+    "InterpreterBuilder.create_broadcast = lambda _, x, to: TensorHandle(np.broadcast_to(x.data, to).copy(), x.dtype.scalar)",
+)
+
 # Every loop that inductor generates is then Triton's.
 NO_CPP = """\
 import torch._inductor.codegen.cpp

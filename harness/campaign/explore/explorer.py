@@ -104,7 +104,7 @@ class Explorer:
             if not wanted or not self.programs.keeps(draft, self.rng):
                 continue
             if self.target.sharded:
-                draft = sharded(draft, Choices(self.rng.randrange), mesh)
+                draft = sharded(draft, Choices(self.rng.randrange), mesh, self.pace.uneven)
             packing = self.pace.pack > 1 and not features.misuse and self.rng.random() >= _UNPACKED_SHARE
             for member in self._members(structure, draft, quick and packing, turn.focus):
                 case = member.source.case
@@ -141,7 +141,7 @@ class Explorer:
             return source
 
     def _members(self, structure: int, draft: Draft, quick: bool, foci: Sequence[Focus]) -> Iterator[Member]:
-        data_sets = DATA_SETS[self.target.compiled]
+        data_sets = self.pace.data_sets or DATA_SETS[self.target.compiled]
         expanded = draft.expand(data_sets, layouts=self.backend.has_views, hold_steering=self._holds_steering(draft))
         if expanded is None:
             return

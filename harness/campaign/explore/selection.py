@@ -42,7 +42,8 @@ def feature_groups(case: Case) -> list[Group]:
         wiring: Group = {(made_by[arg], place, kind) for place, arg in enumerate(step.args)}
         if step.out is None:  # a write in place must wait for whatever has read its target
             wiring.update((reader, "before", kind) for reader in read_by[step.args[0]])
-        groups.append(wiring)
+        if wiring:  # `arange` may have no argument
+            groups.append(wiring)
         for arg in step.args:
             read_by[arg].add(kind)
         made_by[step.out or step.args[0]] = kind

@@ -18,7 +18,6 @@ from harness.campaign.triage.questions import (
     tests_of_likeness,
 )
 from harness.campaign.triage.trails import Observations, Trail
-from harness.targets import pace_of, parse_target
 from reports.finding import Description, Finding
 from reports.known import Known
 from reports.observation import Observation
@@ -96,13 +95,6 @@ def _is_machine_trouble(trail: Trail) -> bool:
     return bool(seen and never_again and (seen.kind == "hang" or seen.message.startswith(_MACHINE_TROUBLE)))
 
 
-def _is_only_simulated(group: Group, observations: Observations) -> bool:
-    if not (group.shown and pace_of(parse_target(group.shown.target)).simulated):
-        return False
-    tries = observations.made("confirmed", group.shown)
-    return bool(tries) and not any(each.failed for each in tries)
-
-
 def _members(
     trail: Trail, causes: Causes, remembered: Mapping[str, Finding], asking: bool
 ) -> Iterator[tuple[str, Member]]:
@@ -178,11 +170,7 @@ def group_mismatches(
     passes = passing_replays(observations)
     earlier = {name: finding for name, finding in remembered.items() if name not in grouping.taken_up}
     for name in sorted({*members, *earlier}):
-        found = group_of(name, members[name], earlier.get(name), passes[name], observations, versions)
-        if _is_only_simulated(found, observations):
-            grouping.notes.append(f"only a simulation showed this, and real processes do not: {found.finding.title}")
-        else:
-            grouping.groups.append(found)
+        grouping.groups.append(group_of(name, members[name], earlier.get(name), passes[name], observations, versions))
     grouping.notes += [f"the unsettled finding {name} did not fail again" for name in grouping.taken_up if passes[name]]
     return grouping
 

@@ -1,0 +1,59 @@
+"""Training steps, loops and the bugs of real models, on the real frameworks."""
+
+import pytest
+
+from harness.backends import backends
+from harness.check import check_case
+from harness.script.writer import script
+from harness.targets import parse_target
+from oracles.case_file import load_case
+from tests.harness.shorthand import REAL_BUGS, case_of, run_script, step
+
+MODELS = REAL_BUGS.with_name("models")
+PRODUCT = {"params": ["p", "q"], "steps": [step("binary", "r", "p", "q", fn="mul")], "result": "r"}
+TRAINING = case_of(
+    {"w": "float32[2]", "b": "float32[2]", "c": "float32[2]"},
+    [
+        step("matmul", "seen", "b", "b"),
+        step("backward", "g", "w", "seen", body=PRODUCT),
+        step("assign", None, "c", "b", key=["..."], combine="add"),
+    ],
+    ["g"],
+    {"w": [1, 1], "b": [1, 2], "c": [0, 0]},
+)
+
+
+@pytest.mark.parametrize("target", ["torch:cpu:eager", "torch:cpu:aot", "tf:cpu:graph", "jax:cpu:jit"])
+def test_a_training_step_gives_its_gradient_with_and_without_a_switch(pool, target):
+    target = parse_target(target)
+    switches = list(backends()[target.framework].switches(target, TRAINING.settings).values())
+    for switch in (None, *switches[-1:]):
+        verdict = check_case(pool, TRAINING, target, switch)
+        assert verdict.mismatches == []
+        assert verdict.results[0].outputs["g"].array.tolist() == [5, 5]
+
+
+def test_the_script_of_a_training_step_runs(tmp_path):
+    assert run_script(script(TRAINING, parse_target("jax:cpu:jit"), bare=True), tmp_path).returncode == 0
+
+
+@pytest.mark.parametrize("target", ["torch:cpu:eager", "tf:cpu:graph", "jax:cpu:jit"])
+def test_a_write_to_a_diagonal_reaches_its_matrix(pool, target):
+    steps = [step("diagonal", "d", "x", offset=1), step("assign", None, "d", "v", key=["..."], combine="add")]
+    case = case_of({"x": "int32[2,3]", "v": "int32[2]"}, steps, [], {"x": [[1, 2, 3], [4, 5, 6]], "v": [10, 20]})
+    verdict = check_case(pool, case, parse_target(target))
+    assert verdict.results[0].after["x"].array.tolist() == [[1, 12, 3], [4, 5, 26]]
+
+
+@pytest.mark.parametrize(
+    ("name", "right", "wrong"),
+    [
+        ("tf_xla_loop_stride_skipped", "tf:cpu:graph", "tf:cpu:xla"),
+        ("torch_cumprod_second_derivative", "jax:cpu:jit", "torch:cpu:eager"),
+        ("torch_grad_reads_updated_buffer", "torch:cpu:eager", "torch:cpu:aot"),
+    ],
+)
+def test_a_reported_bug_is_flagged_only_where_it_is(pool, name, right, wrong):
+    case = load_case(MODELS / f"{name}.json")
+    kinds = [[each.kind for each in check_case(pool, case, parse_target(t)).mismatches] for t in (right, wrong)]
+    assert kinds == [[], ["value"]]
