@@ -34,8 +34,8 @@ _TRAITS = """
 ## Traits
 
 [Known issues](known-issues.md) match on these. A step also has its operation's name, and `fn=`, `combine=`,
-`bounds=`, `padding=`, `mistake=`, `spelling=`, `index=` (`int32`, `narrow`) and `dtype=` (`bool`, `integer`, `half`, `float64`,
-`complex`) where they apply. Min and max are both `minmax`.
+`bounds=`, `padding=`, `mistake=`, `spelling=`, `index=` (`int32`, `narrow`) and `dtype=` (`bool`, `integer`, `half`,
+`float64`, `complex`) where they apply. Min and max are both `minmax`.
 float32 data, int64 indices and `inside` bounds have no trait.
 """
 

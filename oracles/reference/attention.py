@@ -33,7 +33,9 @@ def _softmax(x: Estimate, axis: int, exp_roundings: int) -> Estimate:
     # The exponential above and those below, their sum, a reciprocal and a product.
     roundings = 2 * exp_roundings + x.shape[axis] + 1
     result = rounded(x.dtype, value, value, np.maximum(most - value, value - least), roundings)
-    open_where(result, ~np.isfinite(top) | np.isinf(x.errors()).any(axis, keepdims=True))
+    open_where(result, np.isinf(top) | np.isinf(x.errors()).any(axis, keepdims=True))
+    spoiled = (np.isnan(x.value) & np.isfinite(x.errors())).any(axis, keepdims=True)  # through the sum, every weight
+    result.value, result.error = np.where(spoiled, np.nan, value), np.where(spoiled, 0.0, result.errors())
 
     def carry(change: Estimate) -> Estimate:
         weighted = multiply(change, result)
@@ -59,7 +61,8 @@ def attention(op: Attention, args: Args) -> Estimate:
     if op.causal:
         masks.append(exact("bool", np.tri(scores.shape[-2], scores.shape[-1])))
     for mask in masks:
-        # A fused kernel adds, and then a masked score that is NaN stays so.
         scores = add(scores, select(mask, exact(dtype, 0), exact(dtype, -np.inf)) if mask.dtype == "bool" else mask)
+        if mask.dtype == "bool":  # a hidden NaN stays if the mask is added, and goes if it selects
+            open_where(scores, np.isnan(scores.value) & ~mask.value)
     exp_roundings = _EXP_ROUNDINGS if dtype in HALVES else _FUSED_EXP_ROUNDINGS
     return contraction(Matmul(), (_softmax(scores, -2 if op.over_queries else -1, exp_roundings), v))

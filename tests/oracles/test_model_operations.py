@@ -59,7 +59,8 @@ def test_softmax_of_large_numbers_is_settled_and_only_a_hopeless_row_is_open():
     x = np.float32([[1000, 1001, -np.inf], [-np.inf] * 3, [0, np.nan, 1]])
     weights = result_of({"x": x}, step("softmax", "y", "x"))
     np.testing.assert_allclose(weights.value[0], [1 / (1 + np.e), np.e / (1 + np.e), 0])
-    assert np.isinf(weights.errors()).all(1).tolist() == [False, True, True]
+    assert np.isinf(weights.errors()).all(1).tolist() == [False, True, False]
+    assert np.isnan(weights.value[2]).all()
     assert weights.errors()[0].max() < 1e-3
 
 

@@ -26,7 +26,8 @@ LIBDEVICE = (
 # Its atomic operations take a broadcast operand for a dense one, and read past its end.
 DENSE_BROADCASTS = (
     "from triton.runtime.interpreter import InterpreterBuilder, TensorHandle",
-    "InterpreterBuilder.create_broadcast = lambda _, x, to: TensorHandle(np.broadcast_to(x.data, to).copy(), x.dtype.scalar)",
+    "InterpreterBuilder.create_broadcast = "
+    "lambda _, x, to: TensorHandle(np.broadcast_to(x.data, to).copy(), x.dtype.scalar)",
 )
 
 # Every loop that inductor generates is then Triton's.
