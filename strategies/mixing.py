@@ -143,7 +143,7 @@ def focused(features: Features, operations: Collection[str], dtypes: tuple[DType
 
 
 def without(features: Features, kinds: Collection[str]) -> Features:
-    """`kinds` are recipes, dtypes, bounds, "huge", "misuse" or "reducing_writes"."""
+    """`kinds` are recipes, dtypes, bounds, "huge", "empty", "misuse" or "reducing_writes"."""
     if "huge" in kinds and features.long_sizes == SIZE_CLASSES["huge"]:
         features = replace(features, long_sizes=SIZE_CLASSES["vector"])
     recipes, opening = (
@@ -156,6 +156,8 @@ def without(features: Features, kinds: Collection[str]) -> Features:
         opening=opening or recipes or features.opening,
         dtypes=tuple(dtype for dtype in features.dtypes if dtype not in kinds) or ("float32",),
         bounds=tuple(mode for mode in features.bounds if mode not in kinds),
+        index_dtypes=tuple(dtype for dtype in features.index_dtypes if dtype not in kinds) or ("int64",),
+        empty=features.empty and "empty" not in kinds,
         plain_writes="reducing_writes" in kinds,
         misuse=features.misuse and "misuse" not in kinds,
     )

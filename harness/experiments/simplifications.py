@@ -70,6 +70,8 @@ def plain_spellings(case: Case) -> Candidates:
 
 
 def _positive_axes(step: Op, args: list[TensorType], result: TensorType) -> Op:
+    if isinstance(step, glue.Shard):  # its axes are never negative
+        return step
     fields, changes = vars(step), dict[str, Any]()
     ranks = {"axis": args[:1], "axes": args[:1], "axes_a": args[:1], "axes_b": args[1:], "out_axis": [result]}
     for name, types in ranks.items():

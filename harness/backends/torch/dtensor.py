@@ -16,16 +16,10 @@ LACKS = re.compile(
     r"scatter_reduce|index_reduce|masked_select|masked_scatter|_foreach_copy|unfold|as_strided|out=|"
     r"\.flatten\(\)\.scatter|\.view\(|embedding_bag|scaled_dot_product|searchsorted|torch\.(func|vmap)"
 )
+GLOO_LACKS = ("complex64", "complex128", "int16")
 LEFT_OUT = (
-    "vmap",
-    "derivative",
-    "second_derivative",
-    "mask",
-    "assign_mask",
-    "reducing_writes",
-    "scan",
-    "drop",
-    "misuse",
+    *("vmap", "derivative", "second_derivative", "mask", "assign_mask", "reducing_writes", "scan"),
+    *("drop", "misuse", "huge", "empty", *GLOO_LACKS),
 )
 LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo"}
 
@@ -35,7 +29,7 @@ def spread(x, *placements):
 """
 
 _JOIN = """\
-dist.init_process_group("gloo", f"file://{{store}}/ranks", rank=rank, world_size={ranks}{options})
+dist.init_process_group("gloo", f"file://{{store}}/ranks", rank=rank, world_size={ranks})
 mesh = init_device_mesh("cpu", {mesh})
 """
 _DISTRIBUTED = """\
@@ -49,78 +43,104 @@ def distributed(function):
     return run
 """
 
-# The worker is rank 0. The others are forks of it that last for one case, and get each call through a pipe.
-_WITH_FOLLOWERS = """\
-import datetime, multiprocessing, os, pickle, shutil, signal, tempfile
+# Every rank is a fork that lasts for one case, since DTensor's caches outlive a process group. It gets each call
+# through a pipe, and answers with its results and inputs, or with its error.
+_IN_FORKS = """\
+import multiprocessing.connection, os, pickle, shutil, signal, tempfile, traceback
 
 os.environ.update({loopback})
-store, followers = tempfile.mkdtemp(), {{}}
+store, forks = tempfile.mkdtemp(), {{}}
 del address_of  # a gathered result is a copy
 
 
-def join(rank):
+def serve(rank, function, pipe):
     global mesh
-{join}
-
-def follow(rank, function, pipe):
     try:
-        for other in followers.values():
+        for other in forks:
             other.close()
-        join(rank)
+{join}
         while True:
-            function(*pickle.loads(pipe.recv_bytes()))
+            inputs = pickle.loads(pipe.recv_bytes())
+            results = [x.detach().clone() for x in (*function(*inputs), *inputs)]
+            pipe.send_bytes(pickle.dumps([] if rank else results))
     except Exception as error:
-        pipe.send(error)
+        cause = error.__cause__ or error
+        place = traceback.extract_tb(cause.__traceback__)[-1].name
+        message = str(cause) if len(str(cause).split()) > 3 else f"{{cause}} in {{place}}"
+        pipe.send_bytes(pickle.dumps((type(cause).__name__, message, traceback.format_exc())))
     finally:
         os._exit(0)
 
 
-def on_every_rank(function):
-    for rank in range(1, {ranks}):
+def answers():
+    "By rank. None is of one that died. After a failure, the others may be waiting for it."
+    given, patience = {{}}, None
+    while len(given) < len(forks):
+        ready = multiprocessing.connection.wait(forks.keys() - given.keys(), patience)
+        for pipe in ready:
+            try:
+                given[pipe] = pickle.loads(pipe.recv_bytes())
+            except (EOFError, OSError):
+                given[pipe] = None
+            patience = patience if isinstance(given[pipe], list) else 0.3
+        if not ready:
+            break
+    return {{pipe: given[pipe] for pipe in forks if pipe in given}}
+
+
+def fail(given):
+    "As a script would: with a rank's own error, or else with how the first rank ended."
+    errors = [each for each in given.values() if isinstance(each, tuple)]
+    own = [each for each in errors if "gloo" not in each[1]]
+    for pipe in () if own else given:
+        if given[pipe] is None:
+            os.kill(os.getpid(), os.WTERMSIG(os.waitpid(forks[pipe], 0)[1]))
+    name, message, trace = (own or errors)[0]
+    raise type(name, (RuntimeError,), {{"message": message}})(f"{{message}}\\n{{trace}}")
+
+
+def in_forks(function):
+    for rank in range({ranks}):
         ours, theirs = multiprocessing.Pipe()
         if not (child := os.fork()):
             ours.close()
-            follow(rank, function, theirs)
+            serve(rank, function, theirs)
         theirs.close()
-        followers[child] = ours
-    join(0)
+        forks[ours] = child
 
     def run(*inputs):
-        for pipe in followers.values():
+        for pipe in forks:
             pipe.send_bytes(pickle.dumps(inputs))
-        try:
-            return function(*inputs)
-        except RuntimeError as lost:
-            # A rank that raised has left, and the others only see their connection close.
-            errors = [pipe.recv() for pipe in followers.values() if "gloo" in str(lost) and pipe.poll()]
-            raise next((error for error in errors if "gloo" not in str(error)), lost) from None
+        given = answers()
+        if not all(isinstance(each, list) for each in given.values()):
+            fail(given)
+        values = next(iter(given.values()))
+        for x, after in zip(inputs, values[-len(inputs) :]):
+            if 0 not in x.stride():
+                x.copy_(after)
+        return values[: -len(inputs)]
 
     return run
 
 
-run_ranks, distributed = distributed, lambda function: on_every_rank(run_ranks(function))
+on_one_rank, distributed = distributed, lambda function: in_forks(on_one_rank(function))
 """
 CLEANUP = """\
-for child in followers:
+for child in forks.values():
     os.kill(child, signal.SIGKILL)
     os.waitpid(child, 0)
-dist.destroy_process_group()
 shutil.rmtree(store, ignore_errors=True)
 """
-# Ranks that disagree about a collective would otherwise wait for half an hour.
-_PATIENCE = ", timeout=datetime.timedelta(seconds=20)"
 
 
 def worker_prelude(mesh: Shape) -> str:
     ranks = math.prod(mesh)
-    join = textwrap.indent(_JOIN.format(ranks=ranks, mesh=mesh, options=_PATIENCE), "    ")
-    return "\n".join(
-        [*IMPORTS, _SPREAD, _DISTRIBUTED, _WITH_FOLLOWERS.format(ranks=ranks, join=join, loopback=LOOPBACK)]
-    )
+    join = textwrap.indent(_JOIN.format(ranks=ranks, mesh=mesh), " " * 8)
+    return "\n".join([*IMPORTS, _SPREAD, _DISTRIBUTED, _IN_FORKS.format(ranks=ranks, join=join, loopback=LOOPBACK)])
 
 
 def script_opening(mesh: Shape) -> list[str]:
     """Each rank is a fork of the whole script."""
     ranks = math.prod(mesh)
     forks = f"store = tempfile.mkdtemp()\nrank = next((rank for rank in range(1, {ranks}) if os.fork() == 0), 0)"
-    return [forks, _JOIN.format(ranks=ranks, mesh=mesh, options=""), _SPREAD, _DISTRIBUTED.rstrip()]
+    return [forks, _JOIN.format(ranks=ranks, mesh=mesh), _SPREAD, _DISTRIBUTED.rstrip()]

@@ -3,6 +3,7 @@
 from harness.backends.backend import Limit
 from harness.backends.idioms import drops
 from harness.backends.site import Site
+from harness.backends.torch.dtensor import GLOO_LACKS
 from oracles.dtypes import INTEGERS
 from oracles.ops.addressing import Addressed, Keyed
 from oracles.ops.keys import advanced_parts_adjacent, place_key
@@ -80,6 +81,12 @@ LIMITS = (
         lambda site: site.target.sharded,
         raised_as=("builtins.RuntimeError",),
         saying=r"does not have a sharding strategy|[Rr]edistribut|placement changes are not supported",
+    ),
+    Limit(
+        "gloo-dtype",
+        "gloo's collectives take neither complex numbers nor int16",
+        "c10d/ProcessGroupGlooDetail.hpp: GENERATE_ALL_TYPES lists what they take; measured in 2.13.0",
+        lambda site: site.target.sharded and any(x.dtype in GLOO_LACKS for x in site.args),
     ),
     Limit(
         "dtensor-mask",
