@@ -120,7 +120,14 @@ class Torch(Backend):
         if target.mode == "triton":
             no_cpp = triton.NO_CPP.format(self_check=SELF_CHECK)
             prelude += "\n".join(
-                [*triton.IMPORTS, *triton.WITHOUT_A_DRIVER, *triton.DENSE_BROADCASTS, *triton.LIBDEVICE, no_cpp]
+                [
+                    *triton.IMPORTS,
+                    *triton.WITHOUT_A_DRIVER,
+                    *triton.DENSE_BROADCASTS,
+                    triton.NO_LIBDEVICE,
+                    *triton.LIBDEVICE,
+                    no_cpp,
+                ]
             )
             options = triton.OPTIONS
         # On a GPU the wrapper needs a CUDA toolkit, which the wheels do not bring.

@@ -75,6 +75,14 @@ LIMITS = (
         lambda site: site.target.mode == "triton" and "bfloat16" in (site.result.dtype, *(x.dtype for x in site.args)),
     ),
     Limit(
+        "interpreter-libdevice",
+        "Triton's interpreter has no libdevice, and only a few of its functions are bound to others",
+        "triton/runtime/interpreter.py: it does not support extern_elementwise",
+        lambda site: site.target.mode == "triton",
+        raised_as=("builtins.NotImplementedError",),
+        saying=r"lacks this function of libdevice",
+    ),
+    Limit(
         "dtensor-refusal",
         "DTensor has no strategy for an operator, or asks for a tensor to be redistributed first",
         "torch/distributed/tensor/_sharding_prop.py and _ops/: it raises these on purpose",

@@ -19,6 +19,7 @@ WITHOUT_A_DRIVER = (
 LIBDEVICE = (
     'for name in ("exp", "sin", "cos"):',
     "    setattr(triton_helpers.libdevice, name, lambda x, name=name: getattr(triton_helpers.tl, name)(x))",
+    "triton_helpers.libdevice.fma = lambda x, y, z: x * y + z",
     "triton_helpers.libdevice.isnan = lambda x: x != x",
     'triton_helpers.libdevice.isinf = lambda x: triton_helpers.tl.abs(x) == float("inf")',
 )
@@ -29,6 +30,17 @@ DENSE_BROADCASTS = (
     "InterpreterBuilder.create_broadcast = "
     "lambda _, x, to: TensorHandle(np.broadcast_to(x.data, to).copy(), x.dtype.scalar)",
 )
+
+# The interpreter would give None for any other function of libdevice, and fail later with words that seem inductor's.
+NO_LIBDEVICE = """\
+def lacking(*_):
+    raise NotImplementedError("the interpreter lacks this function of libdevice")
+
+
+for name, function in vars(triton_helpers.libdevice).items():
+    if getattr(function, "__module__", "") == triton_helpers.libdevice.__name__:
+        setattr(triton_helpers.libdevice, name, lacking)
+"""
 
 # Every loop that inductor generates is then Triton's.
 NO_CPP = """\
