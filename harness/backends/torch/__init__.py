@@ -123,6 +123,7 @@ class Torch(Backend):
                 [
                     *triton.IMPORTS,
                     *triton.WITHOUT_A_DRIVER,
+                    *triton.SCALARS_IN_MEMORY,
                     *triton.DENSE_BROADCASTS,
                     triton.NO_LIBDEVICE,
                     *triton.LIBDEVICE,

@@ -1,9 +1,12 @@
 """PyTorch as a person writes it."""
 
+from collections.abc import Iterator
+
 from harness.backends.notation import Notation, reshaping
 from harness.backends.site import keywords
 from harness.backends.torch import dtensor, triton
 from oracles.dtypes import COMPLEXES, DType
+from oracles.ops.transform import Derivative
 from oracles.tensor_type import Shape
 
 FULL_PRECISION = """\
@@ -28,18 +31,24 @@ class TorchNotation(Notation):
             lines += FULL_PRECISION.splitlines()
         if self.target.mode == "triton":
             imports += triton.IMPORTS
-            lines += [
-                *triton.WITHOUT_A_DRIVER,
-                *triton.DENSE_BROADCASTS,
-                *(triton.LIBDEVICE if self._may_call_libdevice() else ()),
-            ]
+            lines += self._interpreter_patches()
         if self.target.sharded:
             imports += dtensor.IMPORTS
             lines += dtensor.script_opening(settings.mesh)
         return imports, lines
 
-    def _may_call_libdevice(self) -> bool:
-        return not self.bare or "attention" in self.case.program.families()
+    def _interpreter_patches(self) -> Iterator[str]:
+        """A bare script has only those that its program may need."""
+        program = self.case.program
+        steps = program.operations()
+        adds = any(isinstance(step, Derivative) or vars(step).get("combine") == "add" for step in steps)
+        yield from triton.WITHOUT_A_DRIVER
+        if not self.bare or any(not type_.rank and type_.dtype != "float32" for type_ in program.inputs.values()):
+            yield from triton.SCALARS_IN_MEMORY
+        if not self.bare or adds:
+            yield from triton.DENSE_BROADCASTS
+        if not self.bare or "attention" in program.families():
+            yield from triton.LIBDEVICE
 
     def _kind(self, dtype: DType, inferred: bool) -> str:
         device = '"cuda"' if self.target.device == "gpu" else None

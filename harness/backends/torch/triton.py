@@ -5,13 +5,15 @@ OPTIONS = '{"cpu_backend": "triton"}'
 
 # There is no driver to ask, and nothing to compile. These names are private.
 IMPORTS = (
-    "import torch._inductor.graph",
     "import torch.utils._triton",
     "from torch._inductor.runtime import triton_helpers, triton_heuristics",
 )
 WITHOUT_A_DRIVER = (
     'torch.utils._triton.triton_hash_with_backend = lambda: "interpreter"',
     "triton_heuristics.CachingAutotuner.precompile = triton_helpers.set_driver_to_cpu = lambda *_, **__: None",
+)
+SCALARS_IN_MEMORY = (
+    "import torch._inductor.graph",
     # As for a tensor on a GPU. One of rank 0 on the CPU is passed as a number, which the interpreter takes for float32.
     "torch._inductor.graph.GraphLowering.is_unspec_arg = lambda *_: False",
 )
