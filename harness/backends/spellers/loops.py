@@ -2,7 +2,7 @@
 
 from harness.backends.site import Code, Operand, Options, Site, keywords, listed
 from harness.backends.spellers.tables import JAX, TF, TORCH
-from harness.backends.torch.table import on_device
+from harness.backends.torch.table import on_device, on_the_mesh
 from oracles.ops import glue
 from oracles.ops.gather import Where
 from oracles.ops.loops import Cond, Loop, Scan
@@ -57,7 +57,7 @@ def _takes_operators(site: Site) -> bool:
 @TORCH.of(Loop, "for while_loop")
 def torch_loop(site: Site, op: Loop) -> Options:
     kind = f"dtype=torch.{site.args[-1].dtype}{on_device(site)}"
-    yield "for", _unrolled(site, op, f"torch.arange({_span(site, op)}, {kind})")
+    yield "for", _unrolled(site, op, on_the_mesh(site, f"torch.arange({_span(site, op)}, {kind})"))
     if _takes_operators(site):
         turn = f"lambda position, carry: (position + {op.step}, {_next(site, 'carry', 'position')}{_FRESH})"
         first = f"({_first_index(site, op)}, {site.args[0]}{_FRESH})"

@@ -11,6 +11,7 @@ from oracles.ops.gather import Take
 from oracles.ops.matmul import Matmul
 from oracles.ops.transform import Vmap
 from oracles.ops.update import Segment
+from oracles.program import walk
 
 
 @TORCH.of(glue.Shard, "shard")
@@ -58,7 +59,8 @@ def _part(site: Site, x: Operand, name: str, axis: int) -> Operand:
 
 @JAX.when_sharded(Vmap, "shard_map")
 def lanes_over_devices(site: Site, op: Vmap) -> Options:
-    if _divides(site, site.result.shape[op.out_axis]) and not site.around:
+    nests = any(step.spelling.get("jax") in JAX.sharded_names.get(step.op, ()) for step, _ in walk(op.body.steps))
+    if _divides(site, site.result.shape[op.out_axis]) and not site.around and not nests:  # an axis is mapped only once
         axes = [axis and axis % arg.rank for axis, arg in zip(op.in_axes, site.args, strict=True)]
         out = op.out_axis % site.result.rank
         # The check would ask a loop in the body to say which of its states vary between devices.

@@ -83,6 +83,14 @@ LIMITS = (
         saying=r"lacks this function of libdevice",
     ),
     Limit(
+        "interpreter-loop",
+        "with NumPy 2.4, Triton 3.6's interpreter cannot run a kernel that has a loop",
+        "triton/runtime/interpreter.py: it turns the bound, an array of one element, into an int; measured in 3.6.0",
+        lambda site: site.target.mode == "triton",
+        raised_as=("builtins.TypeError",),
+        saying=r"only 0-dimensional arrays can be converted",
+    ),
+    Limit(
         "dtensor-refusal",
         "DTensor has no strategy for an operator, or asks for a tensor to be redistributed first",
         "torch/distributed/tensor/_sharding_prop.py and _ops/: it raises these on purpose",

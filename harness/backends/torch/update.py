@@ -6,7 +6,7 @@ vmap runs a few of them as a loop, which refuses to run no times, so those are n
 from harness.backends.idioms import flat_write, region_of, reshaped, spread
 from harness.backends.site import Code, Operand, Options, Site, keywords, listed
 from harness.backends.torch.indexing import as_subscript, axis_index, window_index
-from harness.backends.torch.table import SPELLINGS, allows_out, arange, into_out, on_device
+from harness.backends.torch.table import SPELLINGS, allows_out, arange, into_out, on_device, on_the_mesh
 from oracles.dtypes import COMPLEXES
 from oracles.ops import update
 from oracles.ops.keys import is_basic, is_whole, parse_slice, sole_part
@@ -188,6 +188,7 @@ def segment(site: Site, op: update.Segment) -> Options:
     data, ids = site.args
     start = f"torch.{'ones' if op.combine == 'mul' else 'zeros'}"
     start += f"({site.result.shape}, dtype=torch.{data.dtype}{on_device(site)})"
+    start = on_the_mesh(site, start)
     rows = f"{ids}{'.long()' * (ids.dtype != 'int64')}"
     if op.combine == "add":
         if 0 not in site.lanes:

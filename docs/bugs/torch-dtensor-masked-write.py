@@ -1,0 +1,40 @@
+import os
+import tempfile
+
+os.environ.update(GLOO_SOCKET_IFNAME="lo")
+
+import numpy as np
+import torch
+import torch.distributed as dist
+from torch.distributed.tensor import DTensor, Replicate, Shard, init_device_mesh
+from torch.distributed.tensor.experimental import implicit_replication
+
+torch.set_num_threads(1)
+store = tempfile.mkdtemp()
+rank = next((rank for rank in range(1, 2) if os.fork() == 0), 0)
+dist.init_process_group("gloo", f"file://{store}/ranks", rank=rank, world_size=2)
+mesh = init_device_mesh("cpu", (2,))
+
+def spread(x, *placements):
+    return (x if isinstance(x, DTensor) else DTensor.from_local(x, mesh)).redistribute(mesh, placements).clone()
+
+def distributed(function):
+    def run(*inputs):
+        with implicit_replication():
+            results = function(*(DTensor.from_local(x, mesh) for x in inputs))
+        results = torch.utils._pytree.tree_map_only(DTensor, DTensor.full_tensor, results)
+        dist.barrier()
+        return results
+    return run
+
+def f(x, m):
+    v1 = spread(x, Shard(1))
+    v3 = v1.clone()
+    v3[m] = 2.0
+    return v3
+
+x = torch.tensor([[1.0, 2.0], [3.0, 4.0]])
+m = torch.tensor([[True, False], [True, False]])
+# raises IndexError: The shape of the mask [2, 2] at index 1 does not match the shape of the indexed tensor [2, 1] at …
+got = distributed(f)(x, m)
+np.testing.assert_array_equal(got.numpy(force=True), [[2.0, 2.0], [2.0, 4.0]])
