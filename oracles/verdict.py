@@ -44,6 +44,7 @@ class CallResult:
     addresses: dict[str, int] = field(default_factory=dict)
     moved: tuple[str, ...] = ()  # inputs whose address changed during the call
     failure: Failure | None = None
+    signals: tuple[tuple[str, str], ...] = ()  # with the last call: where a watched compiler did what
 
 
 @dataclass(frozen=True, eq=False)

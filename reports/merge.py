@@ -9,6 +9,7 @@ from typing import get_args
 
 from oracles.errors import InputError
 from oracles.stored_file import naming_the_file
+from reports.corpus import Corpus
 from reports.finding import Change, Finding, FindingFiles
 from reports.folder import (
     check_run_folder,
@@ -153,6 +154,10 @@ def merge_runs(paths: Sequence[Path], out: Path, history: Path | None) -> Run:
     refuse_other_builds([*sources, *repeats])
     run = _joined_run(sources, repeats)
     finding_files = _join_findings(run, sources, repeats)
+    corpus = Corpus()
+    for source in (*sources, *repeats):
+        corpus.load(source.folder)
+    run.notes += corpus.notes
     with History(history) if history else nullcontext() as memory:
         if memory:
             memory.refuse_other_functions(run)
@@ -170,5 +175,5 @@ def merge_runs(paths: Sequence[Path], out: Path, history: Path | None) -> Run:
             # Its inputs are all still there, and a half-written folder would only block the next attempt.
             clear_run_folder(out)
             raise
-        conclude(out, run, memory, [files for files, _ in finding_files])
+        conclude(out, run, memory, [files for files, _ in finding_files], corpus)
     return run

@@ -10,6 +10,7 @@ from packaging.version import InvalidVersion, Version
 from reports.finding import FAILING, SEVERITIES, STATUSES, Cell, Finding
 from reports.reading import counted, framework_of
 from reports.run import Run
+from reports.totals import total_way, ways_of
 
 UNFINISHED = "The run did not finish: it is still going, was killed, or ran out of disk space."
 _VERDICTS = ("regressed", *STATUSES, "unchanged")
@@ -69,15 +70,23 @@ def own_code_lines(run: Run) -> list[str]:
     return lines
 
 
+def _screening_text(run: Run) -> str:
+    total = total_way(way for name, way in ways_of(run.targets.values()).items() if name.endswith("screened"))
+    if not total.programs:
+        return ""
+    leads = f"{counted(total.leads, 'lead')}, {total.followed:,} followed"
+    return f" Screened without a verdict: {counted(total.programs, 'program')} ({leads})."
+
+
 def time_text(run: Run) -> str:
-    """What triage cost, and what was skipped to keep that low."""
+    """What triage cost, what was skipped to keep that low, and what only a cheap stage saw."""
     triage = sum(target.triage_seconds for target in run.targets.values())
     total = triage + sum(target.explore_seconds for target in run.targets.values())
     skipped = sum(count for target in run.targets.values() for count in target.skipped.values())
     if not triage:
         return ""
     share = f"Triage took {triage / total:.0%} of the time."
-    return f"{share} Skipped for resembling a finding: {counted(skipped, 'program')}."
+    return f"{share} Skipped for resembling a finding: {counted(skipped, 'program')}.{_screening_text(run)}"
 
 
 def _duration(seconds: float) -> timedelta:

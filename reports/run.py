@@ -21,6 +21,18 @@ class Machine(Record):
     flags: dict[str, str] = {}  # environment variables that steer a framework, such as XLA_FLAGS
 
 
+class WayRun(Record):
+    """What one way of searching did on one target."""
+
+    programs: NonNegativeInt = 0
+    seconds: Seconds = 0.0  # of the jobs, with the following of its leads
+    cpu_seconds: Seconds = 0.0  # without that
+    leads: NonNegativeInt = 0  # screened programs that were wrong
+    followed: NonNegativeInt = 0  # those of them that ran on the real target
+    mismatches: NonNegativeInt = 0
+    causes: NonNegativeInt = 0  # that it was the first to meet
+
+
 class TargetRun(Record):
     status: Literal["ran", "unavailable", "failed"]
     reason: str = ""  # why it is unavailable or failed
@@ -44,6 +56,7 @@ class TargetRun(Record):
     refused: dict[str, int] = {}  # unsupported programs, by the "operation:NAME" that met the limit
     replaced: dict[str, int] = {}  # programs in which the user's own function gave a result, by the one it replaces
     skipped: dict[str, int] = {}  # programs that were left out for resembling a finding, by its id
+    ways: dict[str, WayRun] = {}  # a screened program is in none of the other figures, unless it was followed
     # The time of the jobs, each of which keeps one core busy.
     explore_seconds: Seconds = 0.0
     triage_seconds: Seconds = 0.0

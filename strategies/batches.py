@@ -1,16 +1,17 @@
 """The campaign's stream: numbered batches of distinct drafts, each decided by a seed and its number."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 from random import Random
 
 from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
+from hypothesis import strategies as st
 
 from oracles.ops.base import Family
 from strategies.choices import Choices
 from strategies.draft import Draft
 from strategies.features import Features
 from strategies.mixing import choose_features
-from strategies.programs import drafts
+from strategies.programs import new_draft
 
 # Small, so that the features change often. Hypothesis starts each batch with its simplest example.
 BATCH_SIZE = 20
@@ -26,18 +27,29 @@ _EXPLORE = settings(
 )
 
 
-def batch_features(run_seed: int, number: int, families: Collection[Family]) -> Features:
-    return choose_features(Choices(Random(f"features {run_seed} {number}").randrange), families)
+def batch_features(
+    run_seed: int, number: int, families: Collection[Family], yields: Mapping[Family, float] | None = None
+) -> Features:
+    return choose_features(Choices(Random(f"features {run_seed} {number}").randrange), families, yields)
 
 
-def batch(run_seed: int, number: int, features: Features) -> list[Draft]:
-    drawn: list[Draft] = []
+def drawn_by(make: Callable[[Choices], Draft | None], key: str, count: int = BATCH_SIZE) -> list[Draft]:
+    """What `make` builds from the choices that Hypothesis draws for the seed `key`."""
+    drawn: list[Draft | None] = []
 
-    @seed(f"programs {run_seed} {number}")
-    @settings(_EXPLORE, max_examples=_HUGE_BATCH_SIZE if features.max_elements > 10_000 else BATCH_SIZE)
-    @given(drafts(features, quick=True))
-    def collect(draft: Draft) -> None:
+    @seed(key)
+    @settings(_EXPLORE, max_examples=count)
+    @given(st.composite(lambda draw: make(Choices.drawn_in_blocks(draw)))())
+    def collect(draft: Draft | None) -> None:
         drawn.append(draft)
 
     collect()
-    return drawn[1:]
+    return list(filter(None, drawn[1:]))
+
+
+def batch_size(features: Features) -> int:
+    return _HUGE_BATCH_SIZE if features.max_elements > 10_000 else BATCH_SIZE
+
+
+def batch(run_seed: int, number: int, features: Features) -> list[Draft]:
+    return drawn_by(lambda choose: new_draft(choose, features), f"programs {run_seed} {number}", batch_size(features))

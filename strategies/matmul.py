@@ -23,11 +23,10 @@ def _free_sizes(build: Builder, x: Value, count: int) -> Shape:
 def matmul(build: Builder, x: Value) -> Value:
     need(x.rank)
     choose, x = build.choose, number(build, x)
-    flags = 50 if x.dtype in COMPLEXES else 25  # for complex values a flag has two meanings
-    on_left, own_flag = not choose.chance(35), x.rank > 1 and choose.chance(flags)
+    on_left, own_flag = not choose.chance(35), x.rank > 1 and choose.chance(25)
     inner = x.shape[-1 if x.rank == 1 or on_left != own_flag else -2]
     form = choose.weighted({"matrix": 5, "batch": 4 * (x.rank > 2), "vector": 2, "broadcast": 2})
-    other_flag = form != "vector" and choose.chance(flags)
+    other_flag = form != "vector" and choose.chance(25)
     (free,) = _free_sizes(build, x, 1)
     shape: Shape = (inner,) if form == "vector" else (inner, free) if on_left != other_flag else (free, inner)
     if form == "batch":

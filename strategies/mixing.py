@@ -5,9 +5,8 @@ every program draws from all of them, and one noisy bug cannot spoil every progr
 """
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import NamedTuple
 
 from oracles.case import Settings
 from oracles.dtypes import FLOATS, DType
@@ -19,6 +18,7 @@ from strategies.recipe import RECIPES, recipes_of, weights_of
 
 # These join some of the others in a batch, seldom more than one at a time.
 _GUESTS: tuple[Family, ...] = ("order", "layout", "attention", "loop", "training")
+_GUEST_ODDS = 0.14
 _SIZE_WEIGHTS = {"small": 50, "vector": 34, "byte": 11, "huge": 5}
 _DTYPE_WEIGHTS: dict[DType, int] = {
     "float32": 42, "float64": 10, "int32": 9, "int64": 6, "float16": 6, "bfloat16": 6,
@@ -27,44 +27,12 @@ _DTYPE_WEIGHTS: dict[DType, int] = {
 _INDEX_WEIGHTS: dict[DType, int] = {"int64": 48, "int32": 32, "int8": 8, "int16": 6, "uint8": 6}
 
 
-class Theme(NamedTuple):
-    """A kind of program that a wide mix of steps seldom gives. A few other steps join those that it names."""
-
-    percent: int  # of the batches
-    family: Family
-    opening: dict[str, int]
-    others: dict[str, int]
-    sizes: dict[str, int] = _SIZE_WEIGHTS
-
-
-# Several writes and views of the same few tensors.
-_MEMORY = Theme(17, "update", {"assign_slice": 10}, {"slice": 3})
-_THEMES = (
-    _MEMORY,
-    # A product with the arithmetic that compilers fuse into it, at the sizes where they change kernels.
-    Theme(
-        9, "matmul", weights_of("matmul"), {"binary": 14, "reduce": 8}, {"small": 3, "vector": 3, "byte": 1, "huge": 3}
-    ),
-    # Work on a tensor whose size depends on data.
-    Theme(4, "gather", {"mask": 8}, {"slice": 5, "binary": 3}),
-)
-
-
 def _some_of(choose: Choices, recipes: dict[str, int], percent: int) -> dict[str, int]:
     kept = {name: weight for name, weight in recipes.items() if choose.chance(percent)}
     return kept or {choose.weighted(recipes): 4}
 
 
-def _choose_theme(choose: Choices, wanted: list[Family]) -> Theme | None:
-    luck = choose.below(100)
-    for theme in _THEMES:
-        luck -= theme.percent
-        if luck < 0:
-            return theme if theme.family in wanted else None
-    return None
-
-
-def _fitted_to(features: Features, recipes: Collection[str]) -> Features:
+def fitted_to(features: Features, recipes: Collection[str]) -> Features:
     """With the dtypes and data that `recipes` need."""
     families = {RECIPES[name].family for name in recipes}
     if "derivative" in recipes or "training" in families:
@@ -75,29 +43,28 @@ def _fitted_to(features: Features, recipes: Collection[str]) -> Features:
     return features
 
 
-def choose_features(choose: Choices, families: Collection[Family] = FAMILIES) -> Features:
+def choose_features(
+    choose: Choices, families: Collection[Family] = FAMILIES, yields: Mapping[Family, float] | None = None
+) -> Features:
+    """`yields` multiply the odds of the families that have lately found new causes."""
     wanted = [family for family in FAMILIES if family in families]
-    theme = _choose_theme(choose, wanted)
-    about_memory = theme is _MEMORY
-    opening: dict[str, int] = {}
-    if theme:
-        opening = (_some_of(choose, weights_of("update"), 12) if about_memory else {}) | theme.opening
-        recipes = opening | _some_of(choose, weights_of(None), 20) | theme.others
-    else:
-        chosen = [family for family in wanted if choose.chance(16 if family in _GUESTS else 50)] or [
-            choose.pick(wanted)
-        ]
-        mixes = {family: _some_of(choose, weights_of(family), 50) for family in chosen}
-        guests = [family for family in chosen if family in _GUESTS]
-        opening = {name: weight for family in guests or chosen for name, weight in mixes[family].items()}
-        recipes = {name: weight for mix in mixes.values() for name, weight in mix.items()}
-        recipes |= _some_of(choose, weights_of(None), 40)
-    size_class = choose.weighted(theme.sizes if theme else _SIZE_WEIGHTS)
+
+    def joins(family: Family) -> bool:
+        odds = (_GUEST_ODDS if family in _GUESTS else 1.0) * (yields or {}).get(family, 1.0)
+        return choose.chance(round(100 * odds / (1 + odds)))
+
+    chosen = list(filter(joins, wanted)) or [choose.pick(wanted)]
+    mixes = {family: _some_of(choose, weights_of(family), 50) for family in chosen}
+    guests = [family for family in chosen if family in _GUESTS]
+    opening = {name: weight for family in guests or chosen for name, weight in mixes[family].items()}
+    recipes = {name: weight for mix in mixes.values() for name, weight in mix.items()}
+    recipes |= _some_of(choose, weights_of(None), 40)
+    size_class = choose.weighted(_SIZE_WEIGHTS)
     dtypes = [choose.weighted(_DTYPE_WEIGHTS) for _ in range(2)]
-    if not about_memory and size_class != "huge" and choose.chance(33):
+    if size_class != "huge" and choose.chance(28):
         recipes |= {"derivative": sum(recipes.values()), "detach": choose.chance(30)}
         dtypes[0] = choose.pick(("float32", "float32", "float32", "float64", "float16", "bfloat16"))
-    later_calls: LaterCalls = choose.weighted({"data": 80, "layout": 30 if about_memory else 6, "size": 9})
+    later_calls: LaterCalls = choose.weighted({"data": 80, "layout": 8, "size": 9})
     features = Features(
         recipes=recipes,
         opening=opening,
@@ -107,7 +74,7 @@ def choose_features(choose: Choices, families: Collection[Family] = FAMILIES) ->
         long_sizes=SIZE_CLASSES[size_class],
         common_size=choose.pick((2, 3, 3, 4)) if choose.chance(30) else None,
         empty=choose.chance(14),
-        in_place=choose.pick((50, 75, 95) if about_memory else (0, 30, 60, 90)),
+        in_place=choose.pick((0, 30, 60, 90)),
         special_values="derivative" not in recipes,
         layouts=later_calls == "layout" or choose.chance(25),
         later_calls=later_calls,
@@ -119,14 +86,14 @@ def choose_features(choose: Choices, families: Collection[Family] = FAMILIES) ->
         misuse=set(wanted) >= set(FAMILIES).difference(_GUESTS) and choose.chance(1),
         ordered_indices=any(RECIPES[name].family == "order" for name in recipes),
     )
-    return _fitted_to(features, recipes)
+    return fitted_to(features, recipes)
 
 
 def focused(features: Features, operations: Collection[str], dtypes: tuple[DType, ...]) -> Features:
     """`features`, with a third of the steps going to `operations`, in whatever context the batch has."""
     wanted = recipes_of(operations)
     features = replace(features, misuse=False, dtypes=dtypes or features.dtypes)
-    features = _fitted_to(features, wanted)
+    features = fitted_to(features, wanted)
     if "derivative" in wanted:
         features = replace(
             features, dtypes=tuple(dtype for dtype in features.dtypes if dtype in FLOATS) or ("float32",)

@@ -48,7 +48,7 @@ def exact_slice(build: Builder, length: int, count: int) -> str:
     return f"{first}:{last}" + (f":{step}" if step > 1 else "")
 
 
-def _carved(build: Builder, source: Value, shape: Shape) -> Value:
+def carved(build: Builder, source: Value, shape: Shape) -> Value:
     extra = source.rank - len(shape)
     key: list[int | str] = [build.choose.below(size) for size in source.shape[:extra]]
     key += [exact_slice(build, length, count) for length, count in zip(source.shape[extra:], shape, strict=True)]
@@ -57,7 +57,7 @@ def _carved(build: Builder, source: Value, shape: Shape) -> Value:
 
 def elsewhere_in(build: Builder, x: Value, shape: Shape) -> Value | None:
     """A part of `x` itself, to be written back into it."""
-    return _carved(build, x, shape) if shape and shape != x.shape and _holds(x, shape) else None
+    return carved(build, x, shape) if shape and shape != x.shape and _holds(x, shape) else None
 
 
 def _holds(source: Value, shape: Shape) -> bool:
@@ -76,7 +76,7 @@ def operand(build: Builder, dtype: DType, shape: Shape) -> Value:
     if source == "same":
         return choose.pick(same[::-1])
     if source == "slice":
-        return _carved(build, choose.pick(related[::-1]), shape)
+        return carved(build, choose.pick(related[::-1]), shape)
     if source == "constant":
         small = 0 < math.prod(shape) <= LARGEST_CONSTANT and choose.chance(40)
         return drawn_constant(build, dtype, shape, VALUES) if small else scalar(build, dtype, shape)

@@ -75,6 +75,7 @@ class Pace(NamedTuple):
     beside: str = ""
     releases: str = ""  # that have such a mode
     uneven: int = 100  # percent of its chances to split an axis unevenly that a sharded mode takes
+    screens: bool = False  # programs are first tried with the back end's `shortcut`
     leaves_out: tuple[str, ...] = ()  # kinds of program that it could only refuse, and that are not drawn for it
 
 
@@ -154,6 +155,11 @@ class Backend:
     def shortcut(self, target: Target) -> Switch | None:
         """Turns off the compiler's slowest part. A case that still fails is reduced that way, then checked without."""
         return None
+
+    def watch(self, target: Target) -> str:
+        """Source that follows the launch, and fills the set `signals` with what the compiler does, as pairs: some
+        text whose last variable is of the part of the program that it was done to, and a few words."""
+        return ""
 
     def cleanup(self, target: Target) -> str:
         """Source that a worker runs after each case, to forget it. If it raises, the worker is replaced."""

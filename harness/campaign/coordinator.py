@@ -2,12 +2,15 @@
 
 from collections import Counter
 from collections.abc import Collection
+from dataclasses import replace
 
 from harness.backends.site import Target
 from harness.campaign.clock import Clock
 from harness.campaign.explore.counts import Totals
-from harness.campaign.explore.explorer import Turn
+from harness.campaign.explore.feedback import Feedback
 from harness.campaign.explore.schedule import Schedule
+from harness.campaign.explore.turn import Turn
+from harness.campaign.explore.ways import DRAWN
 from harness.campaign.jobs.dispatch import Dispatcher, Job
 from harness.campaign.jobs.job import Outcome, Work
 from harness.campaign.plan import Plan
@@ -17,6 +20,7 @@ from harness.experiments.rerun import Replay
 from harness.experiments.verify import Verify
 from harness.own.verdict import UNTRACEABLE
 from harness.targets import all_targets
+from reports.corpus import Corpus
 from reports.finding import STATUSES
 from reports.run import TargetRun
 
@@ -31,14 +35,15 @@ _MAX_UNTRACEABLE = 8  # programs, before a compiler is taken not to accept the u
 
 
 class Coordinator:
-    def __init__(self, plan: Plan, dispatcher: Dispatcher, record: Recorder, replays: Replays) -> None:
+    def __init__(self, plan: Plan, dispatcher: Dispatcher, record: Recorder, replays: Replays, corpus: Corpus) -> None:
         self.plan, self.dispatcher, self.record, self.replays = plan, dispatcher, record, replays
         self.run, self.triage, self.clock = record.run, record.triage, Clock(plan.seconds)
         self.targets = [target for target, probe in dispatcher.probes.items() if probe.report.status == "ran"]
         self.witnesses = tuple(
             t for t in all_targets() if t in plan.selection.targets or (plan.cross_check and t.device == "cpu")
         )
-        self.schedule, self.totals = Schedule(self.targets, plan.shard, plan.seconds), Totals(self.run)
+        self.schedule, self.totals = Schedule(self.targets, plan.shard, plan.seconds, plan.methods()), Totals(self.run)
+        self.feedback = Feedback(plan, self.run, corpus, self.schedule)
         self._experiments: dict[Job, tuple[object, ...]] = {}  # the key of the one that each is doing
         self._lost_replays: set[tuple[str, Target]] = set()
         self._errors: Counter[Target] = Counter()
@@ -55,6 +60,7 @@ class Coordinator:
         # A decision to stop must rest on all that has been seen.
         goes_on = bool(self._explorable() or self.replays.required) or self._replaying()
         self.record.refresh(if_cheap=goes_on or (dispatcher.working() and clock.left_for_triage() > 0))
+        self.feedback.credit(self.record.groups)
         for job in dispatcher.idle():
             if task := self._next_task(job):
                 dispatcher.start(job, task, self._seconds_for(job, task))
@@ -125,7 +131,11 @@ class Coordinator:
         old = bool(plan.builds) and self._on_old[target] < _OLD_BUILD_SHARE * explored - _TURN_SECONDS / 2
         nuisances = tuple(self.record.nuisances.get((target.framework, old), ()))
         seconds, focus = min(_TURN_SECONDS, self.clock.seconds / 40), plan.focus.get(target.framework, ())
-        return Turn(target, plan.seed, plan.families, self.schedule.take(target), nuisances, seconds, room, focus, old)
+        way = DRAWN if room else self.schedule.next_way(target, self.feedback.can_mutate(target))
+        turn = Turn(target, plan.seed, plan.families, self.schedule.take(target, way), nuisances, seconds, room, focus)
+        parents = self.feedback.parents(target) if way.origin == "mutated" else ()
+        learns = "mutation" in plan.methods() and not old
+        return replace(turn, old=old, way=way, parents=parents, yields=self.feedback.yields(), learns=learns)
 
     def _begin(self, job: Job, key: tuple[object, ...]) -> None:
         self.triage.started(key)
@@ -160,8 +170,6 @@ class Coordinator:
             sample, key = self.triage.samples[shown.id], ("verify", shown.id)
             if (due or spare) and sample.target in able and self.triage.may_start(key):
                 self._begin(job, key)
-                if finding.status == "new":
-                    self.schedule.reward(sample.target)
                 bare, careful = (self.record.folders.reproducer(shown, bare) for bare in (True, False))
                 return Verify(sample, bare, careful, self.witnesses, tuple(self.targets))
         return None
@@ -207,9 +215,13 @@ class Coordinator:
         target, record = turn.target, self.run.targets[str(turn.target)]
         if not outcome:
             # The first batch may be what went wrong, so it is not tried again.
-            self.schedule.settle(target, seconds, turn.batches[1:])
+            self.schedule.settle(target, seconds, turn.batches[1:], turn.way)
             return
-        self.schedule.settle(target, seconds, outcome.counts.remaining)
+        met, cpu = len(outcome.samples), outcome.own_cpu + outcome.framework_cpu
+        self.totals.add_way(target, turn.way, outcome.counts, seconds, cpu, met)
+        triage = record.triage_seconds * met / max(1, sum(way.mismatches for way in record.ways.values()))
+        self.schedule.settle(target, seconds, outcome.counts.remaining, turn.way, triage)
+        self.feedback.take(turn, outcome.counts, outcome.samples, seconds)
         self.totals.add(target, outcome.counts, outcome.own_cpu, outcome.framework_cpu)
         self.clock.exploring += seconds
         self._on_old[target] += seconds if turn.old else 0.0

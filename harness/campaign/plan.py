@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness.campaign.explore.focus import Focus
+from harness.campaign.explore.ways import METHODS, Method
 from harness.targets import Selection
 from harness.worker.pool import WorkerOptions
 from oracles.case import Case
 from oracles.ops.base import Family
 from reports.known import Known
 from reports.run import Builds, FailOn, Shard
+from strategies.features import FAMILIES
 
 
 @dataclass(frozen=True)
@@ -29,3 +31,20 @@ class Plan:
     known: Sequence[Known] = ()
     fail_on: FailOn = "new"
     cases: Mapping[str, Case] = field(default_factory=dict)
+    without: tuple[Method, ...] = ()
+
+    @property
+    def learns(self) -> bool:
+        """What is learnt depends on timing, so a run of so many programs keeps to the seed's stream."""
+        return self.programs is None and not self.workers.own.replacements
+
+    def is_narrowed(self) -> bool:
+        return bool(self.focus) or len(self.families) < len(FAMILIES)
+
+    def methods(self) -> list[Method]:
+        unwanted = set(self.without if self.learns else METHODS)
+        if self.focus or "update" not in self.families:
+            unwanted.add("enumeration")
+        if self.workers.own.setups:  # it may have changed what comes after the cheap stage
+            unwanted.add("screening")
+        return [method for method in METHODS if method not in unwanted]

@@ -20,6 +20,7 @@ from harness.campaign.availability import (
 )
 from harness.campaign.coordinator import Coordinator
 from harness.campaign.explore.coverage import reachable_keys
+from harness.campaign.explore.sketches import parent_of
 from harness.campaign.jobs.dispatch import Dispatcher, Jobs, JobsLostError
 from harness.campaign.plan import Plan
 from harness.campaign.record import Recorder
@@ -27,6 +28,7 @@ from harness.campaign.replay import Replays
 from harness.signals import on_stop_signals
 from harness.targets import parse_target, this_machine
 from oracles.errors import InputError
+from reports.corpus import Corpus
 from reports.folder import create_run_folder
 from reports.history import History
 from reports.past import Past
@@ -117,14 +119,18 @@ def run_campaign(plan: Plan, jobs: Jobs, history: History | None, watch: Watcher
         remembered = {files.finding.id: files for files in history.remembered()} if history else {}
         record = Recorder(plan, run, remembered, past)
         replays = Replays(plan, remembered, past, {parse_target(name): v for name, v in run.versions().items()})
+        corpus = Corpus(check=parent_of)
+        if history:
+            history.fill(corpus)
+            run.notes += corpus.notes
         create_run_folder(plan.out)
         with _as_a_problem(run):
             record.save()
-            _drive(Coordinator(plan, dispatcher, record, replays), stop, watch)
+            _drive(Coordinator(plan, dispatcher, record, replays, corpus), stop, watch)
         with _as_a_problem(run):
             record.refresh()
             record.save()
         _close(record, dispatcher, replays, stop.is_set())
         assign_statuses(run, past)
-        conclude(plan.out, run, history, map(record.folders.files, record.groups))
+        conclude(plan.out, run, history, map(record.folders.files, record.groups), corpus)
     return run

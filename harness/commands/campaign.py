@@ -15,6 +15,7 @@ import psutil
 import typer
 
 from harness.campaign.explore.focus import parse_focus
+from harness.campaign.explore.ways import METHODS, Method
 from harness.campaign.jobs.dispatch import Jobs
 from harness.campaign.jobs.local import LocalJobs
 from harness.campaign.plan import Plan
@@ -61,6 +62,9 @@ class CampaignOptions:
     )
     fail_on: Annotated[FailOn, typer.Option(help="`open` also fails on ongoing findings.")] = "new"
     shard: Annotated[str | None, typer.Option(metavar="I/N", help="Take part I of N of the seed's stream.")] = None
+    without: Annotated[
+        list[str] | None, typer.Option(metavar="|".join(METHODS), help="Leave out a method of the search.")
+    ] = None
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on a Dask cluster.")] = None
     timeout: options.Timeout = None
     no_cross_check: Annotated[
@@ -86,6 +90,12 @@ def _families(names: list[str] | None) -> tuple[Family, ...]:
     for name in set(names or ()).difference(FAMILIES):
         raise InputError(f"--family {name}: choose from {', '.join(FAMILIES)}")
     return tuple(family for family in FAMILIES if not names or family in names)
+
+
+def _methods(names: list[str]) -> tuple[Method, ...]:
+    for name in set(names).difference(METHODS):
+        raise InputError(f"--without {name}: choose from {', '.join(METHODS)}")
+    return tuple(method for method in METHODS if method in names)
 
 
 def _jobs(jobs: int | None, scheduler: str | None, workers: WorkerOptions) -> Jobs:
@@ -122,6 +132,7 @@ def plan_of(given: CampaignOptions, selection: Selection) -> Plan:
         known=known + shipped,
         fail_on=given.fail_on,
         cases=load_cases(given.cases) if given.cases else {},
+        without=_methods(given.without or []),
     )
     check_run_folder(plan.out)
     return plan

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from harness.backends.site import Target
 from harness.campaign.explore.counts import Counts
-from harness.campaign.explore.explorer import Explorer, Turn
+from harness.campaign.explore.explorer import Explorer
 from harness.campaign.explore.focus import Focus
+from harness.campaign.explore.turn import Turn
 from harness.experiments.reduce import Reduce
 from harness.experiments.sample import Sample, sample_of
 from harness.own.options import Imported, parse_imported

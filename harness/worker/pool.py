@@ -110,7 +110,8 @@ def _call_result(reply: Mapping[str, Any], backend: Backend) -> CallResult:
         {name: Tensor(dtype, unpack(packed)) for name, (dtype, packed) in reply[part].items()}
         for part in ("outputs", "after")
     )
-    return CallResult(outputs, after, reply.get("addresses", {}), tuple(reply.get("moved", ())))
+    moved, signals = (tuple(reply.get(part, ())) for part in ("moved", "signals"))
+    return CallResult(outputs, after, reply.get("addresses", {}), moved, signals=signals)
 
 
 class WorkerPool:

@@ -10,11 +10,9 @@ from random import Random
 from harness.targets import all_targets, pace_of, parse_target
 from oracles.case_file import parse_case
 from oracles.errors import InvalidCaseError
-from strategies.builder import Builder
 from strategies.choices import Choices
-from strategies.draft import Draft
 from strategies.mixing import choose_features
-from strategies.programs import build_program
+from strategies.programs import new_draft
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "harness" / "examples"
@@ -38,12 +36,12 @@ def seeded_cases(count, data_sets=1):
     """Generated cases that depend on no Hypothesis release."""
     for seed in range(count):
         choose = Choices(Random(seed).randrange)
-        build = Builder(choose, choose_features(choose))
-        if build.features.max_elements > 10_000:
+        features = choose_features(choose)
+        if features.max_elements > 10_000:
             continue
-        program = build_program(build)
+        draft = new_draft(choose, features)
         try:
-            expanded = program.inputs and Draft(program, build.roles, build.features, seed).expand(data_sets)
+            expanded = draft and draft.expand(data_sets)
         except InvalidCaseError:
             continue
         if expanded:

@@ -9,9 +9,10 @@ import psutil
 import pytest
 
 from harness.campaign.explore.counts import Counts
-from harness.campaign.explore.explorer import Explorer, Turn
+from harness.campaign.explore.explorer import Explorer
 from harness.campaign.explore.identity import structure_digest
 from harness.campaign.explore.schedule import Schedule
+from harness.campaign.explore.turn import Turn
 from harness.campaign.jobs.job import close_job, perform
 from harness.targets import parse_target
 from harness.worker.pool import WorkerOptions

@@ -9,11 +9,12 @@ from harness.backends import backends
 from harness.backends.backend import Pace
 from harness.backends.emit import emit
 from harness.campaign.explore.counts import Counts
-from harness.campaign.explore.explorer import Explorer, Turn
+from harness.campaign.explore.explorer import Explorer
 from harness.campaign.explore.packs import Member, WaitingPacks, run_pack
 from harness.campaign.explore.schedule import Schedule
 from harness.campaign.explore.selection import ProgramPicker, SpellingPicker
 from harness.campaign.explore.skipping import Nuisance, Skipping
+from harness.campaign.explore.turn import Turn
 from harness.check import check_case
 from harness.targets import check_unprobed, parse_target
 from harness.worker.pool import UnavailableError, WorkerPool

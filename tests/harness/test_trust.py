@@ -10,7 +10,8 @@ import psutil
 import pytest
 
 from harness.campaign.availability import thin_verdicts
-from harness.campaign.explore.explorer import Explorer, Turn
+from harness.campaign.explore.explorer import Explorer
+from harness.campaign.explore.turn import Turn
 from harness.campaign.jobs import job
 from harness.worker.pool import WorkerOptions
 from oracles.case import Settings

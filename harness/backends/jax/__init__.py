@@ -11,6 +11,7 @@ from harness.backends.backend import SELF_CHECK, Backend, Frame, Pace, Switch
 from harness.backends.jax import gather, glue, matmul, update  # noqa: F401  (they fill the table)
 from harness.backends.jax.limits import LIMITS
 from harness.backends.jax.notation import FULL_PRECISION, SPEC_IMPORT, JaxNotation, mesh_line
+from harness.backends.jax.signals import WATCH
 from harness.backends.jax.table import SPELLINGS
 from harness.backends.site import Target, keywords, listed
 from oracles.case import MESHES, Case, Settings
@@ -141,6 +142,9 @@ class Jax(Backend):
             name: Switch(_jit(options), f"run = {_jit(_options(target, settings) | options, settings.dynamic)}")
             for name, options in xla.OPTIONS.items()
         }
+
+    def watch(self, target: Target) -> str:
+        return WATCH if target.compiled else ""
 
     def quick_settings(self, target: Target, case: Case, release: Version) -> Settings:
         return case.settings.replace(quick_codegen=target.device == "cpu" and release in SpecifierSet(_QUICK_RELEASES))

@@ -11,6 +11,7 @@ from harness.backends.site import Code, Target, keywords, listed
 from harness.backends.torch import dtensor, gather, glue, matmul, triton, update  # noqa: F401  (they fill the table)
 from harness.backends.torch.limits import LIMITS
 from harness.backends.torch.notation import FULL_PRECISION, TorchNotation
+from harness.backends.torch.signals import WATCH
 from harness.backends.torch.switches import WITHOUT_CODE_GENERATION, switches_of
 from harness.backends.torch.table import SPELLINGS
 from oracles.case import Case, Settings
@@ -68,7 +69,7 @@ class Torch(Backend):
     paces = {
         "eager": Pace(share=1.0, head_start=6.0, spellings=3, reduce_seconds=40.0),
         "aot": Pace(share=2.0, keep=0.25, pack=6, reduce_seconds=90.0, operations=9),
-        "inductor": Pace(share=6.0, keep=0.2, pack=14, quick=1.0, reduce_seconds=240.0, operations=8),
+        "inductor": Pace(share=6.0, keep=0.2, pack=14, quick=1.0, reduce_seconds=240.0, operations=8, screens=True),
         "triton": Pace(
             2.5,
             keep=0.25,
@@ -193,6 +194,9 @@ class Torch(Backend):
 
     def shortcut(self, target: Target) -> Switch | None:
         return WITHOUT_CODE_GENERATION if target.mode in ("inductor", "triton") else None
+
+    def watch(self, target: Target) -> str:
+        return WATCH if target.mode in ("inductor", "triton") else ""
 
     def cleanup(self, target: Target) -> str:
         # A failed compilation can leave a forward-mode level or a transform open, which would fail later programs.

@@ -5,7 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from harness.backends.site import Target
-from reports.run import Run
+from harness.campaign.explore.turn import Parent
+from harness.campaign.explore.ways import Way
+from reports.run import Run, WayRun
+from reports.totals import total_way
 
 
 @dataclass
@@ -19,6 +22,12 @@ class Counts:
     replaced: Counter[str] = field(default_factory=Counter)
     skipped: Counter[str] = field(default_factory=Counter)
     coverage: Counter[str] = field(default_factory=Counter)
+    screened: set[int] = field(default_factory=set)  # digests
+    leads: int = 0
+    followed: int = 0
+    following_cpu: float = 0.0
+    novel: list[tuple[Parent, list[str]]] = field(default_factory=list)  # with their signals, the new ones first
+    wrong: dict[str, Parent] = field(default_factory=dict)  # by the id of the mismatch's observation
     remaining: list[int] = field(default_factory=list)  # the batches that it did not start
 
 
@@ -48,3 +57,15 @@ class Totals:
         record.coverage = _added(record.coverage, counts.coverage)
         record.cpu_seconds = round(record.cpu_seconds + own_cpu + framework_cpu, 3)
         record.framework_seconds = round(record.framework_seconds + framework_cpu, 3)
+
+    def add_way(self, target: Target, way: Way, counts: Counts, seconds: float, cpu: float, mismatches: int) -> None:
+        ways = self.run.targets[str(target)].ways
+        turn = WayRun(
+            programs=len(counts.screened if way.screened else counts.programs),
+            seconds=round(seconds, 3),
+            cpu_seconds=round(max(0.0, cpu - counts.following_cpu), 3),
+            leads=counts.leads,
+            followed=counts.followed,
+            mismatches=mismatches,
+        )
+        ways[str(way)] = total_way([ways.get(str(way), WayRun()), turn])

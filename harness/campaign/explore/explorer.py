@@ -3,66 +3,60 @@
 import contextlib
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from random import Random
 
 from harness.backends import backends
-from harness.backends.backend import Limit, UnsupportedError
+from harness.backends.backend import Limit, Switch, UnsupportedError
 from harness.backends.emit import Chooser, Source, data_facts, emit
 from harness.backends.site import Target
 from harness.campaign.explore import coverage
 from harness.campaign.explore.counts import Counts
 from harness.campaign.explore.focus import Focus, FocusedSpelling
 from harness.campaign.explore.identity import sequence_digest, spelled_digest, structure_digest
+from harness.campaign.explore.leads import Leads
 from harness.campaign.explore.packs import Judged, Member, WaitingPacks, run_pack
 from harness.campaign.explore.selection import ProgramPicker, SpellingPicker
 from harness.campaign.explore.skipping import Nuisance, Skipping
+from harness.campaign.explore.supply import supply
+from harness.campaign.explore.turn import Turn
+from harness.campaign.explore.ways import DRAWN, Way
 from harness.check import missing_from_release
 from harness.experiments.sample import Sample, sample_of, separate_mismatches
 from harness.judge import Verdict
 from harness.own.verdict import NOT_CALLED
 from harness.worker.pool import OutOfTimeError, WorkerPool
 from oracles.case import Case
-from oracles.ops.base import Family
 from oracles.verdict import Mismatch
-from strategies.batches import batch, batch_features
 from strategies.choices import Choices
 from strategies.draft import Draft
-from strategies.features import Features
-from strategies.kernels import for_kernel
-from strategies.mixing import focused, without
 from strategies.sharding import choose_mesh, sharded
 
 # Once compiled, a further data set costs almost nothing.
 DATA_SETS = {False: 5, True: 9}
 # Users compile one program at a time, and without the quick settings, so this share of the programs runs that way.
 _UNPACKED_SHARE = 0.03
-
-
-@dataclass(frozen=True)
-class Turn:
-    """A few seconds of exploration."""
-
-    target: Target
-    seed: int
-    families: tuple[Family, ...]
-    batches: tuple[int, ...]
-    nuisances: tuple[Nuisance, ...]
-    seconds: float  # start no batch after this long
-    programs: int | None  # stop at this many
-    focus: tuple[Focus, ...] = ()  # every one must be met
-    old: bool = False  # on the old build of a comparison
+_SCREENED_KEEP = 0.5
+_SCREENED_DATA_SETS = 3  # a graph pass does not look at the data
 
 
 class Explorer:
-    """One target's explorer in one job. It keeps what it has seen from turn to turn."""
+    """One target's explorer in one job, for one way. It keeps what it has seen from turn to turn."""
 
-    def __init__(self, pool: WorkerPool, target: Target) -> None:
+    def __init__(self, pool: WorkerPool, target: Target, way: Way = DRAWN, signals: set[str] | None = None) -> None:
+        """`signals` are those that the target has given so far, in any way."""
         self.pool, self.target, self.backend = pool, target, backends()[target.framework]
         self.pace = self.backend.paces[target.mode]
-        self.replacements = pool.options.own.replacements_in(target.framework)
-        if self.replacements:  # its programs differ in sizes and not in steps, and a decline would spoil a pack
+        if pool.options.own.replacements_in(target.framework):
+            # Its programs differ in sizes and not in steps, and a decline would spoil a pack.
             self.pace = self.pace._replace(keep=1.0, pack=1, spellings=1, transforms=1.0)
+        if way.screened:
+            self.pace = self.pace._replace(keep=_SCREENED_KEEP, data_sets=_SCREENED_DATA_SETS, quick=0.0)
+        if way.origin != "drawn":  # the corpus or the enumeration has done most of the choosing
+            self.pace = self.pace._replace(keep=1.0 if way.origin == "enumerated" else min(1.0, 2 * self.pace.keep))
+        self.shortcut = self.backend.shortcut(target) if way.screened else None
+        self.signals, self.leads = set() if signals is None else signals, Leads()
+        self.watch: tuple[Switch, ...] = ()
         self.programs, self.spellings = ProgramPicker(self.pace), SpellingPicker()
         self.skipping, self.waiting = Skipping(), WaitingPacks(self.pace.pack)
         self.rng, self.counts = Random(), Counts()
@@ -72,6 +66,7 @@ class Explorer:
     def explore(self, turn: Turn, counts: Counts, mismatches: list[Sample]) -> None:
         """Fills `counts` and `mismatches` as it goes, so that an error loses nothing of either."""
         self.counts, self.mismatches, self.nuisances = counts, mismatches, turn.nuisances
+        self.watch = (Switch("", watch),) if turn.learns and (watch := self.backend.watch(self.target)) else ()
         until, counts.remaining = time.monotonic() + turn.seconds, list(turn.batches)
         with contextlib.suppress(OutOfTimeError):
             while counts.remaining and time.monotonic() < until and not mismatches and self._room(turn) > 0:
@@ -80,32 +75,20 @@ class Explorer:
     def _room(self, turn: Turn) -> int:
         return 10**9 if turn.programs is None else turn.programs - len(self.counts.programs)
 
-    def _features(self, turn: Turn, number: int) -> Features:
-        features = batch_features(turn.seed, number, turn.families)
-        if self.pace.leaves_out:
-            features = without(features, self.pace.leaves_out)
-        for focus in turn.focus:
-            if focus.replaced:
-                choose = Choices(Random(f"kernel {turn.seed} {number}").randrange)
-                in_place = all(each.in_place for each in self.replacements)
-                features = for_kernel(choose, features, focus.hosts, focus.dtypes, in_place)
-            else:
-                features = replace(focused(features, focus.hosts, focus.dtypes), lengths=Features.lengths)
-        return features
-
     def _run_batch(self, turn: Turn, number: int) -> None:
         self.rng = self.spellings.rng = Random(f"spellings {turn.seed} {number}")
-        features = self._features(turn, number)
-        distinct = {structure_digest(draft.program): draft for draft in batch(turn.seed, number, features)}
+        drafts, self.spellings.inherited = supply(turn, number, self.pool.options.own)
+        distinct = {structure_digest(draft.program): draft for draft in drafts}
         quick = self.rng.random() < self.pace.quick
         mesh = choose_mesh(Choices(Random(f"mesh {turn.seed} {number}").randrange))
         for structure, draft in distinct.items():
             wanted = all(focus.can_be_met(draft.with_zeros(), self.target) for focus in turn.focus)
-            if not wanted or not self.programs.keeps(draft, self.rng):
+            if not wanted or (draft.features.misuse and self.shortcut) or not self.programs.keeps(draft, self.rng):
                 continue
             if self.target.sharded:
                 draft = sharded(draft, Choices(self.rng.randrange), mesh, self.pace.uneven)
-            packing = self.pace.pack > 1 and not features.misuse and self.rng.random() >= _UNPACKED_SHARE
+            alone = draft.features.misuse or (self.rng.random() < _UNPACKED_SHARE and not self.shortcut)
+            packing = self.pace.pack > 1 and not alone
             for member in self._members(structure, draft, quick and packing, turn.focus):
                 case = member.source.case
                 sort = self.backend.pack_sort(self.target, case) if packing and not member.may_spoil_a_pack() else None
@@ -140,6 +123,12 @@ class Explorer:
             self.counts.trimmed[f"{refusal.limit.name}: {refusal.limit.reason}"] += 1
             return source
 
+    def _quickly(self, case: Case) -> Case:
+        pools = filter(None, (self.pool, self.pool.other))
+        settings = {self.backend.quick_settings(self.target, case, pool.release(self.target)) for pool in pools}
+        # Settings that only one of two builds has would leave the other unable to run the case.
+        return case.with_settings(settings.pop()) if len(settings) == 1 else case
+
     def _members(self, structure: int, draft: Draft, quick: bool, foci: Sequence[Focus]) -> Iterator[Member]:
         data_sets = self.pace.data_sets or DATA_SETS[self.target.compiled]
         expanded = draft.expand(data_sets, layouts=self.backend.has_views, hold_steering=self._holds_steering(draft))
@@ -147,11 +136,7 @@ class Explorer:
             return
         case, expected = expanded[0], dict(zip(expanded[0].calls, expanded[1], strict=True))
         case = case.with_settings(self.backend.explored_settings(self.target, case.settings))
-        if quick:
-            pools = filter(None, (self.pool, self.pool.other))
-            settings = {self.backend.quick_settings(self.target, case, pool.release(self.target)) for pool in pools}
-            # Settings that only one of two builds has would leave the other unable to run the case.
-            case = case.with_settings(settings.pop()) if len(settings) == 1 else case
+        case = self._quickly(case) if quick else case
         keys, digests = coverage.case_keys(case, self.backend.has_views), set()
         met = len(self.mismatches)
         for _ in range(self.pace.spellings):
@@ -179,7 +164,7 @@ class Explorer:
                 if not nuisance.needs_special_values or not (plain := self._with_finite_data(source.case)):
                     continue
                 source, resembles = plain, []
-            yield Member(source, [expected[call] for call in source.case.calls], digest, keys, resembles)
+            yield Member(source, [expected[call] for call in source.case.calls], digest, keys, resembles, draft.sketch)
 
     def _with_finite_data(self, case: Case) -> Source | None:
         calls = [call for call in case.calls if not data_facts(case.with_calls([call])).non_finite]
@@ -193,11 +178,43 @@ class Explorer:
             self.counts.refused[f"operation:{operation}"] += 1
 
     def _run(self, pack: list[Member]) -> None:
-        for outcome in run_pack(self.pool, self.target, pack):
+        if self.shortcut:
+            self._screen(pack, self.shortcut)
+        else:
+            self._check(pack)
+
+    def _screen(self, pack: list[Member], shortcut: Switch) -> None:
+        """What the cheap stage says is no verdict, good or bad."""
+        followed = []
+        for outcome in run_pack(self.pool, self.target, pack, (shortcut, *self.watch)):
+            if isinstance(outcome, Judged) and not outcome.verdict.limit:
+                member, found = outcome.member, outcome.verdict.mismatches
+                self.counts.screened.add(member.digest)
+                self.counts.leads += bool(found)
+                self.skipping.note(member.resembles, found)
+                self._offer(outcome)
+                if found and self.leads.follows(self.rng, member.source.case, found[0]):
+                    followed.append(member)
+        began = time.thread_time() + self.pool.framework_seconds
+        for member in followed:
+            self.counts.followed += 1
+            self._check([member])
+        self.counts.following_cpu += time.thread_time() + self.pool.framework_seconds - began
+
+    def _check(self, pack: list[Member]) -> None:
+        for outcome in run_pack(self.pool, self.target, pack, self.watch):
             if isinstance(outcome, Judged):
-                self._record(*outcome)
+                self._offer(outcome)
+                self._record(outcome.member, outcome.verdict, outcome.pack)
             else:
                 self._keep(*outcome, None)
+
+    def _offer(self, judged: Judged) -> None:
+        """To the corpus. The mutants of a wrong program mostly repeat its bug, so that waits to be found new."""
+        new = judged.signals - self.signals
+        if new and not judged.verdict.mismatches and (parent := judged.member.as_parent()):
+            self.signals |= new
+            self.counts.novel.append((parent, [*sorted(new), *sorted(judged.signals - new)]))
 
     def _record(self, member: Member, verdict: Verdict, pack: Case | None) -> None:
         counts, case = self.counts, member.source.case
@@ -214,6 +231,8 @@ class Explorer:
         counts.coverage.update(member.keys | coverage.spelling_keys(member.source))
         for mismatch in separate_mismatches(case, verdict):
             self._keep(case, mismatch, pack)
+            if parent := member.as_parent():
+                counts.wrong[self.mismatches[-1].observation.id] = parent
 
     def _keep(self, case: Case, mismatch: Mismatch, pack: Case | None) -> None:
         as_far = case.with_calls(case.calls[: mismatch.call + 1])

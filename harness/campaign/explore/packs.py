@@ -4,14 +4,17 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import cycle
 from typing import NamedTuple, TypeVar
 
 from harness.backends import backends
-from harness.backends.backend import UnsupportedError
-from harness.backends.emit import Source, emit
+from harness.backends.backend import Switch, UnsupportedError
+from harness.backends.emit import Source, emit, switched
 from harness.backends.site import Target
+from harness.campaign.explore.coverage import spelling_keys
 from harness.campaign.explore.skipping import Nuisance
+from harness.campaign.explore.turn import Parent
 from harness.check import check_source
 from harness.judge import Verdict, judge, run_calls
 from harness.worker.pool import OutOfTimeError, WorkerPool
@@ -20,6 +23,7 @@ from oracles.errors import InvalidCaseError
 from oracles.reference import Expectation
 from oracles.rewrite import packed, packed_name
 from oracles.verdict import CallResult, Mismatch
+from strategies.sketch import Sketch
 
 _MEMBER = re.compile(r"\bp(\d+)_")
 # How many packs' worth may wait. Past this, the fullest and the oldest take turns to run as they are.
@@ -35,6 +39,11 @@ class Member:
     digest: int
     keys: set[str]  # of the coverage map
     resembles: list[Nuisance]
+    sketch: Sketch | None = None
+
+    def as_parent(self) -> Parent | None:
+        spellings = frozenset(key.removeprefix("spelling:") for key in spelling_keys(self.source))
+        return Parent(self.sketch, spellings) if self.sketch else None
 
     def may_spoil_a_pack(self) -> bool:
         return any(nuisance.kind in ("exception", "crash", "hang") for nuisance in self.resembles)
@@ -44,6 +53,7 @@ class Judged(NamedTuple):
     member: Member
     verdict: Verdict
     pack: Case | None  # what it ran in, if not alone
+    signals: frozenset[str] = frozenset()
 
 
 class PackFailure(NamedTuple):
@@ -92,30 +102,40 @@ def _split(members: Sequence[Member], trace: str) -> tuple[Sequence[Member], Seq
     return first, [member for member in members if member not in first]
 
 
-def run_pack(pool: WorkerPool, target: Target, members: Sequence[Member]) -> Iterator[Judged | PackFailure]:
+def _signals_of(seen: CallResult, member: int) -> frozenset[str]:
+    return frozenset(signal for place, signal in seen.signals if _MEMBER.findall(place)[-1:] == [str(member)])
+
+
+def run_pack(
+    pool: WorkerPool, target: Target, members: Sequence[Member], switches: Sequence[Switch] = ()
+) -> Iterator[Judged | PackFailure]:
     """A pack that fails as a whole is split until the member is found."""
     if len(members) == 1:
-        yield Judged(members[0], check_source(pool, members[0].source, target, members[0].expected), None)
+        verdict = check_source(pool, reduce(switched, switches, members[0].source), target, members[0].expected)
+        signals = frozenset(signal for seen in verdict.results for _, signal in seen.signals)
+        yield Judged(members[0], verdict, None, signals)
         return
     together = packed([member.source.case for member in members])
     try:
         source = emit(together, backends()[target.framework], target)
     except (InvalidCaseError, UnsupportedError):  # together they are past a cap, or meet a limit
         for part in _split(members, ""):
-            yield from run_pack(pool, target, part)
+            yield from run_pack(pool, target, part, switches)
         return
-    results = run_calls(pool, source, target)
+    results = run_calls(pool, reduce(switched, switches, source), target)
     failure = results[-1].failure
     if failure is None:
         for number, member in enumerate(members):
             parts = [_part_of(seen, number) for seen in results]
-            yield Judged(member, judge(member.source, member.expected, parts), together)
+            yield Judged(
+                member, judge(member.source, member.expected, parts), together, _signals_of(results[-1], number)
+            )
         return
     whole = Verdict.of_failure(source, results)
     unexplained = [PackFailure(together, mismatch) for mismatch in whole.mismatches]
     try:
         for part in _split(members, failure.trace):
-            for outcome in run_pack(pool, target, part):
+            for outcome in run_pack(pool, target, part, switches):
                 if isinstance(outcome, PackFailure) or outcome.verdict.results[-1].failure:
                     unexplained = []
                 yield outcome

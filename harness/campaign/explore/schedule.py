@@ -1,68 +1,119 @@
-"""Share time among targets, and hand each its part of the stream of batches."""
+"""Share time among targets and their ways, by what each has lately found, and hand each its part of the stream."""
 
 import itertools
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
-from harness.backends import backends
 from harness.backends.site import Target
+from harness.campaign.explore.ways import DRAWN, Method, Way, shares_of
+from harness.targets import pace_of
 from reports.run import Shard
 
 _BATCHES_A_TURN = 32
-# A target that keeps finding new causes gets up to this many times its usual share; none gets less than the usual.
-_MOST_REWARD = 2.0
 _FULL_HEAD_START_SECONDS = 120.0  # a shorter run gives shorter head starts
-_REWARD_HALF_LIFE = 120.0  # seconds of that target's time
+_HALF_LIFE = 900.0  # job seconds, after which a find counts half
+# The usual share is multiplied by a yield against that of its rivals, within these limits.
+_FLOOR, _CEILING = 0.5, 3.0
+_PRIOR_FINDS = 2.0  # each is taken to have made this many at the common rate, so that one lucky find moves little
+
+
+@dataclass
+class Yield:
+    """Recent finds, and the time that went into them."""
+
+    finds: float = 0.0
+    seconds: float = 0.0
+
+    def age(self, seconds: float) -> None:
+        kept = 0.5 ** (seconds / _HALF_LIFE)
+        self.finds, self.seconds = kept * self.finds, kept * self.seconds
+
+    def against(self, everyone: Collection["Yield"]) -> float:
+        finds, seconds = sum(each.finds for each in everyone), sum(each.seconds for each in everyone)
+        expected = finds * self.seconds / seconds if seconds else 0.0
+        return min(max((self.finds + _PRIOR_FINDS) / (expected + _PRIOR_FINDS), _FLOOR), _CEILING)
 
 
 @dataclass
 class _Account:
-    stream: Iterator[int]
-    returned: list[int] = field(default_factory=list)
+    share: float
     charged: float = 0.0  # seconds, divided by the weight at the time
-    recent_finds: float = 0.0
     running: int = 0
+    recent: Yield = field(default_factory=Yield)
+
+    def weight(self, everyone: Collection["_Account"]) -> float:
+        return self.share * self.recent.against([each.recent for each in everyone])
+
+    def debt(self, everyone: Collection["_Account"]) -> float:
+        return self.charged + 2 * self.running / self.weight(everyone)
+
+
+@dataclass
+class _Stream:
+    numbers: Iterator[int]
+    returned: list[int] = field(default_factory=list)
 
 
 class Schedule:
-    def __init__(self, targets: Collection[Target], shard: Shard | None, seconds: float | None = None) -> None:
+    def __init__(
+        self,
+        targets: Collection[Target],
+        shard: Shard | None,
+        seconds: float | None = None,
+        methods: Collection[Method] = (),
+    ) -> None:
         first, step = (shard.index - 1, shard.count) if shard else (0, 1)
-        self._accounts = {target: _Account(itertools.count(first, step)) for target in targets}
         part = min(1.0, (seconds or 0) / _FULL_HEAD_START_SECONDS)
-        for target, account in self._accounts.items():
-            account.charged = -part * backends()[target.framework].paces[target.mode].head_start / self._weight(target)
-
-    def _weight(self, target: Target) -> float:
-        reward = min(1 + self._accounts[target].recent_finds / 4, _MOST_REWARD)
-        return backends()[target.framework].paces[target.mode].share * reward
+        self._targets = {
+            target: _Account(pace.share, -part * pace.head_start / pace.share)
+            for target, pace in zip(targets, map(pace_of, targets), strict=True)
+        }
+        self._ways = {
+            target: {way: _Account(share) for way, share in shares_of(target, methods).items()} for target in targets
+        }
+        self._streams = {
+            (target, way): _Stream(itertools.count(first, step)) for target in targets for way in self._ways[target]
+        }
 
     def next_target(self, eligible: Collection[Target]) -> Target:
-        def debt(target: Target) -> float:
-            account = self._accounts[target]
-            return account.charged + 2 * account.running / self._weight(target)
+        accounts = self._targets
+        return min((t for t in accounts if t in eligible), key=lambda t: accounts[t].debt(accounts.values()))
 
-        return min((target for target in self._accounts if target in eligible), key=debt)
+    def next_way(self, target: Target, can_mutate: bool) -> Way:
+        accounts = self._ways[target]
+        for way, account in accounts.items():
+            if way.origin == "mutated" and not can_mutate:  # it saves up no time while it waits
+                account.charged = max(account.charged, accounts[DRAWN].charged)
+        able = (way for way in accounts if can_mutate or way.origin != "mutated")
+        return min(able, key=lambda way: accounts[way].debt(accounts.values()))
 
     def is_running(self, target: Target) -> bool:
-        return self._accounts[target].running > 0
+        return self._targets[target].running > 0
 
-    def take(self, target: Target) -> tuple[int, ...]:
-        account = self._accounts[target]
-        account.running += 1
-        batches = (
-            *account.returned,
-            *itertools.islice(account.stream, max(0, _BATCHES_A_TURN - len(account.returned))),
-        )
-        account.returned = []
+    def take(self, target: Target, way: Way = DRAWN) -> tuple[int, ...]:
+        self._targets[target].running += 1
+        self._ways[target][way].running += 1
+        stream = self._streams[target, way]
+        batches = (*stream.returned, *itertools.islice(stream.numbers, max(0, _BATCHES_A_TURN - len(stream.returned))))
+        stream.returned = []
         return batches
 
-    def settle(self, target: Target, seconds: float, remaining: Collection[int]) -> None:
-        account = self._accounts[target]
-        account.running -= 1
-        account.returned = sorted((*account.returned, *remaining))
-        account.charged += seconds / self._weight(target)
-        account.recent_finds *= 0.5 ** (seconds / _REWARD_HALF_LIFE)
+    def settle(
+        self, target: Target, seconds: float, remaining: Collection[int], way: Way = DRAWN, triage: float = 0.0
+    ) -> None:
+        """`triage` is the seconds that its mismatches are likely to take. A way that only repeats old bugs pays."""
+        stream = self._streams[target, way]
+        stream.returned = sorted((*stream.returned, *remaining))
+        for accounts, account in (
+            (self._targets.values(), self._targets[target]),
+            (self._ways[target].values(), self._ways[target][way]),
+        ):
+            account.running -= 1
+            account.charged += (seconds + triage) / account.weight(accounts)
+            account.recent.seconds += seconds + triage
+        for account in (*self._targets.values(), *(each for ways in self._ways.values() for each in ways.values())):
+            account.recent.age(seconds)
 
-    def reward(self, target: Target) -> None:
-        if target in self._accounts:
-            self._accounts[target].recent_finds += 1
+    def reward(self, target: Target, way: Way = DRAWN, finds: float = 1.0) -> None:
+        self._targets[target].recent.finds += finds
+        self._ways[target][way].recent.finds += finds

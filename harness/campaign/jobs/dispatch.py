@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from harness.backends.site import Target
-from harness.campaign.explore.explorer import Turn
+from harness.campaign.explore.turn import Turn
 from harness.campaign.jobs.job import Outcome, ProbeTargets, Task, Work, perform
 from harness.experiments.rerun import Replay
 from harness.targets import Probe

@@ -5,11 +5,14 @@ import math
 import threading
 import time
 import traceback
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
 from harness.backends.site import Target
 from harness.campaign.explore.counts import Counts
-from harness.campaign.explore.explorer import Explorer, Turn
+from harness.campaign.explore.explorer import Explorer
+from harness.campaign.explore.turn import Turn
+from harness.campaign.explore.ways import Way
 from harness.experiments.compare import CompareBuilds
 from harness.experiments.reduce import Reduce
 from harness.experiments.rerun import Isolate, Replay, TrySwitches
@@ -48,15 +51,16 @@ class _State:
         if options.old_pythons:
             self.pools.append(WorkerPool(replace(options, pythons=options.old_pythons)))
             self.pools[0].other, self.pools[1].other = self.pools[1], self.pools[0]
-        self.explorers: dict[tuple[Target, bool], Explorer] = {}
+        self.explorers: dict[tuple[Target, bool, Way], Explorer] = {}
+        self.signals: defaultdict[Target, set[str]] = defaultdict(set)
 
     def do(self, task: Task, outcome: Outcome) -> None:
         if isinstance(task, ProbeTargets):
             outcome.probes = {target: probe_builds(self.pools[0], target) for target in task.targets}
         elif isinstance(task, Turn):
-            if (task.target, task.old) not in self.explorers:
-                self.explorers[task.target, task.old] = Explorer(self.pools[task.old], task.target)
-            self.explorers[task.target, task.old].explore(task, outcome.counts, outcome.samples)
+            if (key := (task.target, task.old, task.way)) not in self.explorers:
+                self.explorers[key] = Explorer(self.pools[task.old], task.target, task.way, self.signals[task.target])
+            self.explorers[key].explore(task, outcome.counts, outcome.samples)
         else:
             for sample in task.run(self.pools[task.old]):
                 outcome.samples.append(sample)

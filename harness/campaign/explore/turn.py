@@ -1,0 +1,34 @@
+"""A few seconds of exploration, as a job is asked for them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from harness.backends.site import Target
+from harness.campaign.explore.focus import Focus
+from harness.campaign.explore.skipping import Nuisance
+from harness.campaign.explore.ways import DRAWN, Way
+from oracles.ops.base import Family
+from strategies.sketch import Sketch
+
+
+class Parent(NamedTuple):
+    sketch: Sketch
+    spellings: frozenset[str]  # "OPERATION/NAME"
+
+
+@dataclass(frozen=True)
+class Turn:
+    target: Target
+    seed: int
+    families: tuple[Family, ...]
+    batches: tuple[int, ...]
+    nuisances: tuple[Nuisance, ...]
+    seconds: float  # start no batch after this long
+    programs: int | None  # stop at this many
+    focus: tuple[Focus, ...] = ()  # every one must be met
+    old: bool = False  # on the old build of a comparison
+    way: Way = DRAWN
+    parents: tuple[Parent, ...] = ()  # of its mutants
+    yields: Mapping[Family, float] = field(default_factory=dict)
+    learns: bool = False  # the compiler is watched, and programs with new signals are brought back

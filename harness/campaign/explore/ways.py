@@ -1,0 +1,40 @@
+"""The ways of searching a target: where the programs come from, and whether a cheap stage sees them first."""
+
+from collections.abc import Collection
+from typing import Literal, NamedTuple, get_args
+
+from harness.backends.site import Target
+from harness.targets import pace_of
+
+Origin = Literal["drawn", "mutated", "enumerated"]
+Method = Literal["screening", "mutation", "enumeration"]
+METHODS: tuple[Method, ...] = get_args(Method)
+
+
+class Way(NamedTuple):
+    origin: Origin = "drawn"
+    screened: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.origin}, screened" if self.screened else self.origin
+
+    def methods(self) -> set[Method]:
+        uses: dict[Method, bool] = {
+            "screening": self.screened,
+            "mutation": self.origin == "mutated",
+            "enumeration": self.origin == "enumerated",
+        }
+        return {method for method, used in uses.items() if used}
+
+
+DRAWN = Way()
+
+
+def shares_of(target: Target, methods: Collection[Method]) -> dict[Way, float]:
+    """Of the target's time, before any way has been rewarded."""
+    shares = {DRAWN: 1.0, Way("mutated"): 0.35}
+    if pace_of(target).screens and "screening" in methods:
+        shares |= {Way("drawn", True): 0.4, Way("mutated", True): 0.3, Way("enumerated", True): 0.25}
+    elif target.compiled and not target.sharded:  # only a compiler tracks memory for itself
+        shares[Way("enumerated")] = 0.15
+    return {way: share for way, share in shares.items() if way.methods() <= set(methods)}

@@ -1,0 +1,182 @@
+"""Every wiring of two to four copies, views and writes, in turn. Only the details of each step are drawn.
+
+A bug in how a compiler tracks memory needs the right few steps on the right few values. Drawing repeats the common
+wirings long before it has met the rare ones.
+"""
+
+import functools
+from collections.abc import Iterator
+from dataclasses import replace
+from random import Random
+from typing import NamedTuple
+
+from oracles.dtypes import NUMBERS
+from oracles.ops import glue, update
+from oracles.tensor_type import Shape, with_size
+from strategies.assembly import Assembly
+from strategies.builder import Builder, Value, need
+from strategies.choices import Choices, byte_for
+from strategies.data import Indices
+from strategies.draft import Draft
+from strategies.features import Features, LaterCalls
+from strategies.operands import carved, exact_slice, scalar
+from strategies.recipe import recipe
+from strategies.sketch import Move
+
+_INPUTS = 2
+# Whether a step gives a new value, and whether it has a source beside its subject.
+_KINDS = {
+    "any_copy": (True, False),
+    "any_view": (True, False),
+    "updated_from": (True, True),
+    "write_from": (False, True),
+    "write_number": (False, False),
+}
+
+
+class Wire(NamedTuple):
+    """One step. Values are numbered as they come: the two inputs, then each result."""
+
+    recipe: str
+    subject: int
+    source: int | None
+
+
+Wiring = tuple[Wire, ...]
+
+
+@recipe(None, 0)
+def like_input(build: Builder, x: Value) -> Value:
+    return build.argument(x.type)
+
+
+@recipe(None, 0)
+def any_copy(build: Builder, x: Value) -> Value:
+    if x.dtype in NUMBERS and build.choose.chance(35):
+        return build.add(glue.Binary, x, scalar(build, x.dtype), fn=build.choose.pick(("add", "mul")))
+    return build.add(glue.Copy, x)
+
+
+@recipe(None, 0)
+def any_view(build: Builder, x: Value) -> Value:
+    need(x.rank and all(x.shape))
+    choose = build.choose
+    if x.rank > 1 and choose.chance(25):
+        return build.add(glue.Transpose, x, axes=tuple(range(x.rank))[::-1])
+    return carved(build, x, _part(choose, x.shape))
+
+
+def _part(choose: Choices, shape: Shape) -> Shape:
+    axis = choose.below(len(shape))
+    return with_size(shape, axis, max(1, choose.pick((shape[axis], shape[axis] - 1, shape[axis] // 2))))
+
+
+def _write(build: Builder, target: Value, source: Value, in_place: bool) -> Value:
+    choose = build.choose
+    need(target.rank and all(target.shape) and (build.writable(target) or not in_place))
+    combine = choose.weighted({"set": 6, "add": 3, "mul": 1} if target.dtype in NUMBERS else {"set": 1})
+    shape = _part(choose, tuple(map(min, target.shape, source.shape or target.shape)))
+    if source.rank and (source.shape != shape or choose.chance(25)):
+        source = carved(build, source, shape)
+    if in_place and build.memory.shared(source.name, target.name):
+        source = build.add(glue.Copy, source)
+    add = build.add_in_place if in_place else build.add
+    if shape[1:] == target.shape[1:] and choose.chance(25):
+        role = Indices(target.shape[:1], distinct_along="all")
+        index = build.argument(target.type._replace(dtype="int64", shape=shape[:1]), role)
+        return add(update.Put, target, index, source, axis=0, combine=combine)
+    if shape == target.shape and choose.chance(60):
+        return add(update.Assign, target, source, key=("...",), combine=combine)
+    key = [exact_slice(build, *sizes) for sizes in zip(target.shape, shape, strict=True)]
+    return add(update.Assign, target, source, key=tuple(key), combine=combine)
+
+
+def _source(build: Builder, target: Value) -> Value:
+    source = build.choose.pick(build.pool)
+    need(source.dtype == target.dtype and source.rank == target.rank and all(source.shape))
+    return source
+
+
+@recipe(None, 0)
+def updated_from(build: Builder, x: Value) -> Value:
+    return _write(build, x, _source(build, x), in_place=False)
+
+
+@recipe(None, 0)
+def write_from(build: Builder, x: Value) -> Value:
+    return _write(build, x, _source(build, x), in_place=True)
+
+
+@recipe(None, 0)
+def write_number(build: Builder, x: Value) -> Value:
+    return _write(build, x, scalar(build, x.dtype), in_place=True)
+
+
+def _extended(wiring: Wiring, values: int, length: int) -> Iterator[Wiring]:
+    if len(wiring) == length:
+        yield wiring
+        return
+    for name, (gives_value, has_source) in _KINDS.items():
+        for subject in range(values) if wiring else (0,):  # the inputs are alike, so the first step takes the first
+            for source in range(values) if has_source else (None,):
+                yield from _extended((*wiring, Wire(name, subject, source)), values + gives_value, length)
+
+
+def _is_connected(wiring: Wiring) -> bool:
+    """Steps that share no value are two shorter wirings."""
+    groups: list[set[int | None]] = []
+    made = _INPUTS
+    for name, subject, source in wiring:
+        touched = {subject, source, made if _KINDS[name][0] else None} - {None}
+        made += _KINDS[name][0]
+        joined = touched.union(*(group for group in groups if group & touched))
+        groups = [*(group for group in groups if not group & touched), joined]
+    return len(groups) == 1
+
+
+@functools.cache
+def wirings(length: int) -> list[Wiring]:
+    return list(filter(_is_connected, _extended((), _INPUTS, length)))
+
+
+@functools.lru_cache(maxsize=3)
+def _shuffled(run_seed: int, length: int) -> list[Wiring]:
+    return Random(f"wirings {run_seed}").sample(wirings(length), len(wirings(length)))
+
+
+def wiring_at(run_seed: int, place: int) -> Wiring:
+    """Of every eight, one has two steps, five have three and two have four. Each length starts again at its end."""
+    turn, rest = divmod(place, 8)
+    length, share, first = (2, 1, 0) if rest < 1 else (3, 5, 1) if rest < 6 else (4, 2, 6)
+    order = _shuffled(run_seed, length)
+    return order[(turn * share + rest - first) % len(order)]
+
+
+def for_wirings(choose: Choices, features: Features) -> Features:
+    """Small tensors. Inputs that share memory, in every call or only in later ones, are wirings too."""
+    later_calls: LaterCalls = "layout" if choose.chance(25) else "data"
+    return replace(
+        features,
+        long_sizes=(),
+        common_size=choose.pick((3, 4, 4, 5)),
+        empty=False,
+        misuse=False,
+        special_values=False,
+        layouts=later_calls == "layout" or choose.chance(25),
+        later_calls=later_calls,
+        settings=features.settings.replace(dynamic=False),
+    )
+
+
+def wired(choose: Choices, features: Features, wiring: Wiring) -> Draft | None:
+    # The first decision is the dtype, and the second gives one or two axes.
+    assembly = Assembly(choose, features, bytes([choose.below(256), choose.pick((0, 128))]))
+    assembly.add(Move("like_input"))
+    values = assembly.build.pool[:]
+    for name, subject, source in wiring:
+        pool = assembly.build.pool
+        choices = b"" if source is None else bytes([byte_for(pool.index(values[source]), len(pool))])
+        if not assembly.add(Move(name, pool[::-1].index(values[subject]), choices, choose.chance(40))):
+            return None
+        values += assembly.results[-1:] if _KINDS[name][0] else []
+    return assembly.draft()
