@@ -107,7 +107,7 @@ def _signals_of(seen: CallResult, member: int) -> frozenset[str]:
 
 
 def run_pack(
-    pool: WorkerPool, target: Target, members: Sequence[Member], switches: Sequence[Switch] = ()
+    pool: WorkerPool, target: Target, members: Sequence[Member], switches: Sequence[Switch] = (), halve: bool = False
 ) -> Iterator[Judged | PackFailure]:
     """A pack that fails as a whole is split until the member is found."""
     if len(members) == 1:
@@ -134,8 +134,10 @@ def run_pack(
     whole = Verdict.of_failure(source, results)
     unexplained = [PackFailure(together, mismatch) for mismatch in whole.mismatches]
     try:
-        for part in _split(members, failure.trace):
-            for outcome in run_pack(pool, target, part, switches):
+        for place, part in enumerate(_split(members, "" if halve else failure.trace)):
+            # Once a traceback has named an innocent member, the next would only name its neighbour.
+            misled = halve or bool(place and unexplained)
+            for outcome in run_pack(pool, target, part, switches, misled):
                 if isinstance(outcome, PackFailure) or outcome.verdict.results[-1].failure:
                     unexplained = []
                 yield outcome
