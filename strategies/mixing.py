@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from oracles.case import Settings
-from oracles.dtypes import FLOATS, DType
+from oracles.dtypes import FLOATS, ORDERED, DType
 from oracles.ops.base import Family
 from strategies import attention, gather, glue, loops, matmul, order, patterns, training, transform, update  # noqa: F401
 from strategies.choices import Choices
@@ -32,15 +32,19 @@ def _some_of(choose: Choices, recipes: dict[str, int], percent: int) -> dict[str
     return kept or {choose.weighted(recipes): 4}
 
 
+def _of_dtypes(features: Features, usable: Collection[DType]) -> Features:
+    return replace(features, dtypes=tuple(dtype for dtype in features.dtypes if dtype in usable) or ("float32",))
+
+
 def fitted_to(features: Features, recipes: Collection[str]) -> Features:
     """With the dtypes and data that `recipes` need."""
     families = {RECIPES[name].family for name in recipes}
     if "derivative" in recipes or "training" in families:
         sizes = () if features.long_sizes == SIZE_CLASSES["huge"] else features.long_sizes
         features = replace(features, long_sizes=sizes, special_values=False)
-    if families & {"attention", "training"} and features.dtypes[0] not in FLOATS:
-        features = replace(features, dtypes=("float32", "float32", features.dtypes[0]))
-    return features
+    if families & {"attention", "training"}:
+        return _of_dtypes(features, FLOATS)
+    return _of_dtypes(features, (*ORDERED, "bool")) if "order" in families else features
 
 
 def choose_features(
@@ -92,12 +96,9 @@ def choose_features(
 def focused(features: Features, operations: Collection[str], dtypes: tuple[DType, ...]) -> Features:
     """`features`, with a third of the steps going to `operations`, in whatever context the batch has."""
     wanted = recipes_of(operations)
-    features = replace(features, misuse=False, dtypes=dtypes or features.dtypes)
-    features = fitted_to(features, wanted)
+    features = fitted_to(replace(features, misuse=False, dtypes=dtypes or features.dtypes), wanted)
     if "derivative" in wanted:
-        features = replace(
-            features, dtypes=tuple(dtype for dtype in features.dtypes if dtype in FLOATS) or ("float32",)
-        )
+        features = _of_dtypes(features, FLOATS)
     if not wanted:
         return features
     weight = math.ceil(sum(features.recipes.values()) / 2 / len(wanted))

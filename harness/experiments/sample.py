@@ -27,9 +27,14 @@ class Sample:
         return parse_target(self.observation.target)
 
 
+def as_far_as(case: Case, mismatch: Mismatch) -> Case:
+    """Only the calls up to the wrong one. With symbolic sizes the later ones stay, since they say which are."""
+    return case if case.settings.dynamic else case.with_calls(case.calls[: mismatch.call + 1])
+
+
 def cut_to(case: Case, mismatch: Mismatch) -> Case:
     """Only the calls up to the wrong one, and the steps on which the wrong value depends."""
-    calls = case.with_calls(case.calls[: mismatch.call + 1])
+    calls = as_far_as(case, mismatch)
     return sliced_to(calls, [name for name in (mismatch.name, mismatch.partner) if name]) if mismatch.name else calls
 
 

@@ -11,7 +11,7 @@ from harness.targets import all_targets, pace_of, parse_target
 from oracles.case_file import parse_case
 from oracles.errors import InvalidCaseError
 from strategies.choices import Choices
-from strategies.mixing import choose_features
+from strategies.mixing import choose_features, without
 from strategies.programs import new_draft
 
 ROOT = Path(__file__).parents[2]
@@ -32,11 +32,11 @@ def step(op, out, *args, **attributes):
     return {"op": op, "out": out, "args": args, **attributes}
 
 
-def seeded_cases(count, data_sets=1):
+def seeded_cases(count, data_sets=1, left_out=()):
     """Generated cases that depend on no Hypothesis release."""
     for seed in range(count):
         choose = Choices(Random(seed).randrange)
-        features = choose_features(choose)
+        features = without(choose_features(choose), left_out)
         if features.max_elements > 10_000:
             continue
         draft = new_draft(choose, features)

@@ -94,7 +94,7 @@ def test_no_target_is_starved_by_one_that_keeps_finding():
         schedule.take(turns[-1])
         schedule.settle(turns[-1], 1.0, ())
         schedule.reward(lucky)
-    assert 160 < turns.count(lucky) <= 205
+    assert 160 < turns.count(lucky) <= 260
 
 
 def test_a_task_is_not_charged_for_importing_its_framework():

@@ -4,9 +4,11 @@ import pytest
 
 from harness.backends import backends
 from harness.check import check_case
+from harness.experiments.sample import cut_to
 from harness.script.writer import script
 from harness.targets import parse_target
 from oracles.case_file import load_case
+from oracles.verdict import Mismatch
 from tests.harness.shorthand import REAL_BUGS, case_of, run_script, step
 
 MODELS = REAL_BUGS.with_name("models")
@@ -57,3 +59,19 @@ def test_a_reported_bug_is_flagged_only_where_it_is(pool, name, right, wrong):
     case = load_case(MODELS / f"{name}.json")
     kinds = [[each.kind for each in check_case(pool, case, parse_target(t)).mismatches] for t in (right, wrong)]
     assert kinds == [[], ["value"]]
+
+
+def with_two_sizes(*steps):
+    calls = [{"inputs": {"x": list(range(size)), "y": [1, 2]}, "shapes": {"x": [size]}} for size in (5, 6)]
+    return case_of({"x": "float32[5]", "y": "float32[2]"}, steps, ["z"], *calls, dynamic=True)
+
+
+def test_shapes_that_agree_only_for_the_sizes_given_are_no_bug_of_symbolic_tracing(pool):
+    case = with_two_sizes(step("index", "s", "x", key=["::4"]), step("binary", "z", "s", "y", fn="mul"))
+    verdict = check_case(pool, case, parse_target("jax:cpu:jit"))
+    assert (verdict.mismatches, verdict.limit.name) == ([], "symbolic-shape")
+
+
+def test_a_mismatch_on_the_first_call_keeps_the_calls_that_make_its_sizes_symbolic():
+    case = cut_to(with_two_sizes(step("flip", "z", "x")), Mismatch("value", 0, "", name="z"))
+    assert "symbolic_shape" in script(case, parse_target("jax:cpu:jit"))

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from functools import cache
+from itertools import product
 
 import pytest
 
@@ -10,7 +11,7 @@ from harness.backends.backend import UnsupportedError
 from harness.backends.emit import emit
 from harness.check import check_case
 from harness.support import support_page
-from harness.targets import all_targets, parse_target
+from harness.targets import all_targets, pace_of, parse_target
 from oracles.ops import OPERATIONS
 from oracles.program import walk
 from oracles.rewrite import map_steps
@@ -18,6 +19,8 @@ from tests.harness.shorthand import ROOT, case_of, seeded_cases, step
 
 FRAMEWORKS = ["torch", "tf", "jax"]
 PLAINEST = {"torch": "torch:cpu:eager", "tf": "tf:cpu:graph", "jax": "jax:cpu:jit"}
+# torch's control-flow operators are used only when it compiles.
+EVERY_SPELLING = {"torch": ["torch:cpu:eager", "torch:cpu:aot"], "tf": ["tf:cpu:graph"], "jax": ["jax:cpu:jit"]}
 EXAMPLES_TRIED = 4
 
 
@@ -37,17 +40,19 @@ def options_by_step(case, target):
     return offered
 
 
-@cache
-def examples_by_spelling(framework):
-    """For each (operation, spelling): the generated cases that allow it, the shortest first."""
-    found = defaultdict(list)
-    for case in sorted(generated(), key=lambda case: len(case.program.operations())):
+def examples_by_spelling(framework, declared):
+    """For each (operation, spelling): short generated cases that allow it, each with its target."""
+    found, cases = defaultdict(list), sorted(generated(), key=lambda case: len(case.program.operations()))
+    for target, case in product(map(parse_target, EVERY_SPELLING[framework]), cases):
+        wanting = {op for op, name in declared if len(found.get((op, name), ())) < EXAMPLES_TRIED}
+        if wanting.isdisjoint(each.op for each, _ in walk(case.program.steps)):
+            continue
         try:
-            offered = options_by_step(case, parse_target(PLAINEST[framework]))
+            offered = options_by_step(case, target)
         except UnsupportedError:
             continue
         for key in {(op.op, name) for op, names in offered for name in names}:
-            found[key].append(case)
+            found[key].append((case, target))
     return found
 
 
@@ -59,11 +64,12 @@ def test_every_operation_has_a_speller(framework):
 @pytest.mark.parametrize("framework", FRAMEWORKS)
 def test_every_spelling_is_reached_and_right(pool, framework):
     """A wrong spelling fails on all its examples, where a bug of the framework spoils only some."""
-    target, examples = parse_target(PLAINEST[framework]), examples_by_spelling(framework)
     declared = {(op, name) for op, names in backends()[framework].spellings.names.items() for name in names}
+    declared.remove(("shard", "shard"))  # it is put into a finished program, and tested with the sharded targets
+    examples = examples_by_spelling(framework, declared)
     assert examples.keys() == declared
 
-    def agrees(case, op, name):
+    def agrees(case, target, op, name):
         def spell(each):
             return each.replace(spelling={framework: name}) if each.op == op else each
 
@@ -72,13 +78,14 @@ def test_every_spelling_is_reached_and_right(pool, framework):
         verdict = check_case(pool, case.respelled(map_steps(case.program.steps, spell)), target)
         return not verdict.limit and not verdict.mismatches
 
-    wrong = [key for key, cases in examples.items() if not any(agrees(case, *key) for case in cases[:EXAMPLES_TRIED])]
+    wrong = [key for key, cases in examples.items() if not any(agrees(*each, *key) for each in cases[:EXAMPLES_TRIED])]
     assert wrong == []
 
 
 @pytest.mark.parametrize("target", all_targets(), ids=str)
 def test_source_is_python_on_every_target_and_few_programs_are_refused(target):
-    refused, cases = 0, generated()[:250]
+    left_out = pace_of(target).leaves_out
+    refused, cases = 0, list(seeded_cases(250, left_out=left_out)) if left_out else generated()[:250]
     for case in cases:
         try:
             source = emit(case, backends()[target.framework], target, lambda _, default, others: [default, *others][-1])

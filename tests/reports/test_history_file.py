@@ -90,7 +90,7 @@ os._exit(0)
         (lambda path: path.write_text("x"), "history"),
         (lambda path: path.write_bytes(path.read_bytes()[:5000]), "malformed"),
         (lambda path: execute(path, "PRAGMA application_id = 0"), "not a tensorparity history"),
-        (lambda path: execute(path, "PRAGMA user_version = 3"), "format: 3 is newer"),
+        (lambda path: execute(path, "PRAGMA user_version = 4"), "format: 4 is newer"),
         (lambda path: execute(path, "DROP TABLE sightings"), "no such table"),
         (lambda path: execute(path, "UPDATE findings SET finding = '{'"), "not valid JSON"),
         (lambda path: execute(path, "UPDATE findings SET case_file = '{}'"), "case of take-1: format"),

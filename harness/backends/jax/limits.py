@@ -47,6 +47,14 @@ LIMITS = (
         ),
     ),
     Limit(
+        "symbolic-shape",
+        "shapes that agree in every call are refused unless they agree for every value of a symbolic size",
+        "JAX documentation, Shape polymorphism: errors in presence of shape polymorphism",
+        lambda site: site.data.resized and site.target.compiled,
+        raised_as=("builtins.TypeError", "builtins.ValueError"),
+        saying=r"(?i)(shape|dimension|size).*\bn\d+\b",
+    ),
+    Limit(
         "unchecked-index",
         "an index out of range never raises",
         "jax.numpy.ndarray.at: by default such a read is clipped and such a write is dropped",

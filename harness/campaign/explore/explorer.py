@@ -22,7 +22,7 @@ from harness.campaign.explore.supply import supply
 from harness.campaign.explore.turn import Turn
 from harness.campaign.explore.ways import DRAWN, Way
 from harness.check import missing_from_release
-from harness.experiments.sample import Sample, sample_of, separate_mismatches
+from harness.experiments.sample import Sample, as_far_as, sample_of, separate_mismatches
 from harness.judge import Verdict
 from harness.own.verdict import NOT_CALLED
 from harness.worker.pool import OutOfTimeError, WorkerPool
@@ -235,5 +235,5 @@ class Explorer:
                 counts.wrong[self.mismatches[-1].observation.id] = parent
 
     def _keep(self, case: Case, mismatch: Mismatch, pack: Case | None) -> None:
-        as_far = case.with_calls(case.calls[: mismatch.call + 1])
+        as_far = as_far_as(case, mismatch)
         self.mismatches.append(replace(sample_of("explored", as_far, self.target, mismatch), pack=pack))
