@@ -12,6 +12,7 @@ from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from fnmatch import fnmatchcase
 from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 
 from benchmarks.attribution import Replayer, attributed
@@ -155,7 +156,8 @@ def main() -> int:
         for _, group in groupby(faults, lambda fault: fault.name.partition("-")[0]):
             with WorkerPool() as stock:  # one framework's workers at a time
                 for fault in group:
-                    found = hunt(fault, stock, options.out / fault.name, limits, options.linger)
+                    # Its reproducer is run here, so there is no need to wait until the campaign confirms it.
+                    found = hunt(fault, stock, options.out / fault.name, limits, options.linger, attrgetter("reduced"))
                     recorded.append(scorer.submit(record, fault, found))
         for future in recorded:
             future.result()

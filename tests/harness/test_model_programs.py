@@ -75,3 +75,8 @@ def test_shapes_that_agree_only_for_the_sizes_given_are_no_bug_of_symbolic_traci
 def test_a_mismatch_on_the_first_call_keeps_the_calls_that_make_its_sizes_symbolic():
     case = cut_to(with_two_sizes(step("flip", "z", "x")), Mismatch("value", 0, "", name="z"))
     assert "symbolic_shape" in script(case, parse_target("jax:cpu:jit"))
+
+
+def test_a_loop_whose_states_would_leave_xla_for_the_backward_pass_is_unsupported(pool):
+    verdict = check_case(pool, load_case(MODELS / "torch_chained_scan_grad.json"), parse_target("tf:cpu:xla"))
+    assert (verdict.mismatches, verdict.limit.name) == ([], "xla-list-at-boundary")

@@ -9,7 +9,7 @@ from oracles.ops.gather import Take
 from oracles.ops.keys import has_step
 from oracles.ops.misuse import Misuse
 from oracles.ops.order import ArgReduce, Searchsorted, Sorting
-from oracles.ops.transform import Jacobian, Vmap
+from oracles.ops.transform import Backward, Jacobian, Vmap
 from oracles.ops.update import Put, Segment, Write
 
 
@@ -49,6 +49,14 @@ LIMITS = (
         "a scatter under nested vectorized_map can become a list of lists, for which XLA has no kernel",
         "tf2xla/kernels/tensor_list_ops.cc: TensorListReserve takes no nested list; measured in 2.22.0",
         _loops_inside_a_loop,
+    ),
+    Limit(
+        "xla-list-at-boundary",
+        "the states that a loop keeps for a derivative cannot leave a compiled function",
+        "TensorFlow's XLA guide, Known issues: TensorArray TF/XLA interconversion is not supported",
+        lambda site: site.target.mode == "xla" and isinstance(site.op, Backward),
+        raised_as=("tensorflow.python.framework.errors_impl.UnimplementedError",),
+        saying=r"TensorList crossing the XLA/TF boundary",
     ),
     Limit(
         "xla-dynamic-stride",
