@@ -8,7 +8,9 @@ from oracles.verdict import Failure
 _QUOTED = r"""\{\{.*|'[^']*'|"[^"]*"|`[^`]*`|\[[^\[\]]*\]|\([^()]*\)|\{[^{}]*\}|\S*[/\\%]\S*"""
 _DTYPE = r"\b(?:b?float|u?int|complex|bool|half|double|long|short|byte|char|pred|DT_)"
 _NUMBER = r"-?\w*\d[\w.]*"
-_DETAILS = re.compile(rf"{_QUOTED}|\bDT_\w+|{_DTYPE}(?:float|double|half|tensor|_t)?\b|{_NUMBER}", re.IGNORECASE)
+_DETAILS = re.compile(
+    rf"{_QUOTED}|\u2018.*?\u2019|\bDT_\w+|{_DTYPE}(?:float|double|half|tensor|_t)?\b|{_NUMBER}", re.IGNORECASE
+)
 # Format 1 also left out each word that only starts like a dtype, such as "internal".
 _FORMAT_1_DETAILS = re.compile(rf"{_QUOTED}|{_DTYPE}\w*|{_NUMBER}", re.IGNORECASE)
 _KEY_WORDS = 14

@@ -88,11 +88,18 @@ def root_cause(error: BaseException) -> BaseException:
     """Compilers wrap what their passes raise."""
     for _ in range(10):
         inner = getattr(error, "inner_exception", None) or error.__cause__
-        # JAX chains a pseudo-exception that only carries a stack.
-        if not isinstance(inner, BaseException) or "StackTrace" in type(inner).__name__:
+        # JAX chains a pseudo-exception that only carries a stack, and a C++ compiler's exit status says nothing.
+        if not isinstance(inner, BaseException) or re.search("StackTrace|CalledProcess", type(inner).__name__):
             break
         error = inner
     return error
+
+
+def message_of(error: BaseException) -> str:
+    """A C++ compiler's first complaint comes first, or all errors in generated code would read alike."""
+    message = str(getattr(error, "message", None) or error)[-20000:]
+    complaint = re.search(r"^\S+:\d+:\d+: error: (.*)", message, re.MULTILINE)
+    return f"{complaint[1]}\n{message}" if complaint and type(error).__name__ == "CppCompileError" else message
 
 
 def describe(error: BaseException) -> dict[str, Any]:
@@ -104,7 +111,7 @@ def describe(error: BaseException) -> dict[str, Any]:
     origin = next((name for name in reversed(names) if not name.startswith(("<", "__autograph", "serve.py"))), "")
     return {
         "name": type(cause).__name__,
-        "message": str(getattr(cause, "message", None) or cause)[-20000:],
+        "message": message_of(cause),
         "origin": origin,
         "trace": "".join(traceback.format_exception(type(error), error, error.__traceback__))[-6000:],
         "classes": [f"{kind.__module__}.{kind.__name__}" for each in (error, cause) for kind in type(each).__mro__],

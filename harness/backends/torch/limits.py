@@ -91,6 +91,14 @@ LIMITS = (
         saying=r"only 0-dimensional arrays can be converted",
     ),
     Limit(
+        "interpreter-comparison",
+        "Triton 3.6's interpreter takes a comparison of two scalars for a float, and cannot combine it with a mask",
+        "triton/runtime/interpreter.py: NumPy raises in create_or; measured in 3.6.0, and gone in 3.7.1",
+        lambda site: site.target.mode == "triton",
+        raised_as=("builtins.TypeError",),
+        saying=r"ufunc 'bitwise_(or|and)' not supported",
+    ),
+    Limit(
         "dtensor-refusal",
         "DTensor has no strategy for an operator, or asks for a tensor to be redistributed first",
         "torch/distributed/tensor/_sharding_prop.py and _ops/: it raises these on purpose",
