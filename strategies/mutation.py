@@ -1,6 +1,6 @@
 """New programs from the sketches of earlier ones. The edits, and roughly their weights, are those of syzkaller."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 from strategies.assembly import rebuilt
@@ -76,9 +76,11 @@ def in_other_surroundings(choose: Choices, features: Features, fresh: Features) 
     return replace(features, **{name: getattr(fresh, name) for name in names})
 
 
-def mutant(choose: Choices, parent: Sketch, others: Sequence[Sketch]) -> Draft | None:
+def mutant(choose: Choices, parent: Sketch, others: Sequence[Sketch], left_out: Collection[str] = ()) -> Draft | None:
+    """It has no move with a recipe that is `left_out`."""
     sketch = parent
     for _ in range(choose.pick((1, 2, 2, 3))):
         sketch = choose.weighted(EDITS)(choose, sketch, choose.pick(others))
-    recipes = {*sketch.features.recipes, *(move.recipe for move in sketch.moves)}
-    return rebuilt(choose, replace(sketch, features=fitted_to(sketch.features, recipes)))
+    moves = tuple(move for move in sketch.moves if move.recipe not in left_out)
+    recipes = {*sketch.features.recipes, *(move.recipe for move in moves)}
+    return rebuilt(choose, replace(sketch, features=fitted_to(sketch.features, recipes), moves=moves))

@@ -37,6 +37,14 @@ def test_mutants_are_valid_and_mostly_new(parents):
     assert sum(structure_digest(a.program) != structure_digest(b.program) for a, b in made) > 0.8 * len(made)
 
 
+def test_a_mutant_leaves_out_what_its_target_cannot_run(parents):
+    mapped = [parent.sketch for parent in parents if any(move.recipe == "vmap" for move in parent.sketch.moves)]
+    children = [mutant(seeded(seed), sketch, mapped, ["vmap"]) for seed, sketch in enumerate(mapped)]
+    recipes = {move.recipe for child in children if child for move in child.sketch.moves}
+    assert recipes
+    assert "vmap" not in recipes
+
+
 @pytest.mark.parametrize("edit", EDITS, ids=lambda edit: edit.__name__)
 def test_each_edit_changes_programs(parents, edit):
     changed = 0

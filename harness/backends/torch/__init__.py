@@ -69,7 +69,16 @@ class Torch(Backend):
     paces = {
         "eager": Pace(share=1.0, head_start=6.0, spellings=3, reduce_seconds=40.0),
         "aot": Pace(share=2.0, keep=0.25, pack=6, reduce_seconds=90.0, operations=9),
-        "inductor": Pace(share=6.0, keep=0.2, pack=14, quick=1.0, reduce_seconds=240.0, operations=8, screens=True),
+        "inductor": Pace(
+            share=6.0,
+            keep=0.2,
+            pack=14,
+            quick=1.0,
+            reduce_seconds=240.0,
+            operations=8,
+            screens=True,
+            leaves_out=("drop",),
+        ),
         "triton": Pace(
             2.5,
             keep=0.25,
@@ -79,7 +88,7 @@ class Torch(Backend):
             beside="aot",
             releases=">=2.10",
             data_sets=4,
-            leaves_out=("bfloat16", "huge"),
+            leaves_out=("drop", "bfloat16", "huge"),
         ),
         "sharded": Pace(
             0.8,

@@ -54,8 +54,8 @@ def _mutants(turn: Turn, number: int, fresh: Features) -> Supply:
     # A new program lends its steps too, or mutants would never leave what the corpus has.
     others = [choose.pick(turn.parents).sketch for _ in range(3)]
     others += [draft.sketch for draft in [new_draft(choose, fresh)] if draft and draft.sketch]
-    count = min(_MUTANTS, batch_size(parent.features))
-    drafts = drawn_by(lambda drawn: mutant(drawn, parent, others), f"mutants {turn.seed} {number}", count)
+    count, left_out = min(_MUTANTS, batch_size(parent.features)), pace_of(turn.target).leaves_out
+    drafts = drawn_by(lambda drawn: mutant(drawn, parent, others, left_out), f"mutants {turn.seed} {number}", count)
     return Supply([draft for draft in drafts if not set(draft.program.families()).isdisjoint(turn.families)], spellings)
 
 
