@@ -15,7 +15,7 @@ from reports.known import KnownIssue
 _HEAD = """\
 # Bugs found
 
-These are the {count} shipped [known issues](known-issues.md), seen on x86-64 CPUs with AVX-512. They are grouped by
+These are the {count} shipped [known issues](known-issues.md), seen on x86-64 CPUs. They are grouped by
 the simplest mode that shows them, and by the [switches](triage.md#cures) that cure them; both are measured, and
 `python -m harness.survey --write` makes this page. Rows that share their cures are probably faults of one pass, and
 some may be one fault. The division into rows and their descriptions are model-labelled, and no maintainer has

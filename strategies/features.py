@@ -40,6 +40,7 @@ class Features:
     lengths: tuple[int, ...] = (1, 3, 4, 4, 5, 5, 5, 6, 6, 7, 8, 12)
     ordered_indices: bool = False  # most indices are computed, by sorting, searching and counting
     plain_writes: bool = False  # a write only sets or adds, to the old element
+    masked_keys: bool = True  # a key may have a mask among its index arrays
     long_share: int = 28  # percent of the axes, where there are long sizes
     room: int = 2000  # elements that a tensor may have, at the least
     free_room: int = 4  # the same for the axes that a product adds

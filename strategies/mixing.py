@@ -126,6 +126,7 @@ def without(features: Features, kinds: Collection[str]) -> Features:
         bounds=tuple(mode for mode in features.bounds if mode not in kinds),
         index_dtypes=tuple(dtype for dtype in features.index_dtypes if dtype not in kinds) or ("int64",),
         empty=features.empty and "empty" not in kinds,
+        masked_keys="mask" not in kinds,
         plain_writes="reducing_writes" in kinds,
         misuse=features.misuse and "misuse" not in kinds,
     )

@@ -144,7 +144,7 @@ def mask_key(build: Builder, x: Value, unique: bool) -> Region:
 def advanced_key(build: Builder, x: Value, unique: bool) -> Region:
     choose, first = build.choose, _axis(build, x)
     axes = [axis for axis, length in enumerate(x.shape) if axis == first or (length and choose.chance(45))]
-    mask = counted_mask(build, (x.shape[first],)) if choose.chance(12) else None
+    mask = counted_mask(build, (x.shape[first],)) if choose.chance(12) and build.features.masked_keys else None
     shape = (mask.trues or 0,) if mask else _index_shape(build, x) if x.shape[first] else (0,)
     if unique and math.prod(shape) > x.shape[first]:
         shape = (x.shape[first],)

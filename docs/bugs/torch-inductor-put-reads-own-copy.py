@@ -1,63 +1,15 @@
-"""PyTorch on CPU, inductor. Exits non-zero while the bug is there."""
-
-import sys
-
 import numpy as np
 import torch
 
-torch.set_num_threads(1)
-torch.backends.mkldnn.enabled = True
+def f(i, j, x):
+    v1 = torch.gather(x, 1, j)
+    v2 = v1[0]
+    v3 = v1.clone()
+    v3[i[..., 0], i[..., 1]] = v2
+    return v3
 
-
-def to_tensor(array, dtype):
-    return torch.tensor(array, dtype=getattr(torch, dtype), device="cpu")
-
-
-def to_numpy(tensor):
-    assert tensor.device.type == "cpu", "tensorparity self-check: wrong device"
-    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
-
-
-def dtype_of(tensor):
-    return str(tensor.dtype).removeprefix("torch.")
-
-
-def check(name, tensor, dtype, expected, bound=0, alternatives=()):
-    """`bound` is the rounding error allowed to each element. `alternatives` are as right as `expected`."""
-    got = to_numpy(tensor)
-    right = dtype_of(tensor) == dtype and got.shape == expected.shape
-    if right:
-        close = np.zeros(got.shape, bool) | (bound == np.inf)
-        for value in (expected, *alternatives):
-            close |= (got == value) | ((got != got) & (value != value))
-            if got.dtype.kind in "fc":
-                with np.errstate(invalid="ignore"):
-                    close |= abs(got - value) <= bound
-        right = close.all()
-    if not right:
-        print(f"MISMATCH in {name}")
-        print(f"expected {dtype}{list(expected.shape)}:\n{expected}")
-        print(f"got {dtype_of(tensor)}{list(got.shape)}:\n{got}")
-        sys.exit(1)
-
-
-def program(i, j, x, k):
-    assert torch.compiler.is_compiling(), "tensorparity self-check: not compiled"
-    v1 = torch.gather(x, 0, k)
-    v2 = v1.reshape(2, 2)
-    v3 = v2[1]
-    v4 = v2.clone()
-    v4[i[None], j] = v3
-    return [v4]
-
-
-run = torch.compile(program, backend="inductor", fullgraph=True)
-
-
-i = to_tensor(np.array(1, "int64"), "int64")
-j = to_tensor(np.array([1, 0], "int64"), "int64")
-x = to_tensor(np.array([1.0, 2.0], "float32"), "float32")
-k = to_tensor(np.array([0, 1, 0, 1], "int64"), "int64")
-[v4] = run(i, j, x, k)
-check("v4", v4, "float32", np.array([[1.0, 2.0], [2.0, 1.0]], "float64"))
-print("no mismatch")
+i = torch.tensor([[-1, 1], [0, 0]])
+j = torch.tensor([[0, 1]])
+x = torch.tensor([[1.0, 2.0]])
+got = torch.compile(f, fullgraph=True)(i, j, x)
+np.testing.assert_array_equal(got.numpy(), [[2.0, 1.0]])  # got [[1., 1.]]

@@ -22,7 +22,7 @@ def checker(tmp_path_factory):
 
 
 def test_available_targets_follow_the_globs(checker):
-    assert checker.available("jax:cpu:*", TORCH) == [TORCH, "jax:cpu:eager", JAX]
+    assert checker.available("jax:cpu:*", TORCH) == [TORCH, "jax:cpu:eager", JAX, "jax:cpu:sharded"]
 
 
 def test_an_example_agrees(checker):

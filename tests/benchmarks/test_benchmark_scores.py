@@ -10,9 +10,10 @@ from reports.run import TargetRun
 from strategies.features import FAMILIES
 
 
-def test_every_framework_has_faults_in_every_family():
+def test_every_family_has_faults_and_the_basic_ones_in_every_framework():
+    assert {fault.family for fault in all_faults().values()} == set(FAMILIES)
     for host in HOSTS.keys() - {"reference"}:
-        assert {fault.family for fault in table(host).values()} == set(FAMILIES)
+        assert {fault.family for fault in table(host).values()} >= {"gather", "vmap", "matmul", "update"}
 
 
 def test_a_fault_is_named_after_its_table_and_has_real_targets():

@@ -28,10 +28,10 @@ SEGMENTS = case_of(TYPES, [step("segment", "y", "x", "i", count=2)], ["y"], ROWS
 SPLIT = step("shard", "s", "x", axes=[0])
 # DTensor slices a copy, so the write is lost.
 LOST_WRITE = case_of(
-    {"x": "float32[4,2]"},
-    [SPLIT, step("constant", "c", dtype="float32", values=[9]), step("assign", None, "s", "c", key=[1])],
+    {"x": "float32[4,2]", "row": "float32[1,2]"},
+    [SPLIT, step("assign", None, "s", "row", key=["1:2"])],
     ["s"],
-    {"x": ROWS["x"]},
+    {"x": ROWS["x"], "row": [[9, 9]]},
 )
 
 
@@ -130,7 +130,7 @@ def test_an_error_of_another_rank_is_reported_and_the_next_case_runs(pool):
     failing = with_source(
         LOST_WRITE, DTENSOR, "    return [s]", "    assert not dist.get_rank(), 'second'\n    return [s]"
     )
-    assert run_calls(pool, failing, DTENSOR)[0].failure.summary == "AssertionError: second"
+    assert run_calls(pool, failing, DTENSOR)[0].failure.summary == "AssertionError: second in program"
     assert check_case(pool, LOST_WRITE, DTENSOR).results[0].failure is None
 
 

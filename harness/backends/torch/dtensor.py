@@ -14,7 +14,7 @@ IMPORTS = (
 # It has no sharding strategy for these, no sizes that depend on data, and no rules for torch.func.
 LACKS = re.compile(
     r"scatter_reduce|index_reduce|masked_select|masked_scatter|_foreach_copy|unfold|as_strided|out=|"
-    r"\.flatten\(\)\.scatter|\.view\(|embedding_bag|scaled_dot_product|searchsorted|torch\.(func|vmap)"
+    r"\.flatten\(\)\.scatter|\.put_?\(|\.view\(|embedding_bag|scaled_dot_product|searchsorted|torch\.(func|vmap)"
 )
 GLOO_LACKS = ("complex64", "complex128", "int16")
 LEFT_OUT = (

@@ -1,0 +1,41 @@
+import os
+import tempfile
+
+os.environ.update(GLOO_SOCKET_IFNAME="lo")
+
+import numpy as np
+import torch
+import torch.distributed as dist
+from torch.distributed.tensor import DTensor, Replicate, Shard, init_device_mesh
+from torch.distributed.tensor.experimental import implicit_replication
+
+store = tempfile.mkdtemp()
+rank = next((rank for rank in range(1, 4) if os.fork() == 0), 0)
+dist.init_process_group("gloo", f"file://{store}/ranks", rank=rank, world_size=4)
+mesh = init_device_mesh("cpu", (2, 2))
+
+def spread(x, *placements):
+    return (x if isinstance(x, DTensor) else DTensor.from_local(x, mesh)).redistribute(mesh, placements).clone()
+
+def distributed(function):
+    def run(*inputs):
+        with implicit_replication():
+            results = function(*(DTensor.from_local(x, mesh) for x in inputs))
+        results = torch.utils._pytree.tree_map_only(DTensor, DTensor.full_tensor, results)
+        dist.barrier()
+        return results
+    return run
+
+def f(x, y, i, z):
+    v1 = spread(x, Shard(1), Replicate())
+    v2 = torch.tensordot(z, y, dims=([0], [0]))
+    v2.index_copy_(1, i, v1)
+    return v2
+
+x = torch.tensor([[1.0, 2.0], [3.0, 4.0]])
+y = torch.arange(1.0, 9.0).reshape(2, 2, 2)
+i = torch.tensor([0, 1])
+z = torch.tensor([1.0, 2.0])
+# raises RuntimeError: narrow unexpectedly changed concrete size on dim 0: 4 -> 2
+got = distributed(f)(x, y, i, z)
+np.testing.assert_array_equal(got.numpy(), [[1.0, 2.0], [3.0, 4.0]])
