@@ -43,7 +43,6 @@ def _write(kind: type[update.Write], region_of: RegionOf) -> Recipe:
         combine = _combiner(build, x.dtype, _COMBINE_WEIGHTS)
         # Duplicates leave a set open, and have no derivative that all frameworks define for a set or a product.
         unique = choose.chance(25 if combine not in ("set", "mul") else 75 if build.differentiating else 50)
-        unique = unique or (kind is update.Assign and build.features.plain_writes)  # as `x[key] += y` needs
         region = region_of(build, x, unique)
         shape = kind(**region.attributes).region(x.type, [index.type for index in region.indices])
         build.check_fits(shape)

@@ -65,7 +65,9 @@ def _flat(site: Site, op: update.Write) -> Options:
     x = site.args[0]
     positions, values = flat_write(site, op, f"{arange(site, x.size)}.reshape({x.shape})")
     call = f"scatter(0, {positions}, {values})"
-    if op.combine != "set":
+    if site.target.sharded and op.combine in ("set", "add") and op.include_self:  # DTensor has no scatter_reduce
+        call = f"index_put(({positions},), {values}{keywords(accumulate=op.combine == 'add' or None)})"
+    elif op.combine != "set":
         call = f"scatter_reduce(0, {positions}, {values}, {_reduction(op)})"
     yield "flat", stored_back(site, f"{x}.flatten().{call}.reshape({x.shape})")
 
