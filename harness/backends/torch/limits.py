@@ -96,7 +96,7 @@ LIMITS = (
         "triton/runtime/interpreter.py: NumPy raises in create_or; measured in 3.6.0, and gone in 3.7.1",
         lambda site: site.target.mode == "triton",
         raised_as=("builtins.TypeError",),
-        saying=r"ufunc 'bitwise_(or|and)' not supported",
+        saying=r"ufunc 'bitwise_or' not supported",
     ),
     Limit(
         "dtensor-refusal",
