@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.bug_matchers import REAL_BUGS
-from harness.campaign.triage.one_case import answer_all
-from harness.campaign.triage.queue import Triage
+from harness.campaign.triage.one_case import triaged
 from harness.check import check_case
 from harness.experiments.sample import Sample, sample_of
 from harness.targets import parse_target, target_names
@@ -65,11 +64,7 @@ def real_bugs(pool: WorkerPool, folder: Path) -> Iterator[Met]:
 def by_cause(pool: WorkerPool, everything: Sequence[Met]) -> dict[str, list[Met]]:
     samples = [met.sample for met in everything if met.sample]
     by_id = {met.sample.observation.id: met for met in everything if met.sample}
-    versions = {str(sample.target): pool.facts(sample.target)["version"] for sample in samples}
-    triage = Triage(load_with_cases(SHIPPED, target_names()), {}, versions)
-    for sample in samples:
-        triage.add([sample])
-        answer_all(pool, triage)
+    triage = triaged(pool, samples, load_with_cases(SHIPPED, target_names()))
     causes = defaultdict(list)
     for group in triage.grouping.groups:
         for member in group.members:

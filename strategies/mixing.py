@@ -119,10 +119,9 @@ def without(features: Features, kinds: Collection[str]) -> Features:
         for weights in (features.recipes, features.opening)
     )
     return replace(
-        features,
+        _of_dtypes(features, [dtype for dtype in features.dtypes if dtype not in kinds]),
         recipes=recipes or features.recipes,
         opening=opening or recipes or features.opening,
-        dtypes=tuple(dtype for dtype in features.dtypes if dtype not in kinds) or ("float32",),
         bounds=tuple(mode for mode in features.bounds if mode not in kinds),
         index_dtypes=tuple(dtype for dtype in features.index_dtypes if dtype not in kinds) or ("int64",),
         empty=features.empty and "empty" not in kinds,

@@ -12,13 +12,12 @@ from benchmarks.rediscovery import rediscovery
 from harness.backends import backends
 from harness.backends.emit import emit
 from harness.check import check_case
-from harness.experiments.sample import sample_of
 from harness.experiments.signature import signature_of, source_signature
 from harness.targets import parse_target
 from harness.worker.pool import WorkerPool
 from oracles.case_file import load_case
 from reports.finding import Evidence, Finding, Signature
-from tests.harness.triaging import SHIPPED_CASES
+from tests.harness.triaging import SHIPPED_CASES, met
 
 BUGS = current_bugs()
 RAISING = [name for name, bug in BUGS.items() if bug.kind == "exception"]
@@ -92,17 +91,15 @@ def test_the_earliest_finding_comes_first_and_the_rest_are_beyond():
 
 
 def test_two_forms_of_one_bug_are_one_cause_whichever_run_met_them(pool, capsys):
-    target, first, second = parse_target("jax:cpu:eager"), Path("first"), Path("second")
+    first, second = Path("first"), Path("second")
 
-    def met(folder, case):
-        return Met(
-            folder, folder.name, sample_of("explored", case, target, check_case(pool, case, target).mismatches[0])
-        )
+    def met_in(folder, case):
+        return Met(folder, folder.name, met(pool, case, "jax:cpu:eager")[0])
 
     everything = [
-        met(first, load_case(REAL_BUGS / "current" / "jax_int8_index_long_axis.json")),
-        met(second, SHIPPED_CASES["jax-narrow-index-long-axis"]),
-        met(second, SHIPPED_CASES["jax-put-rank-0"]),
+        met_in(first, load_case(REAL_BUGS / "current" / "jax_int8_index_long_axis.json")),
+        met_in(second, SHIPPED_CASES["jax-narrow-index-long-axis"]),
+        met_in(second, SHIPPED_CASES["jax-put-rank-0"]),
     ]
     causes = by_cause(pool, everything)
     assert {name: len(members) for name, members in causes.items()} == {

@@ -7,9 +7,13 @@ import sys
 from pathlib import Path
 from random import Random
 
+from harness.backends import backends
+from harness.backends.emit import emit
+from harness.campaign.explore.packs import Member
 from harness.targets import all_targets, pace_of, parse_target
 from oracles.case_file import parse_case
 from oracles.errors import InvalidCaseError
+from oracles.reference import expectations
 from strategies.choices import Choices
 from strategies.mixing import choose_features, without
 from strategies.programs import new_draft
@@ -30,6 +34,10 @@ def case_of(inputs, steps, outputs, *calls, **settings):
 
 def step(op, out, *args, **attributes):
     return {"op": op, "out": out, "args": args, **attributes}
+
+
+def member(case, target):
+    return Member(emit(case, backends()[target.framework], target), expectations(case), 0, set(), [])
 
 
 def seeded_cases(count, data_sets=1, left_out=()):

@@ -10,7 +10,7 @@ from harness.backends.backend import Pace
 from harness.backends.emit import emit
 from harness.campaign.explore.counts import Counts
 from harness.campaign.explore.explorer import Explorer
-from harness.campaign.explore.packs import Member, WaitingPacks, run_pack
+from harness.campaign.explore.packs import WaitingPacks, run_pack
 from harness.campaign.explore.schedule import Schedule
 from harness.campaign.explore.selection import ProgramPicker, SpellingPicker
 from harness.campaign.explore.skipping import Nuisance, Skipping
@@ -20,12 +20,11 @@ from harness.targets import check_unprobed, parse_target
 from harness.worker.pool import UnavailableError, WorkerPool
 from oracles.case import Settings
 from oracles.ops.transform import Derivative
-from oracles.reference import expectations
 from oracles.verdict import Mismatch
 from reports.finding import Signature
 from strategies.batches import batch, batch_features
 from strategies.features import FAMILIES
-from tests.harness.shorthand import TORCH, case_of, faulty_torch, step
+from tests.harness.shorthand import TORCH, case_of, faulty_torch, member, step
 
 JIT, GRAPH = parse_target("jax:cpu:jit"), parse_target("tf:cpu:graph")
 
@@ -33,10 +32,6 @@ JIT, GRAPH = parse_target("jax:cpu:jit"), parse_target("tf:cpu:graph")
 @pytest.fixture(scope="module")
 def drafts():
     return [draft for number in range(60) for draft in batch(1, number, batch_features(1, number, FAMILIES))]
-
-
-def member(case, target):
-    return Member(emit(case, backends()[target.framework], target), expectations(case), 0, set(), [])
 
 
 def one_step(op, values=(1, 2), **attributes):

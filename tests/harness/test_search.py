@@ -8,32 +8,26 @@ import pytest
 
 from harness.backends import backends
 from harness.backends.backend import Switch
-from harness.backends.emit import emit
 from harness.campaign.explore.counts import Counts
 from harness.campaign.explore.explorer import Explorer
 from harness.campaign.explore.leads import Leads
-from harness.campaign.explore.packs import Member, run_pack
+from harness.campaign.explore.packs import run_pack
 from harness.campaign.explore.schedule import Schedule
 from harness.campaign.explore.sketches import entry_of, parent_of
 from harness.campaign.explore.turn import Parent, Turn
 from harness.campaign.explore.ways import DRAWN, METHODS, Way, shares_of
 from harness.targets import parse_target
 from oracles.errors import InputError
-from oracles.reference import expectations
 from oracles.verdict import Mismatch
 from reports.corpus import Corpus
 from reports.history import History
 from strategies.batches import batch, batch_features
 from strategies.features import FAMILIES
-from tests.harness.shorthand import TORCH, case_of, read_run, step, tensorparity
+from tests.harness.shorthand import TORCH, case_of, member, read_run, step, tensorparity
 from tests.harness.triaging import SHIPPED_CASES
 
 JIT, INDUCTOR = parse_target("jax:cpu:jit"), parse_target("torch:cpu:inductor")
 SCREENED = Way("enumerated", screened=True)
-
-
-def member(case, target):
-    return Member(emit(case, backends()[target.framework], target), expectations(case), 0, set(), [])
 
 
 def of_steps(*steps):

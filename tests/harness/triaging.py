@@ -4,9 +4,8 @@ import contextlib
 
 import pytest
 
+from harness.campaign.triage import one_case
 from harness.campaign.triage.grouping import group
-from harness.campaign.triage.one_case import answer_all
-from harness.campaign.triage.queue import Triage
 from harness.campaign.triage.trails import Observations
 from harness.check import check_case
 from harness.experiments.sample import sample_of, separate_mismatches
@@ -38,12 +37,7 @@ def met(pool, case, target):
 
 
 def triaged(pool, samples, known=KNOWN, remembered=()):
-    versions = {str(sample.target): pool.facts(sample.target)["version"] for sample in samples}
-    triage = Triage(known, {finding.id: finding for finding in remembered}, versions)
-    for sample in samples:  # one at a time, as a run meets them
-        triage.add([sample])
-        answer_all(pool, triage)
-    return triage
+    return one_case.triaged(pool, samples, known, remembered)
 
 
 def run_of(triage, observations=None):

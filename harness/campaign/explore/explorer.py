@@ -235,5 +235,5 @@ class Explorer:
                 counts.wrong[self.mismatches[-1].observation.id] = parent
 
     def _keep(self, case: Case, mismatch: Mismatch, pack: Case | None) -> None:
-        as_far = as_far_as(case, mismatch)
-        self.mismatches.append(replace(sample_of("explored", as_far, self.target, mismatch), pack=pack))
+        sample = sample_of("explored", as_far_as(case, mismatch), self.target, mismatch)
+        self.mismatches.append(replace(sample, pack=pack))

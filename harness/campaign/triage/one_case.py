@@ -1,10 +1,11 @@
 """Triage of single cases in this process, for callers that have no campaign."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from harness.backends.site import Target
 from harness.campaign.triage.queue import Triage
 from harness.experiments.rerun import Replay
+from harness.experiments.sample import Sample
 from harness.worker.pool import WorkerPool
 from oracles.case import Case
 from reports.finding import Finding
@@ -19,6 +20,17 @@ def answer_all(pool: WorkerPool, triage: Triage) -> None:
         triage.started(step.key)
         triage.add(list(step.task.run(pool)))
         triage.ended(step.key)
+
+
+def triaged(
+    pool: WorkerPool, samples: Sequence[Sample], known: Sequence[Known], remembered: Iterable[Finding] = ()
+) -> Triage:
+    versions = {str(sample.target): pool.facts(sample.target)["version"] for sample in samples}
+    triage = Triage(known, {finding.id: finding for finding in remembered}, versions)
+    for sample in samples:  # one at a time, as a run meets them
+        triage.add([sample])
+        answer_all(pool, triage)
+    return triage
 
 
 def findings_of(pool: WorkerPool, case: Case, target: Target, known: Sequence[Known]) -> list[Finding]:
