@@ -1,6 +1,6 @@
 """The campaign's stream: numbered batches of distinct drafts, each decided by a seed and its number."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from random import Random
 
 from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
@@ -10,6 +10,7 @@ from oracles.ops.base import Family
 from strategies.choices import Choices
 from strategies.draft import Draft
 from strategies.features import Features
+from strategies.ingredients import Yields
 from strategies.mixing import choose_features
 from strategies.programs import new_draft
 
@@ -27,9 +28,7 @@ _EXPLORE = settings(
 )
 
 
-def batch_features(
-    run_seed: int, number: int, families: Collection[Family], yields: Mapping[Family, float] | None = None
-) -> Features:
+def batch_features(run_seed: int, number: int, families: Collection[Family], yields: Yields | None = None) -> Features:
     return choose_features(Choices(Random(f"features {run_seed} {number}").randrange), families, yields)
 
 

@@ -5,20 +5,21 @@ every program draws from all of them, and one noisy bug cannot spoil every progr
 """
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import replace
 
 from oracles.case import Settings
-from oracles.dtypes import FLOATS, ORDERED, DType
+from oracles.dtypes import COMPLEXES, FLOATS, HALVES, INTEGERS, ORDERED, DType
 from oracles.ops.base import Family
 from strategies import attention, gather, glue, loops, matmul, order, patterns, training, transform, update  # noqa: F401
 from strategies.choices import Choices
 from strategies.features import FAMILIES, SIZE_CLASSES, Features, LaterCalls
+from strategies.ingredients import Yields
 from strategies.recipe import RECIPES, recipes_of, weights_of
 
 # These join some of the others in a batch, seldom more than one at a time.
 _GUESTS: tuple[Family, ...] = ("order", "layout", "attention", "loop", "training")
-_GUEST_ODDS = 0.14
+_GUEST_SHARE = 12  # percent
 _SIZE_WEIGHTS = {"small": 50, "vector": 34, "byte": 11, "huge": 5}
 _DTYPE_WEIGHTS: dict[DType, int] = {
     "float32": 42, "float64": 10, "int32": 9, "int64": 6, "float16": 6, "bfloat16": 6,
@@ -47,15 +48,22 @@ def fitted_to(features: Features, recipes: Collection[str]) -> Features:
     return _of_dtypes(features, (*ORDERED, "bool")) if "order" in families else features
 
 
-def choose_features(
-    choose: Choices, families: Collection[Family] = FAMILIES, yields: Mapping[Family, float] | None = None
-) -> Features:
-    """`yields` multiply the odds of the families that have lately found new causes."""
-    wanted = [family for family in FAMILIES if family in families]
+def _dtype_weights(yields: Yields) -> dict[DType, int]:
+    classes = {"integer": INTEGERS, "half": HALVES, "complex": COMPLEXES}
+    factors = {dtype: yields.get(name, 1.0) for name, dtypes in classes.items() for dtype in dtypes}
+    return {dtype: round(weight * factors.get(dtype, 1.0)) for dtype, weight in _DTYPE_WEIGHTS.items()}
+
+
+def choose_features(choose: Choices, families: Collection[Family] = FAMILIES, yields: Yields | None = None) -> Features:
+    wanted, yields = [family for family in FAMILIES if family in families], yields or {}
+
+    def share(ingredient: str, usual: int) -> int:
+        """In percent."""
+        favoured = usual * yields.get(ingredient, 1.0)
+        return round(100 * favoured / (favoured + 100 - usual))
 
     def joins(family: Family) -> bool:
-        odds = (_GUEST_ODDS if family in _GUESTS else 1.0) * (yields or {}).get(family, 1.0)
-        return choose.chance(round(100 * odds / (1 + odds)))
+        return choose.chance(share(family, _GUEST_SHARE if family in _GUESTS else 50))
 
     chosen = list(filter(joins, wanted)) or [choose.pick(wanted)]
     mixes = {family: _some_of(choose, weights_of(family), 50) for family in chosen}
@@ -63,12 +71,12 @@ def choose_features(
     opening = {name: weight for family in guests or chosen for name, weight in mixes[family].items()}
     recipes = {name: weight for mix in mixes.values() for name, weight in mix.items()}
     recipes |= _some_of(choose, weights_of(None), 40)
-    size_class = choose.weighted(_SIZE_WEIGHTS)
-    dtypes = [choose.weighted(_DTYPE_WEIGHTS) for _ in range(2)]
-    if size_class != "huge" and choose.chance(28):
+    size_class = choose.weighted(_SIZE_WEIGHTS | {"small": round(_SIZE_WEIGHTS["small"] / yields.get("long", 1.0))})
+    dtypes = [choose.weighted(_dtype_weights(yields)) for _ in range(2)]
+    if size_class != "huge" and choose.chance(share("derivative", 28)):
         recipes |= {"derivative": sum(recipes.values()), "detach": choose.chance(30)}
         dtypes[0] = choose.pick(("float32", "float32", "float32", "float64", "float16", "bfloat16"))
-    later_calls: LaterCalls = choose.weighted({"data": 80, "layout": 8, "size": 9})
+    later_calls: LaterCalls = choose.weighted({"data": 80, "layout": share("layouts", 8), "size": share("resized", 9)})
     features = Features(
         recipes=recipes,
         opening=opening,
@@ -77,10 +85,10 @@ def choose_features(
         bounds=choose.weighted({("inside",): 45, ("inside", "wrap"): 35, ("wrap", "clip", "clip", "drop"): 20}),
         long_sizes=SIZE_CLASSES[size_class],
         common_size=choose.pick((2, 3, 3, 4)) if choose.chance(30) else None,
-        empty=choose.chance(14),
-        in_place=choose.pick((0, 30, 60, 90)),
+        empty=choose.chance(share("empty", 14)),
+        in_place=share("in-place", choose.pick((0, 30, 60, 90))),
         special_values="derivative" not in recipes,
-        layouts=later_calls == "layout" or choose.chance(25),
+        layouts=later_calls == "layout" or choose.chance(share("layouts", 25)),
         later_calls=later_calls,
         settings=Settings(
             threads=choose.pick((1, 1, 2)),

@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 from oracles.dtypes import NUMBERS
 from oracles.ops import glue, update
-from oracles.tensor_type import Shape, with_size
+from oracles.tensor_type import Shape, TensorType, with_size
 from strategies.assembly import Assembly
 from strategies.builder import Builder, Value, need
 from strategies.choices import Choices, byte_for
-from strategies.data import Indices
+from strategies.data import Indices, Mask
 from strategies.draft import Draft
-from strategies.features import Features, LaterCalls
+from strategies.features import SIZE_CLASSES, Features, LaterCalls
 from strategies.operands import carved, exact_slice, scalar
 from strategies.recipe import recipe
 from strategies.sketch import Move
@@ -61,8 +61,13 @@ def any_copy(build: Builder, x: Value) -> Value:
 def any_view(build: Builder, x: Value) -> Value:
     need(x.rank and all(x.shape))
     choose = build.choose
-    if x.rank > 1 and choose.chance(25):
+    form = choose.weighted({"part": 13, "transposed": 4 * (x.rank > 1), "reshaped": 1, "expanded": 2})
+    if form == "transposed":
         return build.add(glue.Transpose, x, axes=tuple(range(x.rank))[::-1])
+    if form == "reshaped":
+        return build.add(glue.Reshape, x, shape=x.shape[::-1])
+    if form == "expanded":
+        return build.add(glue.Broadcast, carved(build, x, with_size(x.shape, choose.below(x.rank), 1)), shape=x.shape)
     return carved(build, x, _part(choose, x.shape))
 
 
@@ -81,10 +86,15 @@ def _write(build: Builder, target: Value, source: Value, in_place: bool) -> Valu
     if in_place and build.memory.shared(source.name, target.name):
         source = build.add(glue.Copy, source)
     add = build.add_in_place if in_place else build.add
-    if shape[1:] == target.shape[1:] and choose.chance(25):
-        role = Indices(target.shape[:1], distinct_along="all")
-        index = build.argument(target.type._replace(dtype="int64", shape=shape[:1]), role)
-        return add(update.Put, target, index, source, axis=0, combine=combine)
+    rows = shape[1:] == target.shape[1:]
+    form = choose.weighted({"slices": 11, "rows": 4 * rows, "mask": 2 * rows, "elements": 2})
+    if form == "mask":
+        mask = build.argument(TensorType("bool", target.shape[:1], shape[0]), Mask(shape[0]))
+        return add(update.Assign, target, mask, source, key=("@",), combine=combine)
+    if form != "slices":
+        kind, index_shape = (update.Put, shape[:1]) if form == "rows" else (update.Scatter, shape)
+        index = build.argument(TensorType("int64", index_shape), Indices(target.shape[:1], distinct_along=0))
+        return add(kind, target, index, source, axis=0, combine=combine)
     if shape == target.shape and choose.chance(60):
         return add(update.Assign, target, source, key=("...",), combine=combine)
     key = [exact_slice(build, *sizes) for sizes in zip(target.shape, shape, strict=True)]
@@ -157,7 +167,7 @@ def for_wirings(choose: Choices, features: Features) -> Features:
     later_calls: LaterCalls = "layout" if choose.chance(25) else "data"
     return replace(
         features,
-        long_sizes=(),
+        long_sizes=SIZE_CLASSES["vector"] if choose.chance(20) else (),
         common_size=choose.pick((3, 4, 4, 5)),
         empty=False,
         misuse=False,

@@ -75,7 +75,6 @@ class Pace(NamedTuple):
     beside: str = ""
     releases: str = ""  # that have such a mode
     uneven: int = 100  # percent of its chances to split an axis unevenly that a sharded mode takes
-    screens: bool = False  # programs are first tried with the back end's `shortcut`
     leaves_out: tuple[str, ...] = ()  # kinds of program that it could only refuse, and that are not drawn for it
 
 
@@ -154,6 +153,10 @@ class Backend:
 
     def shortcut(self, target: Target) -> Switch | None:
         """Turns off the compiler's slowest part. A case that still fails is reduced that way, then checked without."""
+        return None
+
+    def screen(self, target: Target) -> Switch | None:
+        """A part of the compiler that is far cheaper than the whole. What it gets wrong is only a lead."""
         return None
 
     def watch(self, target: Target) -> str:

@@ -27,7 +27,7 @@ from reports.run import TargetRun
 _TURN_SECONDS = 2.0
 _REPLAY_PART = 0.5  # of --time
 _MOST_WAITING = 40  # with more mismatches than this, triage comes first whatever time it has had
-_SPARE_SHARE = 0.25  # known findings are confirmed and cross-checked only while triage has had less than this
+_SPARE_SHARE = 0.1  # known findings are confirmed and cross-checked only while triage has had less than this
 _OLD_BUILD_SHARE = 0.15  # of the exploration of a comparison, to find what was fixed
 _MAX_ERRORS = 20  # of our own, on one target
 _MAX_BARREN_TURNS = 20
@@ -129,13 +129,13 @@ class Coordinator:
     def _turn(self, target: Target, room: int | None) -> Turn:
         plan, explored = self.plan, self.run.targets[str(target)].explore_seconds
         old = bool(plan.builds) and self._on_old[target] < _OLD_BUILD_SHARE * explored - _TURN_SECONDS / 2
-        nuisances = tuple(self.record.nuisances.get((target.framework, old), ()))
+        nuisances = self.record.nuisances(target, old)
         seconds, focus = min(_TURN_SECONDS, self.clock.seconds / 40), plan.focus.get(target.framework, ())
         way = DRAWN if room else self.schedule.next_way(target, self.feedback.can_mutate(target))
         turn = Turn(target, plan.seed, plan.families, self.schedule.take(target, way), nuisances, seconds, room, focus)
         parents = self.feedback.parents(target) if way.origin == "mutated" else ()
         learns = "mutation" in plan.methods() and not old
-        return replace(turn, old=old, way=way, parents=parents, yields=self.feedback.yields(), learns=learns)
+        return replace(turn, old=old, way=way, parents=parents, yields=self.feedback.yields(target), learns=learns)
 
     def _begin(self, job: Job, key: tuple[object, ...]) -> None:
         self.triage.started(key)

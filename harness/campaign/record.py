@@ -1,17 +1,18 @@
 """The run's record and folder, kept in step with what has been observed."""
 
 import time
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from harness.backends.site import Target
 from harness.campaign.explore.skipping import Nuisance
 from harness.campaign.plan import Plan
 from harness.campaign.triage.evidence import Group
 from harness.campaign.triage.folders import FindingFolders
 from harness.campaign.triage.queue import Triage
 from harness.experiments.sample import Sample
-from reports.finding import FindingFiles
+from harness.targets import simpler_modes
+from reports.finding import Finding, FindingFiles
 from reports.folder import save_run
 from reports.observation import ObservationLog
 from reports.past import Past
@@ -31,7 +32,7 @@ class Recorder:
             plan.known, {name: files.finding for name, files in remembered.items()}, run.versions(), bool(plan.builds)
         )
         self.folders = FindingFolders(plan.out, run, plan.workers, self.triage.samples, remembered)
-        self.nuisances: dict[tuple[str, bool], list[Nuisance]] = {}  # by framework, and whether of the old build
+        self._nuisances: list[tuple[Finding, Nuisance]] = []
         self._log, self._next_save = ObservationLog(plan.out), 0.0
         self._builds = {
             (framework_of(name), old): run.targets[name].old_version if old else version
@@ -67,13 +68,22 @@ class Recorder:
                     group.finding.title = f"{', '.join(run.own.replace.values())} in {group.finding.title}"
         run.taken_up, run.known_issues = grouping.taken_up, grouping.known_issues
         assign_statuses(run, self.past)
-        self.nuisances = defaultdict(list)
+        self._nuisances = []
         for group in grouping.groups:
             finding = group.finding
             if finding.hits >= _NUISANCE_HITS and (reduced := group.reduced_signatures()):
                 patterns = {repr(seen.essentials()): seen.essentials() for seen in reduced}
                 nuisance = Nuisance(finding.id, finding.kind, tuple(patterns.values())[:_MOST_PATTERNS])
-                self.nuisances[framework_of(finding.targets[0]), finding.change == "fixed"].append(nuisance)
+                self._nuisances.append((finding, nuisance))
+
+    def nuisances(self, target: Target, old: bool) -> tuple[Nuisance, ...]:
+        """Those that have been seen on the target, or in a mode that it builds on."""
+        below = set(map(str, (target, *simpler_modes(target))))
+        return tuple(
+            nuisance
+            for finding, nuisance in self._nuisances
+            if (finding.change == "fixed") == old and not below.isdisjoint(finding.targets)
+        )
 
     def refresh(self, if_cheap: bool = False) -> None:
         if self.triage.regroup(if_cheap):

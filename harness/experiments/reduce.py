@@ -101,22 +101,18 @@ def reduce_case(
     """`causes` are the bugs that are already known or found, into which it must not slide."""
     failing, complete = _Failing(pool, start, switch, causes), False
     reducer, kind = Reducer(start.case, failing, seconds), start.mismatch.kind
-    pool.patience = _PATIENCE
-    try:
-        with contextlib.suppress(OutOfTimeError):
-            # One that moves about by itself cannot be followed by its stack.
-            failing.any_crash = kind == "crash" and not failing(start.case)
+    with pool.within(_PATIENCE * pool.options.timeout(start.target)), contextlib.suppress(OutOfTimeError):
+        # One that moves about by itself cannot be followed by its stack.
+        failing.any_crash = kind == "crash" and not failing(start.case)
+        reducer.run(CUTS)
+        if kind == "exception":
+            reducer = failing.go_before_the_error(reducer)
             reducer.run(CUTS)
-            if kind == "exception":
-                reducer = failing.go_before_the_error(reducer)
-                reducer.run(CUTS)
-            reducer.simplify()
-            complete = True
-            if failing.mismatch.kind != "exception":  # an exception is known by its words, whatever the operation
-                reducer.try_lowering()
-            reducer.polish(seconds / 16)
-    finally:
-        pool.patience = 1.0
+        reducer.simplify()
+        complete = True
+        if failing.mismatch.kind != "exception":  # an exception is known by its words, whatever the operation
+            reducer.try_lowering()
+        reducer.polish(seconds / 16)
     with contextlib.suppress(OutOfTimeError):
         if failing(with_tidy_names(reducer.case)):
             return Reduction(failing.case, start.target, failing.mismatch, complete)
@@ -156,8 +152,8 @@ class Reduce(Experiment):
             yield self.target, backend.switches(self.target, self.subject.case.settings)[self.switch]
             return
         yield from ((target, None) for target in simpler_modes(self.target))
-        if shortcut := backend.shortcut(self.target):
-            yield self.target, shortcut
+        for cheaper in filter(None, (backend.screen(self.target), backend.shortcut(self.target))):
+            yield self.target, cheaper
 
     def run(self, pool: WorkerPool) -> Iterator[Sample]:
         case, met = self.subject.case, self.subject.mismatch

@@ -6,7 +6,7 @@ import os
 import sys
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -121,7 +121,7 @@ class WorkerPool:
         self._first_starts: dict[_Key, float] = {}  # seconds
         self.deadline = math.inf  # on the monotonic clock
         self.other: WorkerPool | None = None  # in a comparison, the workers of the other build
-        self.patience = 1.0  # the part of the timeout that a case gets
+        self._most_seconds = math.inf  # for one case, where it is not to have the whole timeout
         self._scratch = tempfile.TemporaryDirectory(
             prefix="tensorparity-", dir=self.options.scratch, ignore_cleanup_errors=True
         )
@@ -156,7 +156,16 @@ class WorkerPool:
         left = self.deadline - time.monotonic()
         if left <= 0:
             raise OutOfTimeError
-        return min(left, self.patience * self.options.timeout(target))
+        return min(left, self._most_seconds, self.options.timeout(target))
+
+    @contextlib.contextmanager
+    def within(self, seconds: float) -> Iterator[None]:
+        """Meanwhile a case that takes longer is stopped, as one that hangs is."""
+        before, self._most_seconds = self._most_seconds, seconds
+        try:
+            yield
+        finally:
+            self._most_seconds = before
 
     def _retire(self, key: _Key) -> None:
         self._running.pop(key).worker.stop()

@@ -6,8 +6,9 @@ from random import Random
 import pytest
 
 from harness.backends import backends
-from harness.backends.backend import Pace
+from harness.backends.backend import Pace, Switch
 from harness.backends.emit import emit
+from harness.campaign.explore import packs
 from harness.campaign.explore.counts import Counts
 from harness.campaign.explore.explorer import Explorer
 from harness.campaign.explore.packs import WaitingPacks, run_pack
@@ -97,6 +98,14 @@ def test_a_member_that_raises_costs_the_others_no_verdict(monkeypatch, tmp_path)
     with WorkerPool() as faulty:
         kinds = {each.member: [m.kind for m in each.verdict.mismatches] for each in run_pack(faulty, TORCH, members)}
     assert [kinds[each] for each in members] == [[], ["exception"], []]
+
+
+def test_a_pack_that_is_only_slow_is_no_hang_and_each_member_gets_a_verdict(monkeypatch, pool):
+    monkeypatch.setattr(packs, "SLOW_SECONDS", 0.2)
+    slow_together = Switch("", "import time\ntime.sleep(1000 * (program.__code__.co_argcount > 1))")
+    members = [member(case, TORCH) for case in (one_step("copy"), one_step("flip"))]
+    outcomes = run_pack(pool, TORCH, members, [slow_together])
+    assert [(each.member, each.verdict.mismatches) for each in outcomes] == [(each, []) for each in members]
 
 
 def test_nan_in_one_member_does_not_bring_another_under_a_limit(pool):

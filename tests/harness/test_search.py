@@ -10,12 +10,14 @@ from harness.backends import backends
 from harness.backends.backend import Switch
 from harness.campaign.explore.counts import Counts
 from harness.campaign.explore.explorer import Explorer
-from harness.campaign.explore.leads import Leads
+from harness.campaign.explore.leads import Leads, essence
 from harness.campaign.explore.packs import run_pack
 from harness.campaign.explore.schedule import Schedule
 from harness.campaign.explore.sketches import entry_of, parent_of
 from harness.campaign.explore.turn import Parent, Turn
 from harness.campaign.explore.ways import DRAWN, METHODS, Way, shares_of
+from harness.campaign.explore.yields import IngredientYields
+from harness.check import check_case
 from harness.targets import parse_target
 from oracles.errors import InputError
 from oracles.verdict import Mismatch
@@ -23,6 +25,7 @@ from reports.corpus import Corpus
 from reports.history import History
 from strategies.batches import batch, batch_features
 from strategies.features import FAMILIES
+from strategies.recipe import RECIPES
 from tests.harness.shorthand import TORCH, case_of, member, read_run, step, tensorparity
 from tests.harness.triaging import SHIPPED_CASES
 
@@ -86,9 +89,9 @@ def test_each_member_of_a_pack_gets_its_own_signals_from_inductors_passes(pool):
     assert "for neg" not in flipped
 
 
-def screened(pool, case, shortcut=None):
+def screened(pool, case, screen=None):
     explorer = Explorer(pool, INDUCTOR, SCREENED)
-    explorer.shortcut = shortcut or explorer.shortcut
+    explorer.screen = screen or explorer.screen
     explorer._run([member(case, INDUCTOR)])
     counts = explorer.counts
     return len(counts.screened), counts.leads, len(counts.programs), len(explorer.mismatches)
@@ -107,11 +110,26 @@ def test_a_lead_that_the_real_target_does_not_show_is_no_mismatch(pool):
     assert screened(pool, COPIED, wrong) == (1, 1, 1, 0)
 
 
+def test_a_lead_is_cut_down_to_the_steps_that_it_needs(pool):
+    steps = [step("flip", "f", "x"), step("unary", "n", "f", fn="neg"), step("copy", "a", "n"), step("copy", "b", "n")]
+    case = case_of({"x": "float32[4]"}, steps, ["a", "b"], {"x": [1, 2, 3, 4]})
+    screen = backends()["torch"].screen(INDUCTOR)
+    (lead,) = check_case(pool, case, INDUCTOR, screen).mismatches
+    needed = essence(pool, INDUCTOR, screen, case, lead)
+    assert len(needed.program.steps) < len(steps)
+    assert [found.kind for found in check_case(pool, needed, INDUCTOR).mismatches] == ["alias"]
+
+
+def test_the_cheap_stage_compiles_again_for_inputs_that_come_to_share_memory(pool):
+    case = SHIPPED_CASES["torch-compiled-alias-on-later-call"]
+    assert check_case(pool, case, INDUCTOR, backends()["torch"].screen(INDUCTOR)).mismatches == []
+
+
 def test_leads_of_one_kind_are_followed_ever_more_seldom_and_hide_no_other_kind():
     leads, rng, wrong = Leads(), Random(0), Mismatch("value", 0, "")
     followed = [leads.follows(rng, COPIED, wrong) for _ in range(1000)]
     assert followed[0]
-    assert 0 < sum(followed[500:]) < sum(followed[:500]) < 20
+    assert 0 < sum(followed[500:]) < sum(followed[:500]) < 12
     assert leads.follows(rng, FLIPPED, wrong)
 
 
@@ -128,6 +146,35 @@ def test_the_way_that_finds_gets_more_time_and_the_others_keep_a_floor():
     even, uneven = turns(None), turns(SCREENED)
     assert uneven[SCREENED] > 2 * even[SCREENED]
     assert all(uneven[way] > 0.5 * even[way] > 0 for way in shares_of(INDUCTOR, METHODS))
+
+
+def test_an_ingredient_is_favoured_when_causes_need_it_more_often_than_programs_have_it():
+    yields = IngredientYields()
+    yields.spend(100, {"empty": 5, "vmap": 50, "long": 50}, programs=100)
+    for needed in 2 * [["empty", "vmap"], ["empty"], ["vmap"], []]:
+        yields.reward(needed)
+    factors = yields.factors()
+    assert (factors["empty"] > 3, factors["vmap"], factors["long"]) == (True, 1, 0.5)
+
+
+HAS = {
+    "empty": lambda features: features.empty,
+    "derivative": lambda features: "derivative" in features.recipes,
+    "long": lambda features: bool(features.long_sizes),
+    "layouts": lambda features: features.layouts,
+    "resized": lambda features: features.later_calls == "size",
+    "in-place": lambda features: features.in_place > 60,
+    "complex": lambda features: "complex64" in features.dtypes,
+    "loop": lambda features: any(RECIPES[name].family == "loop" for name in features.recipes),
+}
+
+
+@pytest.mark.parametrize("ingredient", HAS)
+def test_a_yield_changes_how_many_batches_have_its_ingredient_and_never_to_none(ingredient):
+    def batches(factor):
+        return sum(HAS[ingredient](batch_features(1, n, FAMILIES, {ingredient: factor})) for n in range(300))
+
+    assert 0 < batches(0.5) <= batches(1) < 0.8 * batches(4)
 
 
 def test_a_method_that_is_turned_off_gets_no_time():

@@ -70,8 +70,8 @@ class Jax(Backend):
     title = "JAX"
     paces = {
         # Eager JAX compiles each operation, so it is slow and shows little that jit does not.
-        "eager": Pace(share=0.4, keep=0.1, reduce_seconds=60.0, operations=7),
-        "jit": Pace(share=3.0, head_start=10.0, keep=0.5, pack=10, quick=0.7, reduce_seconds=60.0, operations=9),
+        "eager": Pace(share=0.3, keep=0.1, reduce_seconds=60.0, operations=7),
+        "jit": Pace(share=2.4, head_start=10.0, keep=0.5, pack=10, quick=0.7, reduce_seconds=60.0, operations=9),
         "sharded": Pace(
             share=1.2,
             keep=0.4,

@@ -69,9 +69,9 @@ class TensorFlow(Backend):
     title = "TensorFlow"
     paces = {
         # vectorized_map traces a graph even here, at a hundred times the cost, and graph mode covers that.
-        "eager": Pace(share=0.8, head_start=8.0, spellings=2, transforms=0.1, operations=9),
+        "eager": Pace(share=1.1, head_start=8.0, spellings=2, transforms=0.1, operations=9),
         "graph": Pace(share=1.0, keep=0.6, pack=6, operations=9),
-        "xla": Pace(share=2.0, keep=0.3, pack=8, specialises=True, reduce_seconds=90.0, operations=9),
+        "xla": Pace(share=2.2, keep=0.45, pack=8, specialises=True, reduce_seconds=90.0, operations=9),
     }
     spellings = SPELLINGS
     limits = LIMITS

@@ -11,8 +11,9 @@ from harness.backends.site import Code, Target, keywords, listed
 from harness.backends.torch import dtensor, gather, glue, matmul, triton, update  # noqa: F401  (they fill the table)
 from harness.backends.torch.limits import LIMITS
 from harness.backends.torch.notation import FULL_PRECISION, TorchNotation
+from harness.backends.torch.passes import SCREEN, WITHOUT_CODE_GENERATION
 from harness.backends.torch.signals import WATCH
-from harness.backends.torch.switches import WITHOUT_CODE_GENERATION, switches_of
+from harness.backends.torch.switches import switches_of
 from harness.backends.torch.table import SPELLINGS
 from oracles.case import Case, Settings
 from oracles.dtypes import COMPLEXES
@@ -67,8 +68,8 @@ class Torch(Backend):
     name = module = extra = "torch"
     title = "PyTorch"
     paces = {
-        "eager": Pace(share=1.0, head_start=6.0, spellings=3, reduce_seconds=40.0),
-        "aot": Pace(share=2.0, keep=0.25, pack=6, reduce_seconds=90.0, operations=9),
+        "eager": Pace(share=1.6, head_start=6.0, spellings=3, reduce_seconds=40.0),
+        "aot": Pace(share=1.7, keep=0.25, pack=6, reduce_seconds=90.0, operations=9),
         "inductor": Pace(
             share=6.0,
             keep=0.2,
@@ -76,11 +77,10 @@ class Torch(Backend):
             quick=1.0,
             reduce_seconds=240.0,
             operations=8,
-            screens=True,
             leaves_out=("drop",),
         ),
         "triton": Pace(
-            2.5,
+            2.0,
             keep=0.25,
             pack=6,
             reduce_seconds=120.0,
@@ -203,6 +203,9 @@ class Torch(Backend):
 
     def shortcut(self, target: Target) -> Switch | None:
         return WITHOUT_CODE_GENERATION if target.mode in ("inductor", "triton") else None
+
+    def screen(self, target: Target) -> Switch | None:
+        return SCREEN if target.mode == "inductor" else None
 
     def watch(self, target: Target) -> str:
         return WATCH if target.mode in ("inductor", "triton") else ""

@@ -27,36 +27,6 @@ _INDUCTOR = {
 }
 _INDUCTOR_ON_CPU = {"vectorization": _setting("_inductor", "cpp.simdlen", 1)}
 
-# These names are private. In a release that lacks one, the case raises another error, and the shortcut is not taken.
-_PASSES_ONLY = """\
-class Passed(torch.fx.Interpreter):
-    def call_function(self, target, args, kwargs):
-        result = super().call_function(target, args, kwargs)
-        # Inductor takes a list operation in place to return its list.
-        return args[0] if result is None and "_foreach_" in str(target) else result
-
-
-def passes_only(graph, inputs, is_inference=False, **_):
-    from torch._inductor import compile_fx, fx_passes, virtualized
-
-    fx_passes.post_grad.view_to_reshape(graph)
-    with torch.no_grad():
-        mode = compile_fx.fake_tensor_prop(graph, inputs)
-    with virtualized.V.set_fake_mode(mode):
-        compile_fx._recursive_post_grad_passes(graph, is_inference=is_inference)
-    return torch._functorch.aot_autograd.make_boxed_func(Passed(graph).run)
-
-
-def without_code(graph, inputs):
-    from torch._inductor.compile_fx import compile_fx
-
-    return compile_fx(graph, inputs, inner_compile=passes_only)
-
-
-run = torch.compile(program, backend=without_code, fullgraph=True)
-"""
-WITHOUT_CODE_GENERATION = Switch("run inductor's graph passes, and the graph that they leave", _PASSES_ONLY)
-
 
 def _without_recomputation(settings: Settings) -> Switch:
     backend = 'backend="aot_eager_default_partitioner"'

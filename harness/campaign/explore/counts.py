@@ -22,6 +22,8 @@ class Counts:
     replaced: Counter[str] = field(default_factory=Counter)
     skipped: Counter[str] = field(default_factory=Counter)
     coverage: Counter[str] = field(default_factory=Counter)
+    spelled: int = 0  # programs, whether they have run yet or not
+    ingredients: Counter[str] = field(default_factory=Counter)  # how many of those have each
     screened: set[int] = field(default_factory=set)  # digests
     leads: int = 0
     followed: int = 0

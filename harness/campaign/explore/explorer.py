@@ -2,8 +2,10 @@
 
 import contextlib
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from itertools import chain
 from random import Random
 
 from harness.backends import backends
@@ -14,8 +16,8 @@ from harness.campaign.explore import coverage
 from harness.campaign.explore.counts import Counts
 from harness.campaign.explore.focus import Focus, FocusedSpelling
 from harness.campaign.explore.identity import sequence_digest, spelled_digest, structure_digest
-from harness.campaign.explore.leads import Leads
-from harness.campaign.explore.packs import Judged, Member, WaitingPacks, run_pack
+from harness.campaign.explore.leads import Leads, essence
+from harness.campaign.explore.packs import SLOW_SECONDS, Judged, Member, WaitingPacks, run_alone, run_pack
 from harness.campaign.explore.selection import ProgramPicker, SpellingPicker
 from harness.campaign.explore.skipping import Nuisance, Skipping
 from harness.campaign.explore.supply import supply
@@ -27,38 +29,51 @@ from harness.judge import Verdict
 from harness.own.verdict import NOT_CALLED
 from harness.worker.pool import OutOfTimeError, WorkerPool
 from oracles.case import Case
+from oracles.reference import expectations
+from oracles.traits import case_traits, step_traits
 from oracles.verdict import Mismatch
 from strategies.choices import Choices
 from strategies.draft import Draft
+from strategies.ingredients import ingredients_among
 from strategies.sharding import choose_mesh, sharded
 
 # Once compiled, a further data set costs almost nothing.
 DATA_SETS = {False: 5, True: 9}
 # Users compile one program at a time, and without the quick settings, so this share of the programs runs that way.
 _UNPACKED_SHARE = 0.03
-_SCREENED_KEEP = 0.5
+_LIKELY_TO_SPOIL = 2  # programs that one is expected to make run again, past which it runs alone
+_SCREENED_KEEP = 0.7
 _SCREENED_DATA_SETS = 3  # a graph pass does not look at the data
+
+
+@dataclass
+class Shared:
+    """What the ways of searching one target learn together."""
+
+    signals: set[str] = field(default_factory=set)
+    leads: Leads = field(default_factory=Leads)
+    # By whether it is of the cheap stage, which many bugs pass.
+    skipping: defaultdict[bool, Skipping] = field(default_factory=lambda: defaultdict(Skipping))
 
 
 class Explorer:
     """One target's explorer in one job, for one way. It keeps what it has seen from turn to turn."""
 
-    def __init__(self, pool: WorkerPool, target: Target, way: Way = DRAWN, signals: set[str] | None = None) -> None:
-        """`signals` are those that the target has given so far, in any way."""
+    def __init__(self, pool: WorkerPool, target: Target, way: Way = DRAWN, shared: Shared | None = None) -> None:
         self.pool, self.target, self.backend = pool, target, backends()[target.framework]
         self.pace = self.backend.paces[target.mode]
         if pool.options.own.replacements_in(target.framework):
             # Its programs differ in sizes and not in steps, and a decline would spoil a pack.
             self.pace = self.pace._replace(keep=1.0, pack=1, spellings=1, transforms=1.0)
         if way.screened:
-            self.pace = self.pace._replace(keep=_SCREENED_KEEP, data_sets=_SCREENED_DATA_SETS, quick=0.0)
+            self.pace = self.pace._replace(keep=_SCREENED_KEEP, pack=1, data_sets=_SCREENED_DATA_SETS)
         if way.origin != "drawn":  # the corpus or the enumeration has done most of the choosing
             self.pace = self.pace._replace(keep=1.0 if way.origin == "enumerated" else min(1.0, 2 * self.pace.keep))
-        self.shortcut = self.backend.shortcut(target) if way.screened else None
-        self.signals, self.leads = set() if signals is None else signals, Leads()
+        self.screen = self.backend.screen(target) if way.screened else None
+        self.shared = shared or Shared()
         self.watch: tuple[Switch, ...] = ()
         self.programs, self.spellings = ProgramPicker(self.pace), SpellingPicker()
-        self.skipping, self.waiting = Skipping(), WaitingPacks(self.pace.pack)
+        self.skipping, self.waiting = self.shared.skipping[way.screened], WaitingPacks(self.pace.pack)
         self.rng, self.counts = Random(), Counts()
         self.mismatches: list[Sample] = []
         self.nuisances: Sequence[Nuisance] = ()
@@ -83,15 +98,16 @@ class Explorer:
         mesh = choose_mesh(Choices(Random(f"mesh {turn.seed} {number}").randrange))
         for structure, draft in distinct.items():
             wanted = all(focus.can_be_met(draft.with_zeros(), self.target) for focus in turn.focus)
-            if not wanted or (draft.features.misuse and self.shortcut) or not self.programs.keeps(draft, self.rng):
+            if not wanted or (draft.features.misuse and self.screen) or not self.programs.keeps(draft, self.rng):
                 continue
             if self.target.sharded:
                 draft = sharded(draft, Choices(self.rng.randrange), mesh, self.pace.uneven)
-            alone = draft.features.misuse or (self.rng.random() < _UNPACKED_SHARE and not self.shortcut)
+            alone = draft.features.misuse or self.rng.random() < _UNPACKED_SHARE
             packing = self.pace.pack > 1 and not alone
             for member in self._members(structure, draft, quick and packing, turn.focus):
                 case = member.source.case
-                sort = self.backend.pack_sort(self.target, case) if packing and not member.may_spoil_a_pack() else None
+                spoils = self.skipping.chance_of_failing(member.resembles) * self.pace.pack > _LIKELY_TO_SPOIL
+                sort = self.backend.pack_sort(self.target, case) if packing and not spoils else None
                 if sort is not None:
                     # A change of sizes, strides or steering inputs compiles the whole pack again.
                     self.waiting.add(
@@ -138,6 +154,9 @@ class Explorer:
         case = case.with_settings(self.backend.explored_settings(self.target, case.settings))
         case = self._quickly(case) if quick else case
         keys, digests = coverage.case_keys(case, self.backend.has_views), set()
+        self.counts.spelled += 1
+        traits = (traits for _, traits in step_traits(case, with_data=False))
+        self.counts.ingredients.update(ingredients_among(chain(*traits, case_traits(case))))
         met = len(self.mismatches)
         for _ in range(self.pace.spellings):
             if len(self.mismatches) > met:
@@ -178,28 +197,36 @@ class Explorer:
             self.counts.refused[f"operation:{operation}"] += 1
 
     def _run(self, pack: list[Member]) -> None:
-        if self.shortcut:
-            self._screen(pack, self.shortcut)
+        if self.screen:
+            self._screen(pack[0], self.screen)
         else:
             self._check(pack)
 
-    def _screen(self, pack: list[Member], shortcut: Switch) -> None:
+    def _screen(self, member: Member, screen: Switch) -> None:
         """What the cheap stage says is no verdict, good or bad."""
-        followed = []
-        for outcome in run_pack(self.pool, self.target, pack, (shortcut, *self.watch)):
-            if isinstance(outcome, Judged) and not outcome.verdict.limit:
-                member, found = outcome.member, outcome.verdict.mismatches
-                self.counts.screened.add(member.digest)
-                self.counts.leads += bool(found)
-                self.skipping.note(member.resembles, found)
-                self._offer(outcome)
-                if found and self.leads.follows(self.rng, member.source.case, found[0]):
-                    followed.append(member)
-        began = time.thread_time() + self.pool.framework_seconds
-        for member in followed:
+        with self.pool.within(SLOW_SECONDS):
+            judged = run_alone(self.pool, self.target, member, (screen, *self.watch))
+        if judged.verdict.limit:
+            return
+        found = judged.verdict.mismatches
+        self.counts.screened.add(member.digest)
+        self.skipping.note(member.resembles, found)
+        self._offer(judged)
+        if found:
+            began = time.thread_time() + self.pool.framework_seconds
+            self._follow(member, found[0], screen)
+            self.counts.following_cpu += time.thread_time() + self.pool.framework_seconds - began
+
+    def _follow(self, member: Member, lead: Mismatch, screen: Switch) -> None:
+        self.counts.leads += 1
+        case = essence(self.pool, self.target, screen, member.source.case, lead)
+        source, real = emit(case, self.backend, self.target), self.shared.skipping[False]
+        resembles = real.resembled(source, self.nuisances)
+        if nuisance := real.reason_to_skip(self.rng, resembles):
+            self.counts.skipped[nuisance.id] += 1
+        elif self.shared.leads.follows(self.rng, case, lead):
             self.counts.followed += 1
-            self._check([member])
-        self.counts.following_cpu += time.thread_time() + self.pool.framework_seconds - began
+            self._check([replace(member, source=source, expected=expectations(case), resembles=resembles)])
 
     def _check(self, pack: list[Member]) -> None:
         for outcome in run_pack(self.pool, self.target, pack, self.watch):
@@ -211,14 +238,14 @@ class Explorer:
 
     def _offer(self, judged: Judged) -> None:
         """To the corpus. The mutants of a wrong program mostly repeat its bug, so that waits to be found new."""
-        new = judged.signals - self.signals
+        new = judged.signals - self.shared.signals
         if new and not judged.verdict.mismatches and (parent := judged.member.as_parent()):
-            self.signals |= new
+            self.shared.signals |= new
             self.counts.novel.append((parent, [*sorted(new), *sorted(judged.signals - new)]))
 
     def _record(self, member: Member, verdict: Verdict, pack: Case | None) -> None:
         counts, case = self.counts, member.source.case
-        self.skipping.note(member.resembles, verdict.mismatches)
+        self.shared.skipping[False].note(member.resembles, verdict.mismatches)
         if verdict.limit:
             if verdict.limit is not NOT_CALLED:  # such as the form that is out of place, of a function that is not
                 self._count_limit(verdict.limit)

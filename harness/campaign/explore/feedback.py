@@ -1,24 +1,26 @@
 """What a run learns as it goes: which programs are worth mutating, and where new causes still come from."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from itertools import chain
 from random import Random
 from typing import NamedTuple
 
 from harness.backends import backends
 from harness.backends.site import Target
 from harness.campaign.explore.counts import Counts
-from harness.campaign.explore.schedule import Schedule, Yield
+from harness.campaign.explore.schedule import Schedule
 from harness.campaign.explore.sketches import entry_of, parent_of
 from harness.campaign.explore.turn import Parent, Turn
 from harness.campaign.explore.ways import Way
+from harness.campaign.explore.yields import IngredientYields
 from harness.campaign.plan import Plan
 from harness.campaign.triage.evidence import Group
 from harness.experiments.sample import Sample
 from harness.targets import parse_target
-from oracles.ops.base import Family
 from reports.corpus import FOUND, Corpus, Entry
 from reports.run import Run
+from strategies.ingredients import Yields, ingredients_among
 
 _PARENTS_A_TURN = 12
 _FEWEST_PARENTS = 4
@@ -47,7 +49,7 @@ class Feedback:
         self._uses: Counter[str] = Counter()
         self._met: dict[str, _Met] = {}  # by the id of the mismatch's observation, until it is credited
         self._credited: set[str] = set()  # ids of findings
-        self._families = {family: Yield() for family in plan.families}
+        self._ingredients: defaultdict[Target, IngredientYields] = defaultdict(IngredientYields)
 
     def _candidates(self, target: Target) -> list[Entry]:
         near = (entries for name, entries in self.corpus.by_target.items() if _related(target, parse_target(name)))
@@ -69,18 +71,17 @@ class Feedback:
         self._uses.update(entry.id for entry in chosen)
         return tuple(map(parent_of, chosen))
 
-    def yields(self) -> dict[Family, float]:
-        everyone = self._families.values()
-        return {family: each.against(everyone) for family, each in self._families.items()} if self.plan.learns else {}
+    def yields(self, target: Target) -> Yields:
+        return self._ingredients[target].factors() if "weighting" in self.plan.methods() else {}
 
     def take(self, turn: Turn, counts: Counts, mismatches: Iterable[Sample], seconds: float) -> None:
         for parent, signals in counts.novel:
             self.corpus.add(entry_of(turn.target, parent, signals))
         for sample in mismatches:
             self._met[sample.observation.id] = _Met(turn.target, turn.way, counts.wrong.get(sample.observation.id))
-        for family, recent in self._families.items():
-            recent.age(seconds)
-            recent.seconds += seconds * counts.coverage[f"family:{family}"] / max(1, len(counts.programs))
+        for each in self._ingredients.values():
+            each.age(seconds)
+        self._ingredients[turn.target].spend(seconds, counts.ingredients, counts.spelled)
 
     def credit(self, groups: Iterable[Group]) -> None:
         """Each cause rewards whatever met it first, once triage has told it from the others."""
@@ -95,7 +96,7 @@ class Feedback:
             self.run.targets[str(met.target)].ways[str(met.way)].causes += 1
             worth = _KNOWN_WORTH if finding.known else 1.0
             self.schedule.reward(met.target, met.way, worth)
-            for family in self._families.keys() & set(finding.families):
-                self._families[family].finds += worth
+            needed = ingredients_among(chain(*finding.signature.steps, finding.signature.traits))
+            self._ingredients[met.target].reward(needed)
             if met.parent and self.plan.learns:
                 self.corpus.add(entry_of(met.target, met.parent, [FOUND + finding.id]))

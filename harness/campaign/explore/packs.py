@@ -28,6 +28,8 @@ from strategies.sketch import Sketch
 _MEMBER = re.compile(r"\bp(\d+)_")
 # How many packs' worth may wait. Past this, the fullest and the oldest take turns to run as they are.
 _WAITING_PACKS = 4
+# Compile time can grow much faster than a pack does. One that takes longer is given up, and its members run alone.
+SLOW_SECONDS = 40.0
 
 Item = TypeVar("Item")
 
@@ -44,9 +46,6 @@ class Member:
     def as_parent(self) -> Parent | None:
         spellings = frozenset(key.removeprefix("spelling:") for key in spelling_keys(self.source))
         return Parent(self.sketch, spellings) if self.sketch else None
-
-    def may_spoil_a_pack(self) -> bool:
-        return any(nuisance.kind in ("exception", "crash", "hang") for nuisance in self.resembles)
 
 
 class Judged(NamedTuple):
@@ -106,14 +105,17 @@ def _signals_of(seen: CallResult, member: int) -> frozenset[str]:
     return frozenset(signal for place, signal in seen.signals if _MEMBER.findall(place)[-1:] == [str(member)])
 
 
+def run_alone(pool: WorkerPool, target: Target, member: Member, switches: Sequence[Switch] = ()) -> Judged:
+    verdict = check_source(pool, reduce(switched, switches, member.source), target, member.expected)
+    return Judged(member, verdict, None, frozenset(signal for seen in verdict.results for _, signal in seen.signals))
+
+
 def run_pack(
     pool: WorkerPool, target: Target, members: Sequence[Member], switches: Sequence[Switch] = (), halve: bool = False
 ) -> Iterator[Judged | PackFailure]:
     """A pack that fails as a whole is split until the member is found."""
     if len(members) == 1:
-        verdict = check_source(pool, reduce(switched, switches, members[0].source), target, members[0].expected)
-        signals = frozenset(signal for seen in verdict.results for _, signal in seen.signals)
-        yield Judged(members[0], verdict, None, signals)
+        yield run_alone(pool, target, members[0], switches)
         return
     together = packed([member.source.case for member in members])
     try:
@@ -122,8 +124,12 @@ def run_pack(
         for part in _split(members, ""):
             yield from run_pack(pool, target, part, switches)
         return
-    results = run_calls(pool, reduce(switched, switches, source), target)
+    with pool.within(SLOW_SECONDS):
+        results = run_calls(pool, reduce(switched, switches, source), target)
     failure = results[-1].failure
+    if failure and failure.kind == "hang" and pool.options.timeout(target) > SLOW_SECONDS:
+        yield from (run_alone(pool, target, member, switches) for member in members)
+        return
     if failure is None:
         for number, member in enumerate(members):
             parts = [_part_of(seen, number) for seen in results]

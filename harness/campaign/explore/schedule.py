@@ -6,32 +6,12 @@ from dataclasses import dataclass, field
 
 from harness.backends.site import Target
 from harness.campaign.explore.ways import DRAWN, Method, Way, shares_of
+from harness.campaign.explore.yields import Yield
 from harness.targets import pace_of
 from reports.run import Shard
 
 _BATCHES_A_TURN = 32
 _FULL_HEAD_START_SECONDS = 120.0  # a shorter run gives shorter head starts
-_HALF_LIFE = 900.0  # job seconds, after which a find counts half
-# The usual share is multiplied by a yield against that of its rivals, within these limits.
-_FLOOR, _CEILING = 0.5, 3.0
-_PRIOR_FINDS = 2.0  # each is taken to have made this many at the common rate, so that one lucky find moves little
-
-
-@dataclass
-class Yield:
-    """Recent finds, and the time that went into them."""
-
-    finds: float = 0.0
-    seconds: float = 0.0
-
-    def age(self, seconds: float) -> None:
-        kept = 0.5 ** (seconds / _HALF_LIFE)
-        self.finds, self.seconds = kept * self.finds, kept * self.seconds
-
-    def against(self, everyone: Collection["Yield"]) -> float:
-        finds, seconds = sum(each.finds for each in everyone), sum(each.seconds for each in everyone)
-        expected = finds * self.seconds / seconds if seconds else 0.0
-        return min(max((self.finds + _PRIOR_FINDS) / (expected + _PRIOR_FINDS), _FLOOR), _CEILING)
 
 
 @dataclass

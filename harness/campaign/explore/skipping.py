@@ -59,6 +59,10 @@ class Skipping:
     def _rate(self, nuisance: Nuisance) -> float:
         return (1 + self.failed[nuisance.id]) / (2 + self.ran[nuisance.id])
 
+    def chance_of_failing(self, resembled: Sequence[Nuisance]) -> float:
+        """To raise, crash or hang, which a whole pack then does."""
+        return max((self._rate(each) for each in resembled if each.kind in ("exception", "crash", "hang")), default=0.0)
+
     def reason_to_skip(self, rng: Random, resembled: Sequence[Nuisance]) -> Nuisance | None:
         likeliest = max(resembled, key=self._rate, default=None)
         return likeliest if likeliest and rng.random() < min(1.5 * self._rate(likeliest), _MOST_SKIPPED) else None

@@ -33,6 +33,8 @@ def _choices(purpose: str, turn: Turn, number: int) -> Choices:
 
 def _suited(features: Features, turn: Turn) -> Features:
     left_out = pace_of(turn.target).leaves_out
+    if turn.way.screened:  # the cheap stage keeps nothing from one layout or size to the next
+        features = replace(features, later_calls="data", settings=features.settings.replace(dynamic=False))
     return without(features, left_out) if left_out else features
 
 
@@ -60,7 +62,7 @@ def _mutants(turn: Turn, number: int, fresh: Features) -> Supply:
 
 
 def _wirings(turn: Turn, number: int, features: Features) -> Supply:
-    features = for_wirings(_choices("wirings", turn, number), features)
+    features = _suited(for_wirings(_choices("wirings", turn, number), features), turn)
     # Hypothesis starts with its simplest example, which is left out.
     places = itertools.count(number * (BATCH_SIZE - 1) - 1)
     return Supply(

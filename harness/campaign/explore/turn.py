@@ -1,6 +1,5 @@
 """A few seconds of exploration, as a job is asked for them."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ from harness.campaign.explore.focus import Focus
 from harness.campaign.explore.skipping import Nuisance
 from harness.campaign.explore.ways import DRAWN, Way
 from oracles.ops.base import Family
+from strategies.ingredients import Yields
 from strategies.sketch import Sketch
 
 
@@ -30,5 +30,5 @@ class Turn:
     old: bool = False  # on the old build of a comparison
     way: Way = DRAWN
     parents: tuple[Parent, ...] = ()  # of its mutants
-    yields: Mapping[Family, float] = field(default_factory=dict)
+    yields: Yields = field(default_factory=dict)
     learns: bool = False  # the compiler is watched, and programs with new signals are brought back

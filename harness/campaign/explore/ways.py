@@ -3,11 +3,11 @@
 from collections.abc import Collection
 from typing import Literal, NamedTuple, get_args
 
+from harness.backends import backends
 from harness.backends.site import Target
-from harness.targets import pace_of
 
 Origin = Literal["drawn", "mutated", "enumerated"]
-Method = Literal["screening", "mutation", "enumeration"]
+Method = Literal["screening", "mutation", "enumeration", "weighting"]
 METHODS: tuple[Method, ...] = get_args(Method)
 
 
@@ -32,9 +32,9 @@ DRAWN = Way()
 
 def shares_of(target: Target, methods: Collection[Method]) -> dict[Way, float]:
     """Of the target's time, before any way has been rewarded."""
-    shares = {DRAWN: 1.0, Way("mutated"): 0.35}
-    if pace_of(target).screens and "screening" in methods:
-        shares |= {Way("drawn", True): 0.4, Way("mutated", True): 0.3, Way("enumerated", True): 0.25}
-    elif target.compiled and not target.sharded:  # only a compiler tracks memory for itself
-        shares[Way("enumerated")] = 0.15
+    backend, shares = backends()[target.framework], {DRAWN: 1.0, Way("mutated"): 0.3}
+    if backend.screen(target) and "screening" in methods:
+        shares = {DRAWN: 1.0, Way("drawn", True): 0.8, Way("mutated", True): 0.3, Way("enumerated", True): 0.7}
+    elif target.compiled and backend.has_views and not target.sharded:  # only then must a compiler track aliases
+        shares[Way("enumerated")] = 0.35
     return {way: share for way, share in shares.items() if way.methods() <= set(methods)}

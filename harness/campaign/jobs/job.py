@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 
 from harness.backends.site import Target
 from harness.campaign.explore.counts import Counts
-from harness.campaign.explore.explorer import Explorer
+from harness.campaign.explore.explorer import Explorer, Shared
 from harness.campaign.explore.turn import Turn
 from harness.campaign.explore.ways import Way
 from harness.experiments.compare import CompareBuilds
@@ -52,14 +52,14 @@ class _State:
             self.pools.append(WorkerPool(replace(options, pythons=options.old_pythons)))
             self.pools[0].other, self.pools[1].other = self.pools[1], self.pools[0]
         self.explorers: dict[tuple[Target, bool, Way], Explorer] = {}
-        self.signals: defaultdict[Target, set[str]] = defaultdict(set)
+        self.shared: defaultdict[tuple[Target, bool], Shared] = defaultdict(Shared)
 
     def do(self, task: Task, outcome: Outcome) -> None:
         if isinstance(task, ProbeTargets):
             outcome.probes = {target: probe_builds(self.pools[0], target) for target in task.targets}
         elif isinstance(task, Turn):
             if (key := (task.target, task.old, task.way)) not in self.explorers:
-                self.explorers[key] = Explorer(self.pools[task.old], task.target, task.way, self.signals[task.target])
+                self.explorers[key] = Explorer(self.pools[task.old], task.target, task.way, self.shared[key[:2]])
             self.explorers[key].explore(task, outcome.counts, outcome.samples)
         else:
             for sample in task.run(self.pools[task.old]):
