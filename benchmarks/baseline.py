@@ -71,6 +71,9 @@ class Baseline:
             counts.executions += len(verdict.results)
         return source if verdict.mismatches else None
 
+    def stop(self) -> None:
+        self.pool.deadline = -math.inf
+
     def run(self, seconds: float, is_planted: Callable[[Case, Target, float], bool] = lambda *_: False) -> None:
         """`is_planted` sees each mismatch, with the seconds so far. The clock stops while it decides.
 

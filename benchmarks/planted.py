@@ -19,6 +19,8 @@ from benchmarks.attribution import Replayer, attributed
 from benchmarks.campaigns import fuzzing, target_options
 from benchmarks.faults import all_faults, planting_variables
 from benchmarks.faults.fault import Fault
+from benchmarks.time_to_find import by_baseline, median_seconds
+from harness.targets import parse_target
 from harness.worker.pool import WorkerPool
 from reports.finding import Finding
 from reports.folder import load_run
@@ -129,6 +131,18 @@ def report(scores: Sequence[Score]) -> bool:
     )
 
 
+def report_baseline(faults: Sequence[Fault], seed: int, seconds: float) -> None:
+    """It too has only each fault's own targets."""
+    found: dict[str, float] = {}
+    with WorkerPool() as stock:
+        for fault in faults:
+            found |= by_baseline([fault], stock, list(map(parse_target, fault.targets.split())), seed, seconds)
+            sighted = f"{found[fault.name]:6.1f} s" if fault.name in found else "  MISSED"
+            print(f"{fault.name:44}{sighted}", flush=True)
+    median = median_seconds([found.get(fault.name) for fault in faults], seconds)
+    print(f"\nfound: {len(found)} of {len(faults)}; median {median:.1f} s, a miss counting as {seconds:g}")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.planted", description=__doc__)
     parser.add_argument("faults", nargs="*", metavar="GLOB", help="names of faults (default: all)")
@@ -136,10 +150,14 @@ def main() -> int:
     parser.add_argument("--seconds", type=float, default=120, help="the most for one fault")
     parser.add_argument("--linger", type=float, default=8, help="seconds to wait for duplicates of a finding")
     parser.add_argument("--out", type=Path, default=Path(f"runs/planted-{datetime.now():%Y%m%d-%H%M%S}"))
+    parser.add_argument("--baseline", action="store_true", help="give the faults to the plain baseline instead")
     options = parser.parse_args()
     faults = [f for name, f in all_faults().items() if any(fnmatchcase(name, glob) for glob in options.faults or "*")]
     if not faults:
         parser.error(f"no such fault; choose from {', '.join(all_faults())}")
+    if options.baseline:
+        report_baseline(faults, options.seed, options.seconds)
+        return 0
     scores: list[Score] = []
     results, limits = options.out / "planted.json", [f"--seed={options.seed}", f"--time={options.seconds}s"]
 

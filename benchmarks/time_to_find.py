@@ -68,10 +68,13 @@ def by_baseline(
             with PlantedPool(fault) as alone:
                 if not passes(alone, case, target):
                     found[fault.name] = seconds
+        if len(found) == len(faults):
+            baseline.stop()
         return True
 
     with PlantedPool(*faults) as planted:
-        Baseline(planted, targets, seed).run(cap, is_planted)
+        baseline = Baseline(planted, targets, seed)
+        baseline.run(cap, is_planted)
     return found
 
 

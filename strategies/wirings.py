@@ -185,6 +185,9 @@ def wired(choose: Choices, features: Features, wiring: Wiring) -> Draft | None:
     values = assembly.build.pool[:]
     for name, subject, source in wiring:
         pool = assembly.build.pool
+        # A reshape may be a view or a copy, so it cannot be used once its source has been written.
+        if any(values[number] not in pool for number in (subject, source) if number is not None):
+            return None
         choices = b"" if source is None else bytes([byte_for(pool.index(values[source]), len(pool))])
         if not assembly.add(Move(name, pool[::-1].index(values[subject]), choices, choose.chance(40))):
             return None

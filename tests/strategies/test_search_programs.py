@@ -78,3 +78,11 @@ def test_every_wiring_of_two_steps_can_be_built_and_is_valid():
         return draft and draft.expand(1)
 
     assert [wiring for wiring in wirings(2) if not any(builds(wiring, seed) for seed in range(20))] == []
+
+
+def test_a_wiring_that_uses_a_view_after_a_write_gives_a_valid_program_or_none():
+    wiring = (Wire("any_view", 0, None), Wire("write_number", 0, None), Wire("updated_from", 2, 2))
+    features = batch_features(1, 1, FAMILIES)
+    drafts = [wired(seeded(seed), for_wirings(seeded(seed), features), wiring) for seed in range(200)]
+    assert None in drafts
+    assert sum(bool(draft and draft.expand(1)) for draft in drafts) > 100
