@@ -20,7 +20,7 @@ from harness.experiments.signature import symptom_of
 from harness.judge import Verdict
 from harness.script.checks import failed_at_a_check
 from harness.script.writer import Circumstances, script
-from harness.targets import check_unprobed, this_machine
+from harness.targets import check_unprobed, simpler_modes, this_machine
 from harness.worker.crash import HANG, RUNAWAY, crash_of
 from harness.worker.pool import UnavailableError, WorkerPool
 from harness.worker.process import RUNAWAY_BYTES
@@ -142,6 +142,10 @@ class Verify(Experiment):
         fields = {"of": of, "tried": tried, "failed": failed}
         return sample_of("confirmed", self.subject.case, self.target, mismatch if failed else None, **fields)
 
+    def _not_run(self, target: Target, reason: str) -> Sample:
+        fields = {"of": self.subject.observation.id, "outcome": "not-run", "tried": 0, "detail": reason}
+        return sample_of("cross-checked", self.subject.case, target, None, **fields)
+
     def run(self, pool: WorkerPool) -> Iterator[Sample]:
         case, mismatch, of = self.subject.case, self.subject.mismatch, self.subject.observation.id
         assert mismatch
@@ -149,12 +153,13 @@ class Verify(Experiment):
         verdicts = {}
         # The dearest last, so that a deadline costs the fewest cells.
         for target in sorted(self.witnesses, key=lambda t: backends()[t.framework].paces[t.mode].reduce_seconds):
+            if mismatch.kind == "hang" and self.target in simpler_modes(target):  # each would take minutes
+                yield self._not_run(target, f"it hangs in {self.target.mode} mode already")
+                continue
             try:
                 verdict = verdicts[target] = check_unprobed(pool, case, target)
             except UnavailableError as error:
-                yield sample_of(
-                    "cross-checked", case, target, None, of=of, outcome="not-run", tried=0, detail=str(error)
-                )
+                yield self._not_run(target, str(error))
                 continue
             yield sample_of_verdict("cross-checked", case, target, verdict, of=of)
             for found in verdict.mismatches[:1] if target in self.selected else ():

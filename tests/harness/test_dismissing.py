@@ -150,6 +150,14 @@ def test_only_the_same_crash_confirms_one(faulty, script, confirms):
     assert run_reproducer(faulty, script, TORCH, abort) == confirms
 
 
+def test_a_hang_is_not_waited_for_again_in_each_compiled_mode(pool):
+    stalled = sample_of("explored", one_step("copy"), TORCH, Mismatch("hang", 0, HANG.summary, failure=HANG))
+    witnesses = (TORCH._replace(mode="inductor"), parse_target("jax:cpu:jit"))
+    seen = [each.observation for each in Verify(stalled, "", "", witnesses, witnesses).run(pool)]
+    cells = {each.target: each.outcome for each in seen if each.how == "cross-checked"}
+    assert cells == {"torch:cpu:inductor": "not-run", "jax:cpu:jit": "agrees"}
+
+
 def test_a_hang_that_never_comes_again_is_a_note(faulty):
     stalled = sample_of("explored", one_step("copy"), TORCH, Mismatch("hang", 0, HANG.summary, failure=HANG))
     grouping = triaged(faulty, [stalled]).grouping
