@@ -2,46 +2,87 @@
 
 import shutil
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
+from harness.campaign.explore.sketches import parent_of
 from oracles.case_file import load_case
+from reports.corpus import Corpus
 from reports.folder import load_files, load_run
 from reports.history import History
 from reports.known import case_of, load_known
+from reports.merge import merge_runs
+from reports.observation import load_observations
 from reports.publish import publish
 
-SAMPLES = Path(__file__).parents[1] / "formats" / "1"
-FINDING = "jax-case-jax_scalar_bool_axis_order"
+SAMPLES = Path(__file__).parents[1] / "formats"
+
+
+class Release(NamedTuple):
+    folder: str
+    finding: str
+    kind: str
+    programs: int
+    first_step: str
+
+
+FIRST = Release("1", "jax-case-jax_scalar_bool_axis_order", "shape", 6, "index")
+SECOND = Release("2", "jax-case-jax_shifted_self_update", "value", 72, "constant")
+each_release = pytest.mark.parametrize("release", [FIRST, SECOND], ids=lambda release: release.folder)
 
 
 @pytest.fixture
-def samples(tmp_path):
-    return shutil.copytree(SAMPLES, tmp_path / "samples")
+def samples(release, tmp_path):
+    return shutil.copytree(SAMPLES / release.folder, tmp_path / "samples")
 
 
-def test_a_case(samples):
-    case = load_case(samples / "case.json")
+def test_a_case():
+    case = load_case(SAMPLES / "1" / "case.json")
     assert [step.op for step in case.program.steps] == ["constant", "assign", "constant", "binary"]
     assert [len(call.buffers) for call in case.calls] == [0, 1]
 
 
-def test_a_run_and_its_finding(samples):
+@each_release
+def test_a_run_and_its_finding(release, samples):
     run = load_run(samples / "run")
-    assert run.targets["jax:cpu:jit"].programs == 6
-    assert [(finding.id, finding.kind, finding.status) for finding in run.findings] == [(FINDING, "shape", "new")]
-    assert load_files(samples / "run" / "findings" / FINDING).case.program.steps[0].op == "index"
+    assert run.targets["jax:cpu:jit"].programs == release.programs
+    assert [(each.id, each.kind, each.status) for each in run.findings] == [(release.finding, release.kind, "new")]
+    assert load_files(samples / "run" / "findings" / release.finding).case.program.steps[0].op == release.first_step
     publish(samples / "run", run)
-    assert FINDING in (samples / "run" / "report.html").read_text()
+    assert release.finding in (samples / "run" / "report.html").read_text()
 
 
-def test_a_history(samples):
+@each_release
+def test_a_run_merges(release, samples):
+    merged = merge_runs([samples / "run"], samples / "merged", None)
+    assert ([finding.id for finding in merged.findings], merged.exit_status()) == ([release.finding], 1)
+
+
+@each_release
+def test_a_history(release, samples):
     with History(samples / "history.sqlite") as history:
         (files,) = history.remembered()
-    assert (files.finding.id, files.finding.status) == (FINDING, "new")
+    assert (files.finding.id, files.finding.status) == (release.finding, "new")
 
 
-def test_known_issues(samples):
+@each_release
+def test_known_issues(release, samples):
     (issue,) = load_known(samples / "known.toml", ["jax:cpu:jit"])
-    assert issue.id == FINDING
-    assert case_of(issue, samples / "known.toml").program.steps[0].op == "index"
+    assert issue.id == release.finding
+    assert case_of(issue, samples / "known.toml").program.steps[0].op == release.first_step
+
+
+def test_observations():
+    observations, cases = load_observations(SAMPLES / "2" / "run")
+    assert [each.how for each in observations] == ["own-case", "confirmed", "cross-checked", "traced"]
+    assert {each.case for each in observations} == cases.keys()
+
+
+@pytest.mark.parametrize("release", [SECOND])
+def test_the_corpus_of_a_run_and_of_a_history(samples):
+    of_run, of_history = Corpus(check=parent_of), Corpus(check=parent_of)
+    of_run.load(samples / "run")
+    with History(samples / "history.sqlite") as history:
+        history.fill(of_history)
+    assert [(len(corpus.entries()), corpus.notes) for corpus in (of_run, of_history)] == [(44, []), (44, [])]
