@@ -169,6 +169,7 @@ class Finding(Description):
     not_cures: list[str] = []  # those that were tried, and do not
     settled: bool = True  # False: it resembles an earlier bug, and no experiment has shown whether it is that one
     confirmed: bool = False  # repro.py has been run in a fresh process, and failed
+    reproducer_passes: NonNegativeInt = 0  # how often it was run so, and did not
     matrix: dict[TargetName, Cell] = {}
     reference_suspect: bool = False  # independent frameworks agree with each other against the reference
     known: KnownAs | None = None

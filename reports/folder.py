@@ -16,7 +16,7 @@ from reports.observation import OBSERVATIONS
 from reports.run import RUN_FORMAT, Machine, Run, TargetRun
 from reports.status import restate
 
-FINDING_FORMAT = 2
+FINDING_FORMAT = 3
 ORIGINAL = "original.json"
 
 _RUN_ENTRIES = ("run.json", "summary.md", "report.html", "junit.xml", "findings", OBSERVATIONS, CORPUS)

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, AwareDatetime, NonNegativeInt, PositiveInt,
 
 from reports.finding import Finding, OwnNames, Record, Seconds, Status, TargetName
 
-RUN_FORMAT = 2
+RUN_FORMAT = 3
 OwnCaseOutcome = Literal["fails", "mended", "fails differently", "unsupported"]
 FailOn = Literal["new", "open"]
 FAILS_ON: dict[FailOn, tuple[Status, ...]] = {"new": ("new", "returned"), "open": ("new", "returned", "ongoing")}
@@ -60,6 +60,7 @@ class TargetRun(Record):
     # The time of the jobs, each of which keeps one core busy.
     explore_seconds: Seconds = 0.0
     triage_seconds: Seconds = 0.0
+    old_seconds: Seconds = 0.0  # in a comparison, the part of `explore_seconds` that searched the old build for fixes
 
 
 class Builds(Record):
@@ -116,6 +117,7 @@ class Run(Record):
     planned_seconds: Seconds | None = None  # `--time`
     # "running" in a file that is no longer being written: the process was killed, or the disk was full.
     state: Literal["running", "finished", "interrupted"] = "running"
+    signal: NonNegativeInt = 0  # the number of the one that interrupted it
     tool_version: str = ""
     dependencies: dict[str, str] = {}  # the versions on which a seed's programs depend
     command: list[str] = []
@@ -157,6 +159,13 @@ class Run(Record):
         return [finding for finding in self.findings if finding.status == "unsettled" and finding.recurred]
 
     def exit_status(self, fail_on: FailOn = "new") -> int:
+        """A run that was cut short is never green. `fuzz` then still tells of what it had found."""
+        verdict = self._verdict(fail_on)
+        if self.signal and (self.builds or not verdict):
+            return 128 + self.signal
+        return 3 if self.state == "interrupted" and not verdict else verdict
+
+    def _verdict(self, fail_on: FailOn) -> int:
         if self.problems:
             return 3
         if any(finding.status in FAILS_ON["new" if self.builds else fail_on] for finding in self.findings):

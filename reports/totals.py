@@ -15,6 +15,7 @@ _SUMMED = (
     "framework_seconds",
     "explore_seconds",
     "triage_seconds",
+    "old_seconds",
 )
 _SUMMED_BY_KEY = ("limits", "trimmed", "replaced", "coverage", "refused", "skipped")
 _BEST_FIRST = ("ran", "failed", "unavailable")

@@ -48,7 +48,6 @@ class Coordinator:
         self._lost_replays: set[tuple[str, Target]] = set()
         self._errors: Counter[Target] = Counter()
         self._barren: Counter[Target] = Counter()
-        self._on_old = dict.fromkeys(self.targets, 0.0)  # seconds of exploration
 
     def advance(self) -> bool:
         """Start and collect tasks. False once nothing is left to do."""
@@ -127,8 +126,8 @@ class Coordinator:
         return self.plan.seconds is None or overdue or self.clock.triage_is_within()
 
     def _turn(self, target: Target, room: int | None) -> Turn:
-        plan, explored = self.plan, self.run.targets[str(target)].explore_seconds
-        old = bool(plan.builds) and self._on_old[target] < _OLD_BUILD_SHARE * explored - _TURN_SECONDS / 2
+        plan, record = self.plan, self.run.targets[str(target)]
+        old = bool(plan.builds) and record.old_seconds < _OLD_BUILD_SHARE * record.explore_seconds - _TURN_SECONDS / 2
         nuisances = self.record.nuisances(target, old)
         seconds, focus = min(_TURN_SECONDS, self.clock.seconds / 40), plan.focus.get(target.framework, ())
         way = DRAWN if room else self.schedule.next_way(target, self.feedback.can_mutate(target))
@@ -224,7 +223,7 @@ class Coordinator:
         self.feedback.take(turn, outcome.counts, outcome.samples, seconds)
         self.totals.add(target, outcome.counts, outcome.own_cpu, outcome.framework_cpu)
         self.clock.exploring += seconds
-        self._on_old[target] += seconds if turn.old else 0.0
+        record.old_seconds = round(record.old_seconds + (seconds if turn.old else 0.0), 3)
         record.explore_seconds = round(record.explore_seconds + seconds, 3)
         timed = self.clock.started is not None and self.plan.seconds
         self._barren[target] = 0 if outcome.counts.programs or timed else self._barren[target] + 1

@@ -2,10 +2,9 @@
 
 import contextlib
 import sys
-import threading
 import traceback
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
 
@@ -72,9 +71,9 @@ def _opened_run(plan: Plan, dispatcher: Dispatcher) -> Run:
     return run
 
 
-def _drive(coordinator: Coordinator, stop: threading.Event, watch: Watcher) -> None:
+def _drive(coordinator: Coordinator, signals: Sequence[int], watch: Watcher) -> None:
     run, clock, dispatcher = coordinator.run, coordinator.clock, coordinator.dispatcher
-    while not stop.is_set() and coordinator.advance():
+    while not signals and coordinator.advance():
         run.seconds = round(clock.age(), 1)
         coordinator.record.save(if_due=True)
         watch(run, None if clock.started is None else clock.progress())
@@ -85,13 +84,13 @@ def _drive(coordinator: Coordinator, stop: threading.Event, watch: Watcher) -> N
         run.problems.append("every job had left before the end")
 
 
-def _close(record: Recorder, dispatcher: Dispatcher, replays: Replays, interrupted: bool) -> None:
+def _close(record: Recorder, dispatcher: Dispatcher, replays: Replays, signal: int) -> None:
     run, plan, observations = record.run, record.plan, record.triage.observations
-    run.state = "interrupted" if interrupted else "finished"
+    run.state, run.signal = "interrupted" if signal else "finished", signal
     if losses := dispatcher.losses:
         run.notes.append(f"{len(losses)} jobs were lost, and others took their tasks: {losses[0][:300]}")
     run.notes += [*record.triage.grouping.notes, *replays.notes(run, observations.made("own-case"))]
-    if plan.programs != 0 and not interrupted:
+    if plan.programs != 0 and not signal:
         run.problems += unreached(plan.selection, run) if run.own.replace else thin_verdicts(run)
         run.notes += partial_support(run)
     replayed = any(
@@ -103,11 +102,11 @@ def _close(record: Recorder, dispatcher: Dispatcher, replays: Replays, interrupt
 
 
 def run_campaign(plan: Plan, jobs: Jobs, history: History | None, watch: Watcher) -> Run:
-    # A signal only sets a flag, so that it never cuts a write short.
-    stop = threading.Event()
-    with on_stop_signals(lambda _: stop.set()), contextlib.closing(jobs):
+    # A signal is only noted, so that it never cuts a write short.
+    signals: list[int] = []
+    with on_stop_signals(signals.append), contextlib.closing(jobs):
         dispatcher = Dispatcher(jobs, plan.selection.targets)
-        dispatcher.probe_all(stop.is_set)
+        dispatcher.probe_all(lambda: bool(signals))
         require_own_code(dispatcher.probes)
         run = _opened_run(plan, dispatcher)
         if history:
@@ -126,11 +125,11 @@ def run_campaign(plan: Plan, jobs: Jobs, history: History | None, watch: Watcher
         create_run_folder(plan.out)
         with _as_a_problem(run):
             record.save()
-            _drive(Coordinator(plan, dispatcher, record, replays, corpus), stop, watch)
+            _drive(Coordinator(plan, dispatcher, record, replays, corpus), signals, watch)
         with _as_a_problem(run):
             record.refresh()
             record.save()
-        _close(record, dispatcher, replays, stop.is_set())
+        _close(record, dispatcher, replays, signals[0] if signals else 0)
         assign_statuses(run, past)
         conclude(plan.out, run, history, map(record.folders.files, record.groups), corpus)
     return run

@@ -97,6 +97,7 @@ def _judged(own: Rewritten, expected: Sequence[Expectation], results: list[CallR
 
 
 def check_replaced(pool: WorkerPool, source: Source, target: Target, expected: Sequence[Expectation]) -> Verdict:
+    source = replace(source, prelude=source.prelude + backends()[target.framework].poison)
     own = rewritten(source, target, pool.options.own.replacements_in(target.framework))
     if not own.called:
         return Verdict(limit=NOT_CALLED)

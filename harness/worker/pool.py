@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import os
 import sys
 import tempfile
 import time
@@ -18,7 +17,8 @@ from harness.backends.backend import Backend
 from harness.backends.emit import Source
 from harness.backends.site import Target
 from harness.own.options import OwnCode
-from harness.worker.cache import compiler_cache, trim_compiler_cache
+from harness.worker.cache import trim_compiler_cache
+from harness.worker.environment import process_environment
 from harness.worker.process import Worker, WorkerLostError
 from harness.worker.serve import pack, unpack
 from oracles.case import Call, Case, Settings, View
@@ -152,10 +152,7 @@ class WorkerPool:
         self._scratch.cleanup()
 
     def environment(self, target: Target) -> dict[str, str]:
-        """What the user has not set themselves, of the variables that keep a process quiet and lean."""
-        defaults = backends()[target.framework].worker_environment(str(compiler_cache()), str(self.scratch))
-        gpu = {"CUDA_VISIBLE_DEVICES": self.options.gpu} if self.options.gpu and target.device == "gpu" else {}
-        return {name: value for name, value in defaults.items() if name not in os.environ} | gpu
+        return process_environment(target, self.scratch, self.options.gpu)
 
     def start_up_seconds(self) -> float:
         """Spent starting each worker for the first time. Starting it again is a cost of whatever ended it."""
@@ -271,7 +268,7 @@ class WorkerPool:
         request = {
             "environment": late,
             "may_decline": replacing,
-            "prelude": source.prelude + (backend.poison if replacing else ""),
+            "prelude": source.prelude,
             "program": source.program,
             "cleanup": backend.cleanup(target),
             "inputs": list(case.program.inputs),

@@ -70,7 +70,7 @@ def test_a_killed_run_gains_its_complete_unlisted_findings(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda run: run.update(format=3), "format: 3 is newer"),
+        (lambda run: run.update(format=4), "format: 4 is newer"),
         (lambda run: run.update(started="0001-01-01T00:00:00+01:00"), "started: the year 1 "),
         (lambda run: run.update(seed="seven"), "seed: "),
         (lambda run: run["findings"][0].update(id="../outside"), r"findings\[0\].id"),

@@ -12,6 +12,7 @@ from harness.backends.torch import dtensor, gather, glue, matmul, triton, update
 from harness.backends.torch.limits import LIMITS
 from harness.backends.torch.notation import FULL_PRECISION, TorchNotation
 from harness.backends.torch.passes import SCREEN, WITHOUT_CODE_GENERATION
+from harness.backends.torch.poison import POISON
 from harness.backends.torch.signals import WATCH
 from harness.backends.torch.switches import switches_of
 from harness.backends.torch.table import SPELLINGS
@@ -128,7 +129,7 @@ class Torch(Backend):
     preload = "import torch._dynamo"
     has_views = has_methods = True
     custom_derivative_file = "torch/autograd/function.py"
-    poison = "torch.use_deterministic_algorithms(True, warn_only=True)  # torch.empty then gives NaN"
+    poison = POISON
 
     def frame(self, target: Target, settings: Settings, signature: Sequence[Sequence[TensorType]]) -> Frame:
         prelude = _PRELUDE.format(

@@ -101,7 +101,9 @@ def _described(name: str, best: Member, shown: Observation, observations: Observ
     switched = observations.switched(lead)
     finding.cures = {run.label: run.detail for run in observations.made("switched", lead) if switched[run.label]}
     finding.not_cures = [switch for switch, cured in switched.items() if not cured]
-    finding.confirmed = any(each.failed for each in observations.made("confirmed", shown))
+    confirmations = observations.made("confirmed", shown)
+    finding.confirmed = any(each.failed for each in confirmations)
+    finding.reproducer_passes = sum(each.tried - each.failed for each in confirmations)
     cells = sorted(observations.made("cross-checked", shown), key=lambda each: _place(each.target))
     finding.matrix = {each.target: cell_of(each) for each in cells}
     for traced in observations.made("traced", shown):
