@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
 from reports.finding import FAILING, Evidence, Finding, Status
-from reports.overview import worst_first
+from reports.overview import doubts, worst_first
 from reports.reading import framework_of
+from reports.repeats import without_repeats
 from reports.run import Run
 from reports.sameness import joined_ids
 
@@ -89,9 +90,10 @@ def _against_old_builds(run: Run) -> Iterator[tuple[News, Finding, str]]:
 
 
 def what_changed(run: Run, baseline: Run | None = None) -> Changes:
+    run = without_repeats(run)
     if baseline:
         since = f"the baseline of {baseline.started:%Y-%m-%d %H:%M}"
-        versions, items = baseline.versions(), _against_baseline(run, baseline)
+        versions, items = baseline.versions(), _against_baseline(run, without_repeats(baseline))
     elif run.builds:
         since, items = "the old build", _against_old_builds(run)
         versions = {name: run.targets[name].old_version for name in run.versions()}
@@ -108,3 +110,9 @@ def what_changed(run: Run, baseline: Run | None = None) -> Changes:
         for change in sorted(grouped[news].values(), key=lambda each: worst_first(each.finding))
     ]
     return Changes(since, version_changes(versions, run.versions()), findings)
+
+
+def no_change_text(run: Run, changes: Changes) -> str:
+    if doubts(run):
+        return "No change was seen, which means little in a run that cannot be trusted."
+    return "No finding has changed." if changes.since else "Nothing is new."

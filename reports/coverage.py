@@ -1,14 +1,15 @@
-"""Coverage counts, arranged as heat maps."""
+"""What a run checked, as heat maps, and what it did not, in words."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-from reports.reading import counted, framework_of, frameworks_of
+from reports.reading import counted, framework_of, frameworks_of, listed, percent
 from reports.run import Run, TargetRun
 
 MOST_NAMED = 5  # spellings, in one line
+_MOST_REASONS = 8
 _SHADES = 5
 _SHARED_SECTIONS = {"family": "Families", "operation": "Operations", "dtype": "Dtypes", "layout": "Layouts"}
 
@@ -74,3 +75,92 @@ def spellings_text(run: Run) -> str:
     total, never = len(_spelling_verdicts(run)), unrun_spellings(run)
     named = f": {', '.join(never)}" if 0 < len(never) <= MOST_NAMED else ""
     return f"{len(never):,} of {counted(total, 'spelling')} never ran{named}." if total else ""
+
+
+def _gap_text(keys: tuple[str, ...]) -> str:
+    parts = []
+    for section in ("dtype", "layout"):
+        if names := [key.removeprefix(f"{section}:") for key in keys if key.startswith(f"{section}:")]:
+            parts.append(f"{section}{'s' * (len(names) > 1)} {listed(names)}")
+    return "; ".join(parts)
+
+
+def unreached_lines(run: Run) -> list[str]:
+    """The dtypes and layouts with no verdict: first on any target, then on some."""
+    ran = {name: run.targets[name].coverage for name in run.versions() if run.targets[name].coverage}
+    idle = [name for name, counts in ran.items() if not any(counts.values())]
+    lines = [f"No drawn program reached a verdict on {listed(idle)}."] if idle else []
+    zeros = {
+        name: [key for key, count in counts.items() if not count and key.startswith(("dtype:", "layout:"))]
+        for name, counts in ran.items()
+        if name not in idle
+    }
+    unreached = dict.fromkeys(key for keys in zeros.values() for key in keys)
+    nowhere = tuple(key for key in unreached if not any(counts.get(key) for counts in ran.values()))
+    if nowhere:
+        lines.append(f"Never reached: {_gap_text(nowhere)}.")
+    alike = defaultdict(list)
+    for name, keys in zeros.items():
+        if own := tuple(key for key in keys if key not in nowhere):
+            alike[own].append(name)
+    return lines + [f"Not reached on {listed(names)}: {_gap_text(keys)}." for keys, names in alike.items()]
+
+
+class Exclusion(NamedTuple):
+    target: str
+    how: Literal["unsupported", "some data sets left out", "skipped"]
+    programs: int
+    reason: str
+
+
+def exclusions(run: Run) -> list[Exclusion]:
+    """Every reason for which programs did not run whole. A target's `unsupported` rows add up to its figure."""
+    rows = []
+    for name, target in run.targets.items():
+        # Format 1 kept both kinds under `limits`.
+        trimmed = target.trimmed | {why: count for why, count in target.limits.items() if "some calls only" in why}
+        refused = Counter({why: count for why, count in target.limits.items() if why not in trimmed})
+        rows += [Exclusion(name, "unsupported", count, why) for why, count in refused.most_common()]
+        rows += [Exclusion(name, "some data sets left out", count, why) for why, count in trimmed.items()]
+        rows += [Exclusion(name, "skipped", count, f"it resembles {id}") for id, count in target.skipped.items()]
+    return rows
+
+
+def _excused_text(run: Run) -> str:
+    totals: Counter[str] = Counter()
+    limits: Counter[str] = Counter()
+    for _, how, count, reason in exclusions(run):
+        totals[how] += count
+        if how == "unsupported":
+            limits[reason.partition(":")[0]] += count  # a reason begins with its limit's name
+    drawn = sum(target.programs for target in run.targets.values()) + limits.total() + totals["skipped"]
+    named = [f"{name} {count:,}" for name, count in limits.most_common(_MOST_REASONS)]
+    if rest := sum(count for _, count in limits.most_common()[_MOST_REASONS:]):
+        named.append(f"others {rest:,}")
+    phrases = {
+        "unsupported": f"met a limit ({', '.join(named)})",
+        "skipped": "resembled a finding, and were skipped",
+        "some data sets left out": "ran without some data sets",
+    }
+    parts = [
+        f"{totals[how]:,} ({percent(totals[how], drawn)}) {phrase}" for how, phrase in phrases.items() if totals[how]
+    ]
+    return f"Of {counted(drawn, 'program')}, {'; '.join(parts)}." if parts else ""
+
+
+def unchecked_lines(run: Run) -> list[str]:
+    """What the run says nothing about, in brief."""
+    return list(filter(None, [*unreached_lines(run), _excused_text(run), spellings_text(run)]))
+
+
+def own_code_lines(run: Run) -> list[str]:
+    """What the user's functions did, and the commonest reasons for which they gave no verdict."""
+    lines = []
+    for function, name in run.own.replace.items():
+        programs = sum(target.replaced.get(function, 0) for target in run.targets.values())
+        lines.append(f"{name} was checked in place of {function} in {counted(programs, 'program')}.")
+    reasons = sum((Counter(target.limits) for target in run.targets.values() if lines), Counter())
+    lines += [f"No verdict on {count:,}: {reason}" for reason, count in reasons.most_common(_MOST_REASONS)]
+    if rest := sum(count for _, count in reasons.most_common()[_MOST_REASONS:]):
+        lines.append(f"No verdict on {rest:,} more, for other reasons.")
+    return lines

@@ -7,7 +7,8 @@ from urllib.parse import quote
 # Terminal escapes, what XML forbids, lone surrogates, and the marks that reorder the text around them.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 # An underscore inside a word is inert, and names are full of them.
-_MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]<>|&~#$]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=\d)[.)](?= )")
+_MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]<>|&~#$]|(?<![^\W_])_|_(?![^\W_])|^[-+=]")
+_LIST_NUMBER = re.compile(r"^\d+(?=[.)](?: |$))")
 
 
 def printable(text: str) -> str:
@@ -16,8 +17,11 @@ def printable(text: str) -> str:
 
 
 def one_line(text: str, limit: int = 500) -> str:
+    """Too long a text loses whole words, unless it is a single one."""
     line = printable(" ".join(text.split()))
-    return line if len(line) <= limit else line[: limit - 1] + "…"
+    if len(line) <= limit:
+        return line
+    return (line[:limit].rpartition(" ")[0] or line[: limit - 1]) + "…"
 
 
 def web_link(link: str) -> str:
@@ -27,7 +31,7 @@ def web_link(link: str) -> str:
 
 
 def markdown_text(text: str, limit: int = 500) -> str:
-    return _MARKDOWN_SYNTAX.sub(r"\\\g<0>", one_line(text, limit))
+    return _LIST_NUMBER.sub(r"\g<0>\\", _MARKDOWN_SYNTAX.sub(r"\\\g<0>", one_line(text, limit)))
 
 
 def markdown_block(text: str, language: str = "text") -> str:

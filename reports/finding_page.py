@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from reports import overview, reading
+from reports import matrix, overview, reading
 from reports.escaping import markdown_block, markdown_table, markdown_text, web_link
 from reports.finding import Difference, Finding, KnownAs
 from reports.run import Run, TargetRun
@@ -13,7 +13,7 @@ _TRACE_LIMIT = 6000
 
 def known_text(known: KnownAs) -> str:
     link = web_link(known.link)
-    return f"{markdown_text(known.id)}: {markdown_text(known.reason)}" + (f" (<{link}>)" if link else "")
+    return f"{markdown_text(known.id)}: {markdown_text(known.reason, 2000)}" + (f" (<{link}>)" if link else "")
 
 
 def _difference(difference: Difference) -> Iterator[str]:
@@ -26,37 +26,50 @@ def _difference(difference: Difference) -> Iterator[str]:
     )
 
 
+def workaround_blocks(finding: Finding) -> Iterator[str]:
+    if workarounds := reading.workarounds(finding):
+        yield f"{reading.workaround_title(finding)}:"
+        yield markdown_block("\n".join(workarounds))
+
+
 def _cause(finding: Finding) -> Iterator[str]:
     if text := reading.cause_text(finding):
         yield "## Cause"
-        yield markdown_text(text)
-    if finding.cures:
-        yield markdown_block("\n".join(finding.cures.values()))
+        yield markdown_text(text, 2000)
+    yield from workaround_blocks(finding)
     if finding.not_cures:
-        yield markdown_text(f"It still fails without {', '.join(finding.not_cures)}.")
+        yield markdown_text(f"It still fails without {', '.join(finding.not_cures)}.", 2000)
 
 
 def _cross_check(finding: Finding, run: Run) -> Iterator[str]:
-    yield "## On other targets"
-    yield f"**{reading.matrix_reading(finding.matrix)}**"
+    cells = matrix.matrix_of(run, finding)
+    yield f"## {matrix.matrix_title(finding)}"
+    yield f"**{matrix.matrix_reading(cells)}**"
     rows = []
-    for name, cell in overview.matrix_of(run, finding).items():
-        version = run.targets[name].version if name in run.targets else ""
-        outcome = "**wrong**" if cell.outcome == "mismatch" else reading.OUTCOME_WORDS[cell.outcome]
+    for name, cell in cells.items():
+        version = matrix.matrix_version(run, finding, name)
+        outcome = "**wrong**" if cell.outcome == "mismatch" else matrix.OUTCOME_WORDS[cell.outcome]
         rows.append([f"`{name}`", markdown_text(version), outcome, markdown_text(cell.detail, 200)])
-    if rows:
-        yield markdown_table(["target", "version", "result", "detail"], rows)
+    yield markdown_table(["target", "version", "result", "detail"], rows)
+
+
+def _end_of(trace: str) -> str:
+    """From the start of a line, or failing that of a word."""
+    if len(trace) <= _TRACE_LIMIT:
+        return trace
+    end = trace[-_TRACE_LIMIT:].rstrip()
+    return "…\n" + (end.partition("\n")[2] or end.partition(" ")[2] or end)
 
 
 def _environment(finding: Finding, run: Run) -> Iterator[str]:
     yield "## Environment"
     rows = []
-    for name, evidence in finding.by_target.items():
+    for name in finding.by_target:
         target = run.targets.get(name, TargetRun(status="unavailable"))
         device = (target.device or "GPU") if ":gpu:" in name else "CPU"
-        facts = [target.version, target.python, target.numpy, device, evidence.status, reading.evidence_text(evidence)]
+        facts = [target.version, target.python, target.numpy, device, reading.evidence_text(finding, name)]
         rows.append([f"`{name}`", *map(markdown_text, facts)])
-    yield markdown_table(["target", "version", "Python", "NumPy", "device", "status", "replays"], rows)
+    yield markdown_table(["target", "version", "Python", "NumPy", "device", "replays"], rows)
     machine = run.machine
     switches = finding.settings.model_dump(exclude_defaults=True, exclude={"threads"})
     details = {
@@ -71,21 +84,21 @@ def _environment(finding: Finding, run: Run) -> Iterator[str]:
 
 def _blocks(finding: Finding, reproducer: str, run: Run) -> Iterator[str]:
     yield f"# {markdown_text(finding.title, 250)}"
+    yield f"> **{finding.verdict.capitalize()}.** {markdown_text(overview.status_text(run, finding))}"
+    if finding.known:
+        yield f"> Listed as {known_text(finding.known)}"
     for mark, meaning in reading.caveats(finding).items():
         yield f"> **{mark.capitalize()}.** {meaning}"
-    if finding.known:
-        yield f"> **Known** as {known_text(finding.known)}"
-    if change := overview.change_text(run, finding):
-        yield f"> **{finding.verdict.capitalize()}.** {markdown_text(change)}"
     yield "## Reproducer"
-    yield "The script exits non-zero while the bug is there."
+    steady = finding.confirmed and not reading.is_unsteady(finding)
+    yield f"The script exits non-zero {'while the bug is there' if steady else 'if it meets the bug'}."
     yield markdown_block(reproducer, "python")
     yield "## Expected and got"
     yield markdown_block(finding.message or finding.kind)
     if finding.difference:
         yield from _difference(finding.difference)
     if finding.trace:
-        trace = markdown_block(finding.trace[-_TRACE_LIMIT:])
+        trace = markdown_block(_end_of(finding.trace))
         yield f"<details><summary>Trace</summary>\n\n{trace}\n\n</details>"
     if finding.listing:
         yield "## Program"
@@ -97,7 +110,8 @@ def _blocks(finding: Finding, reproducer: str, run: Run) -> Iterator[str]:
     yield from _environment(finding, run)
     tool = markdown_text(f"tensorparity {run.tool_version}")
     hits = reading.counted(finding.hits, "hit")
-    yield f"Found by {tool} as `{finding.id}` ({finding.kind}, severity {finding.severity}; {hits} in this run)."
+    severity = f"Its severity is {finding.severity}: {reading.SEVERITY_MEANINGS[finding.severity]}."
+    yield f"Found by {tool} as `{finding.id}` ({finding.kind}; {hits} in this run). {severity}"
 
 
 def finding_page(finding: Finding, reproducer: str, run: Run) -> str:

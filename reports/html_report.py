@@ -9,10 +9,10 @@ from typing import NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from reports import coverage, drawings, overview, reading
-from reports.changes import Changes
+from reports import coverage, drawings, matrix, overview, reading
+from reports.changes import Changes, no_change_text
 from reports.escaping import printable, web_link
-from reports.finding import SEVERITIES
+from reports.repeats import repeats, without_repeats
 from reports.run import Run
 
 
@@ -37,14 +37,15 @@ def html_report(run: Run, changes: Changes, attached: Mapping[str, Attached]) ->
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(coverage=coverage, drawings=drawings, overview=overview, reading=reading)
+    environment.globals.update(coverage=coverage, drawings=drawings, matrix=matrix, overview=overview, reading=reading)
     environment.filters.update(web_link=web_link, thousands="{:,}".format)
     script = (files("reports") / "templates" / "report.js").read_text(encoding="utf-8")
     return environment.get_template("report.html").render(
-        run=run,
+        run=without_repeats(run),
+        repeats=repeats(run),
         changes=changes,
+        no_change=no_change_text(run, changes),
         attached=attached,
-        severities=SEVERITIES,
         script=Markup(script),
         # The page's policy lets this script run, and no other.
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

@@ -5,7 +5,7 @@ from datetime import UTC
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from reports import overview, reading
+from reports import coverage, overview, reading
 from reports.escaping import one_line, printable
 from reports.finding import Finding
 from reports.run import Run, TargetRun
@@ -21,11 +21,13 @@ def _trust_test(run: Run) -> Element:
     test = _test(_RUN_SUITE, "can be trusted")
     if doubts := overview.doubts(run):
         SubElement(test, "error", type="problem", message=one_line(doubts[0])).text = printable("\n".join(doubts))
+    facts = [overview.builds_text(run), overview.fixes_text(run), *coverage.unchecked_lines(run)]
+    SubElement(test, "system-out").text = printable("\n".join(filter(None, [f"{overview.headline(run)}.", *facts])))
     return test
 
 
 def _campaign_test(name: str, target: TargetRun) -> Element:
-    test = _test(name, "campaign", target.cpu_seconds)
+    test = _test(name, "campaign", overview.seconds_of(target) or target.cpu_seconds)
     if target.status == "failed":
         SubElement(test, "error", type="failed", message=one_line(target.reason)).text = printable(target.reason)
     elif target.status == "unavailable":
@@ -33,16 +35,21 @@ def _campaign_test(name: str, target: TargetRun) -> Element:
     return test
 
 
-def _finding_test(name: str, finding: Finding) -> Element:
+def _finding_test(run: Run, name: str, finding: Finding) -> Element:
     # Named by id alone, so that CI follows it from night to night.
     test = _test(name, finding.id)
     evidence = finding.by_target[name]
     message = f"{finding.change or evidence.status}: {finding.title}"
-    if evidence.status in ("new", "returned"):
+    if evidence.status in overview.failing_statuses(run):
+        known, workarounds = finding.known, reading.workarounds(finding)
         details = [
-            f"severity: {finding.severity}",
+            overview.status_text(run, finding),
+            f"severity: {finding.severity} ({reading.SEVERITY_MEANINGS[finding.severity]})",
             finding.message,
-            reading.evidence_text(evidence),
+            reading.evidence_text(finding, name),
+            *(f"{mark.capitalize()}. {meaning}" for mark, meaning in reading.caveats(finding).items()),
+            f"Listed as {known.id}: {known.reason} {known.link}".strip() if known else "",
+            "\n".join([f"{reading.workaround_title(finding)}:", *workarounds]) if workarounds else "",
             finding.listing,
             reading.replay_command(finding),
         ]
@@ -70,7 +77,7 @@ def junit(run: Run) -> str:
         tests[name].append(_campaign_test(name, target))
     for finding in overview.by_urgency(run):
         for name in finding.by_target:
-            tests[name].append(_finding_test(name, finding))
+            tests[name].append(_finding_test(run, name, finding))
     root = Element("testsuites", name="tensorparity")
     timestamp = run.started.astimezone(UTC).replace(tzinfo=None).isoformat(timespec="seconds")
     if run.builds:  # what broke comes first

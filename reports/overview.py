@@ -1,27 +1,51 @@
 """A run at a glance, in words and figures that every report shares."""
 
 import shlex
+import signal
 from collections import Counter, defaultdict
-from datetime import timedelta
-from typing import Literal, NamedTuple
 
 from packaging.version import InvalidVersion, Version
 
-from reports.finding import FAILING, SEVERITIES, STATUSES, Cell, Finding
-from reports.reading import counted, framework_of
-from reports.run import Run
+from reports.finding import FAILING, SEVERITIES, STATUSES, Finding, Status
+from reports.reading import counted, duration, framework_of, is_unsteady, listed, percent, why_unconfirmed
+from reports.run import FAILS_ON, Run, TargetRun
 from reports.totals import total_way, ways_of
 
 UNFINISHED = "The run did not finish: it is still going, was killed, or ran out of disk space."
 _VERDICTS = ("regressed", *STATUSES, "unchanged")
-_MOST_REASONS = 8
-TARGET_COLUMNS = ("target", "status", "version", "programs", "executions", "unsupported", "findings")
+_SIGNAL_NAMES = {int(number): number.name for number in signal.Signals}
+_STATUS_MEANINGS: dict[Status, str] = {
+    "returned": "It fails again, after an earlier run had shown it fixed.",
+    "new": "It fails on a target where no earlier run saw it, and where no known issue explains it.",
+    "unsettled": "It resembles an earlier bug, and no experiment has shown whether it is that one.",
+    "ongoing": "It still fails, as it did in an earlier run.",
+    "known": "It is a listed bug, so it does not fail the run.",
+    "unverified": "This run did not show whether it still fails.",
+    "fixed": "It failed in an earlier run, and its case passes now.",
+}
+TARGET_COLUMNS = ("target", "version", "programs", "executions", "unsupported", "findings", "time")
+TIME_COLUMNS = ("exploring", "triage")
+
+
+def failing_statuses(run: Run) -> tuple[Status, ...]:
+    """Those that give the exit status 1."""
+    return FAILS_ON["new"]
+
+
+def _cut_short(run: Run) -> str:
+    if run.state == "running":
+        return UNFINISHED
+    by = f" by {_SIGNAL_NAMES.get(run.signal, f'signal {run.signal}')}" if run.signal else ""
+    planned = f" of {duration(run.planned_seconds)}" if run.planned_seconds else ""
+    if run.parts:  # its time is that of the longest
+        return f"One of the merged runs was interrupted{by}, so it may have missed bugs."
+    return f"The run was interrupted{by} after {duration(run.seconds)}{planned}, so it may have missed bugs."
 
 
 def doubts(run: Run) -> list[str]:
     """Why the run cannot be trusted."""
-    if run.state == "running":
-        return [UNFINISHED, *run.problems]
+    if run.state != "finished":
+        return [_cut_short(run), *run.problems]
     if run.exit_status() == 3 and not run.problems:
         count = counted(len(run.undecided()), "finding")
         return [f"{count} could be an old bug or a regression, and the run ended before an experiment could tell."]
@@ -37,39 +61,6 @@ def mended(run: Run) -> dict[str, list[str]]:
     }
 
 
-class Exclusion(NamedTuple):
-    target: str
-    how: Literal["unsupported", "some data sets left out", "skipped"]
-    programs: int
-    reason: str
-
-
-def exclusions(run: Run) -> list[Exclusion]:
-    """Every reason for which programs did not run whole. A target's `unsupported` rows add up to its figure."""
-    rows = []
-    for name, target in run.targets.items():
-        # Format 1 kept both kinds under `limits`.
-        trimmed = target.trimmed | {why: count for why, count in target.limits.items() if "some calls only" in why}
-        refused = Counter({why: count for why, count in target.limits.items() if why not in trimmed})
-        rows += [Exclusion(name, "unsupported", count, why) for why, count in refused.most_common()]
-        rows += [Exclusion(name, "some data sets left out", count, why) for why, count in trimmed.items()]
-        rows += [Exclusion(name, "skipped", count, f"it resembles {id}") for id, count in target.skipped.items()]
-    return rows
-
-
-def own_code_lines(run: Run) -> list[str]:
-    """What the user's functions did, and the commonest reasons for which they gave no verdict."""
-    lines = []
-    for function, name in run.own.replace.items():
-        programs = sum(target.replaced.get(function, 0) for target in run.targets.values())
-        lines.append(f"{name} was checked in place of {function} in {counted(programs, 'program')}.")
-    reasons = sum((Counter(target.limits) for target in run.targets.values() if lines), Counter())
-    lines += [f"No verdict on {count:,}: {reason}" for reason, count in reasons.most_common(_MOST_REASONS)]
-    if rest := sum(count for _, count in reasons.most_common()[_MOST_REASONS:]):
-        lines.append(f"No verdict on {rest:,} more, for other reasons.")
-    return lines
-
-
 def _screening_text(run: Run) -> str:
     total = total_way(way for name, way in ways_of(run.targets.values()).items() if name.endswith("screened"))
     if not total.programs:
@@ -78,26 +69,19 @@ def _screening_text(run: Run) -> str:
     return f" Screened without a verdict: {counted(total.programs, 'program')} ({leads})."
 
 
+def seconds_of(target: TargetRun) -> float:
+    return target.explore_seconds + target.triage_seconds
+
+
+def total_seconds(run: Run) -> float:
+    return sum(map(seconds_of, run.targets.values()))
+
+
 def time_text(run: Run) -> str:
-    """What triage cost, what was skipped to keep that low, and what only a cheap stage saw."""
+    """What triage cost, and what only a cheap stage saw."""
     triage = sum(target.triage_seconds for target in run.targets.values())
-    total = triage + sum(target.explore_seconds for target in run.targets.values())
-    skipped = sum(count for target in run.targets.values() for count in target.skipped.values())
-    if not triage:
-        return ""
-    share = f"Triage took {triage / total:.0%} of the time."
-    return f"{share} Skipped for resembling a finding: {counted(skipped, 'program')}.{_screening_text(run)}"
-
-
-def _duration(seconds: float) -> timedelta:
-    return timedelta(seconds=round(seconds))
-
-
-def remarks(run: Run) -> list[str]:
-    if run.state != "interrupted":
-        return run.notes
-    planned = f" of {_duration(run.planned_seconds)}" if run.planned_seconds else ""
-    return [f"The run was interrupted after {_duration(run.seconds)}{planned}.", *run.notes]
+    share = f"Triage took {percent(triage, total_seconds(run))} of the time." if triage else ""
+    return f"{share}{_screening_text(run)}".strip()
 
 
 def worst_first(finding: Finding) -> tuple[int, int, str]:
@@ -108,48 +92,77 @@ def by_urgency(run: Run) -> list[Finding]:
     return sorted(run.findings, key=lambda finding: (_VERDICTS.index(finding.verdict), *worst_first(finding)))
 
 
-def matrix_of(run: Run, finding: Finding) -> dict[str, Cell]:
-    """Without the targets that could run nothing, which a report names once."""
-    absent = {name for name, target in run.targets.items() if target.status == "unavailable"}
-    return {name: cell for name, cell in finding.matrix.items() if cell.outcome != "not-run" or name not in absent}
-
-
 def status_counts(run: Run) -> dict[str, int]:
     counts = Counter(finding.verdict for finding in run.findings)
     return {verdict: counts[verdict] for verdict in _VERDICTS if counts[verdict]}
 
 
 def headline(run: Run) -> str:
-    counts = status_counts(run)
-    new, returned = counts.get("new", 0), counts.get("returned", 0)
-    news = [counted(number, f"{word} finding") for word, number in (("new", new), ("returned", returned)) if number]
-    if run.builds:
-        news = [counted(counts["regressed"], "regression")] if "regressed" in counts else []
+    failing = Counter(finding.status for finding in run.findings if finding.status in failing_statuses(run))
+    news = [counted(failing[status], f"{status} finding") for status in failing_statuses(run) if failing[status]]
+    if run.builds and news:
+        news = [counted(failing.total(), "regression")]
     if doubts(run):
-        return "This run cannot be trusted" + (f"; it has {' and '.join(news)}" if news else "")
+        trouble = "This run cannot be trusted" if run.state == "finished" else "This run was cut short"
+        return f"{trouble}; it has {listed(news)}" if news else trouble
     if run.builds:
-        return "".join(news or ["No regressions"]) + (f", {counts['fixed']:,} fixed" if "fixed" in counts else "")
-    return " and ".join(news) or ("Nothing new" if run.findings else "No findings")
+        fixed = status_counts(run).get("fixed")
+        return "".join(news or ["No regressions"]) + (f", {fixed:,} fixed" if fixed else "")
+    return listed(news or ["Nothing new" if run.findings else "No findings"])
 
 
 def builds_text(run: Run) -> str:
-    """What a comparison compared."""
-    ran = {framework_of(name): run.targets[name] for name in run.versions()}
-    return "; ".join(
-        f"{framework} {ran[framework].old_version} ({builds.old}) → {ran[framework].version} ({builds.new})"
-        for framework, builds in run.builds.items()
-        if framework in ran
-    )
+    """What a comparison compared, and what it could not."""
+    pairs: dict[str, list[str]] = {"Compared": [], "Could not compare": []}
+    for framework, builds in run.builds.items():
+        targets = [target for name, target in run.targets.items() if framework_of(name) == framework]
+        old = next((f"{each.old_version} " for each in targets if each.old_version), "")
+        new = next((f"{each.version} " for each in targets if each.version), "")
+        ran = any(each.status == "ran" or each.programs for each in targets)
+        pairs["Compared" if ran else "Could not compare"].append(
+            f"{framework} {old}({builds.old}) → {new}({builds.new})"
+        )
+    return " ".join(f"{verb} {'; '.join(texts)}." for verb, texts in pairs.items() if texts)
 
 
-def change_text(run: Run, finding: Finding) -> str:
-    if not finding.change or not (target := run.targets.get(finding.targets[0])):
+def fixes_text(run: Run) -> str:
+    """How many fixes a comparison found, and how hard it looked."""
+    if not (run.builds and run.versions()):
         return ""
-    old, new = f"the old build ({target.old_version})", f"the new one ({target.version})"
+    fixed = status_counts(run).get("fixed")
+    found = f"The new build fixes {counted(fixed, 'bug')}." if fixed else "No fix was found."
+    old = sum(target.old_seconds for target in run.targets.values())
+    explored = sum(target.explore_seconds for target in run.targets.values())
+    share = f"Only {percent(old, explored)} of the search ({duration(old)} of {duration(explored)}) looked for fixes"
+    return f"{found} {share if old else 'No search for fixes is on record'}, so some may have been missed."
+
+
+def unconfirmed_text(run: Run) -> str:
+    reasons = Counter(why_unconfirmed(finding) for finding in run.findings if not finding.confirmed)
+    counts = "; ".join(f"{count:,} because {reason}" for reason, count in reasons.most_common())
+    return f"Unconfirmed: {counts}." if reasons else ""
+
+
+def status_text(run: Run, finding: Finding) -> str:
+    """What the one word that a finding shows, its `verdict`, means for it."""
+    if finding.status == "unsettled" and run.builds:
+        return "It fails on the new build, and no experiment has yet shown whether the old one does better."
+    if not finding.change or finding.status == "unverified":
+        return _STATUS_MEANINGS[finding.status]
+    target = run.targets.get(finding.targets[0], TargetRun(status="unavailable"))
+    old, new = (
+        f"{name} build ({version})" if version else f"{name} build"
+        for name, version in (("old", target.old_version), ("new", target.version))
+    )
+    if finding.change == "fixed":
+        return f"The {old} does worse on this case than the {new}. The reproducer is for the old build."
+    if finding.status == "fixed":
+        return f"It failed in an earlier run, and its case passes on the {new}."
     if finding.change == "unchanged":
-        return f"The case is no worse on {old} than on {new}, nor better." if finding.status != "unverified" else ""
-    worse, better = (new, old) if finding.change == "regressed" else (old, new)
-    return f"The case does better on {better} than on {worse}, where the reproducer fails."
+        return f"It fails on the {new}, but no worse than on the {old}."
+    if is_unsteady(finding):
+        return f"The {new} fails more often than the {old}, though not every time."
+    return f"The {new} does worse on this case than the {old}."
 
 
 def _release(version: str) -> str:
@@ -177,12 +190,11 @@ def effort(run: Run) -> str:
     targets = counted(len(run.versions()), "target")
     shard = f", shard {run.shard.index}/{run.shard.count}" if run.shard else ""
     merged = f", merged from {counted(len(run.parts), 'run')}" if run.parts else ""
-    duration = _duration(run.seconds)
-    return f"{programs} and {executions} on {targets} in {duration}, seed {run.seed}{shard}{merged}"
+    return f"{programs} and {executions} on {targets} in {duration(run.seconds)}, seed {run.seed}{shard}{merged}"
 
 
 def target_rows(run: Run) -> list[tuple[str, ...]]:
-    """The cells under `TARGET_COLUMNS` for each target that started."""
+    """The cells under `TARGET_COLUMNS`, then `TIME_COLUMNS`, for each target that started."""
     failing = Counter(
         name for finding in run.findings for name, seen in finding.by_target.items() if seen.status in FAILING
     )
@@ -191,7 +203,10 @@ def target_rows(run: Run) -> list[tuple[str, ...]]:
         if target.status != "unavailable":
             figures = (target.programs, target.executions, target.unsupported, failing[name])
             build = f"{target.version} on {target.device}" if target.device else target.version
-            rows.append((name, target.status, build, *(f"{figure:,}" for figure in figures)))
+            build = f"{build} (failed)".strip() if target.status == "failed" else build
+            times = (duration(target.explore_seconds), duration(target.triage_seconds))
+            share = percent(seconds_of(target), total_seconds(run))
+            rows.append((name, build, *(f"{figure:,}" for figure in figures), share, *times))
     return rows
 
 

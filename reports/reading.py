@@ -1,15 +1,38 @@
 """What a finding's evidence amounts to, in words that every report shares."""
 
+import re
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from datetime import timedelta
 
-from reports.finding import Cell, Difference, Element, Evidence, Finding
+from reports.finding import FAILING, Difference, Element, Evidence, Finding, Severity
 
-OUTCOME_WORDS = {"agrees": "right", "mismatch": "wrong", "unsupported": "not expressible", "not-run": "not run"}
+SEVERITY_MEANINGS: dict[Severity, str] = {
+    "silent": "a wrong result, with no sign of it",
+    "crash": "the process ends or hangs",
+    "error": "a valid program raises",
+    "edge": "it needs an empty tensor, NaN, infinity or an invalid program",
+}
+_GITHUB_REPORT = re.compile(r"github\.com/([^/]+/[^/]+)/(?:issues|pull|discussions)/(\d+)")
 
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Iterable[str]) -> str:
+    *others, last = names
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def percent(part: float, whole: float) -> str:
+    """Never rounded to none or all."""
+    share = f"{part / whole if whole else 0:.0%}"
+    return {"0%": "<1%", "100%": ">99%"}.get(share, share) if 0 < part < whole else share
+
+
+def duration(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds)))
 
 
 def framework_of(target: str) -> str:
@@ -24,63 +47,79 @@ def frameworks_of(targets: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(map(framework_of, targets)))
 
 
-def _contrast(framework: str, right: list[str], wrong: list[str]) -> str:
-    if not right:
-        return f"{framework}: wrong on every target that ran it"
-    if all(":gpu:" in name for name in wrong) and any(name.replace(":gpu:", ":cpu:") in right for name in wrong):
-        return f"{framework}: CPU right, GPU wrong"
-    if all(":cpu:" in name for name in wrong) and any(name.replace(":cpu:", ":gpu:") in right for name in wrong):
-        return f"{framework}: GPU right, CPU wrong"
-    eager_right, eager_wrong = (any(name.endswith(":eager") for name in names) for names in (right, wrong))
-    if eager_right and not eager_wrong:
-        return f"{framework}: eager right, compiled wrong"
-    if not eager_right and all(name.endswith(":eager") for name in wrong):
-        return f"{framework}: compiled right, eager wrong"
-    return f"{framework}: right on some targets, wrong on others"
-
-
-def matrix_reading(matrix: Mapping[str, Cell]) -> str:
-    """The cross-check in one line, such as "torch: eager right, compiled wrong; right in jax, tf"."""
-    right = [name for name, cell in matrix.items() if cell.outcome == "agrees"]
-    wrong = [name for name, cell in matrix.items() if cell.outcome == "mismatch"]
-    if not wrong:
-        return "right on every target that ran it" if right else "not cross-checked"
-    clauses = [
-        _contrast(framework, *([name for name in names if framework_of(name) == framework] for names in (right, wrong)))
-        for framework in frameworks_of(wrong)
-    ]
-    if witnesses := [framework for framework in frameworks_of(right) if framework not in frameworks_of(wrong)]:
-        clauses.append(f"right in {', '.join(witnesses)}")
-    return "; ".join(clauses)
-
-
-def evidence_text(evidence: Evidence) -> str:
+def evidence_text(finding: Finding, target: str) -> str:
+    """How it fared on one target, with the status there if that is not the finding's own."""
+    evidence = finding.by_target[target]
+    runs = counted(evidence.tried, "run")
     if not evidence.tried:
-        return "not replayed"
-    rate = f" (flaky, {evidence.reproduced / evidence.tried:.0%})" if evidence.flaky else ""
-    return f"failed {evidence.reproduced} of {counted(evidence.tried, 'run')}{rate}"
+        text = "not replayed"
+    elif evidence.reproduced:
+        rate = f" (flaky, {percent(evidence.reproduced, evidence.tried)})" if evidence.flaky else ""
+        text = f"failed {evidence.reproduced:,} of {runs}{rate}"
+    else:
+        text = f"{'failed when it was met, then ' * (evidence.status in FAILING)}passed {evidence.tried:,} of {runs}"
+    if evidence.status == "unverified" and evidence.before:
+        return f"{text}; it was {evidence.before} before"
+    # A comparison's one word is its change.
+    return text if finding.change or evidence.status == finding.status else f"{text}; {evidence.status} here"
+
+
+def _sometimes_passes(evidence: Evidence) -> bool:
+    return evidence.status in FAILING and evidence.reproduced < evidence.tried
+
+
+def is_unsteady(finding: Finding) -> bool:
+    return any(map(_sometimes_passes, finding.by_target.values()))
+
+
+def why_unconfirmed(finding: Finding) -> str:
+    if finding.reproducer_passes:
+        return "the reproducer passed in a fresh process"
+    if finding.origin == "history":
+        return "the run that found it did not confirm it"
+    if finding.change == "unchanged":
+        return "a bug that both builds have gets no more experiments"
+    if is_unsteady(finding):
+        return "the case does not fail every time"
+    if finding.status == "known":
+        return "a known finding's reproducer is run only with time to spare"
+    return "the run ended before the reproducer was tried"
 
 
 def caveats(finding: Finding) -> dict[str, str]:
     """Reasons to read a finding with care: a short mark, and what it means."""
     marks = {}
-    if not finding.settled:
-        marks["unsettled"] = "It resembles a known issue or an earlier finding, and " + (
-            "no experiment has yet shown whether it is that bug." if finding.recurred else "did not fail again."
-        )
+    if not finding.settled and finding.verdict != "unsettled":
+        marks["may be a repeat"] = "It resembles an earlier bug, and no experiment has shown whether it is that one."
     if finding.reference_suspect:
         marks["reference suspect"] = (
             "Independent frameworks agree with each other against the NumPy reference, "
             "so the fault may be in tensorparity. Check the expected values before reporting it."
         )
-    if flaky := {name: evidence for name, evidence in finding.by_target.items() if evidence.flaky}:
-        rates = ", ".join(f"{seen.reproduced} of {seen.tried} runs on {name}" for name, seen in flaky.items())
-        marks["flaky"] = f"It failed {rates}."
+    if flaky := {name: seen for name, seen in finding.by_target.items() if _sometimes_passes(seen)}:
+        rates = (f"{seen.reproduced:,} of {counted(seen.tried, 'run')} on {name}" for name, seen in flaky.items())
+        marks["flaky"] = f"Tried again, it failed {listed(rates)}, so one pass does not show that it is gone."
     if not finding.confirmed:
-        marks["unconfirmed"] = "The reproducer has not been seen to fail in a fresh process."
+        marks["unconfirmed"] = f"The script has not been seen to fail by itself: {why_unconfirmed(finding)}."
     if not finding.reduced:
-        marks["unreduced"] = "The case may be larger than it needs to be; tensorparity reduce shrinks it."
+        advice = "" if flaky else "; tensorparity reduce shrinks it"
+        marks["unreduced"] = f"The case may be larger than it needs to be{advice}."
     return marks
+
+
+def workarounds(finding: Finding) -> list[str]:
+    """Any one of them makes the case pass."""
+    return list(dict.fromkeys(filter(None, finding.cures.values())))
+
+
+def workaround_title(finding: Finding) -> str:
+    return "Workarounds, of which any one will do" if len(workarounds(finding)) > 1 else "Workaround"
+
+
+def severity_legend(findings: Iterable[Finding]) -> str:
+    present = {finding.severity for finding in findings}
+    meanings = [f"{name}: {meaning}." for name, meaning in SEVERITY_MEANINGS.items() if name in present]
+    return " ".join(meaning[0].upper() + meaning[1:] for meaning in meanings)
 
 
 def cause_text(finding: Finding) -> str:
@@ -113,6 +152,10 @@ def replay_command(finding: Finding) -> str:
 
 
 def search_words(finding: Finding) -> str:
-    known = [finding.known.id, finding.known.reason] if finding.known else []
+    """The page's search reads these, and the reproducer."""
     texts = [finding.id, finding.title, finding.kind, finding.severity, finding.message, finding.raised_in]
-    return " ".join([*texts, *finding.listing.split(), *finding.targets, *finding.cures, *known, *caveats(finding)])
+    if known := finding.known:
+        short_link = (f"{repository}#{number}" for repository, number in _GITHUB_REPORT.findall(known.link))
+        texts += [known.id, known.reason, known.link, *short_link]
+    texts += [finding.listing, finding.first_wrong, *finding.targets, *finding.cures, *workarounds(finding)]
+    return " ".join(" ".join([*texts, *caveats(finding)]).split())

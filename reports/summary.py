@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 
-from reports import overview
-from reports.changes import Changes
-from reports.coverage import spellings_text
+from reports import coverage, overview, reading
+from reports.changes import Changes, no_change_text
 from reports.escaping import markdown_block, markdown_table, markdown_text
 from reports.finding import Finding
-from reports.finding_page import known_text
+from reports.finding_page import known_text, workaround_blocks
 from reports.reading import cause_text, caveats, finding_folder_name
+from reports.repeats import without_repeats
 from reports.run import Run
 
 # GitHub drops a job summary of more than 1 MiB altogether.
 SIZE_LIMIT = 2**20
 _MOST_ROWS = 100
+_MOST_PROGRAM_LINES = 30
 _CUT_SHORT = "\n\nCut short here; `report.html` has the rest.\n"
 
 
@@ -25,13 +26,13 @@ def _left_out(items: Sequence[object]) -> Iterator[str]:
 def _list(title: str, texts: Sequence[str]) -> Iterator[str]:
     if texts:
         yield f"## {title}"
-        yield "\n".join(f"- {markdown_text(text)}" for text in texts[:_MOST_ROWS])
+        yield "\n".join(f"- {markdown_text(text, 2000)}" for text in texts[:_MOST_ROWS])
         yield from _left_out(texts)
 
 
 def _finding_cells(finding: Finding, targets: Sequence[str]) -> list[str]:
     marks = "".join(f" *({mark})*" for mark in caveats(finding))
-    known = f"<br>Known as {known_text(finding.known)}" if finding.known else ""
+    known = f"<br>Listed as {known_text(finding.known)}" if finding.known else ""
     cure = f"<br>{markdown_text(cause_text(finding))}" if finding.cures else ""
     names = " ".join(f"`{name}`" for name in targets)
     return [
@@ -42,7 +43,7 @@ def _finding_cells(finding: Finding, targets: Sequence[str]) -> list[str]:
     ]
 
 
-def _changes(changes: Changes) -> Iterator[str]:
+def _changes(run: Run, changes: Changes) -> Iterator[str]:
     yield f"## What changed since {changes.since}" if changes.since else "## What is new"
     if changes.versions:
         yield "\n".join(
@@ -56,7 +57,30 @@ def _changes(changes: Changes) -> Iterator[str]:
         yield markdown_table(["change", "severity", "finding", "targets", "folder"], rows)
         yield from _left_out(changes.findings)
     else:
-        yield "No finding has changed." if changes.since else "Nothing."
+        yield no_change_text(run, changes)
+
+
+def _advice(run: Run, finding: Finding) -> Iterator[str]:
+    yield f"### {markdown_text(finding.title, 200)}"
+    yield markdown_text(f"{overview.status_text(run, finding)} {caveats(finding).get('flaky', '')}", 2000)
+    if finding.known:
+        yield f"Listed as {known_text(finding.known)}"
+    if 0 < len(finding.listing.splitlines()) <= _MOST_PROGRAM_LINES:
+        yield markdown_block(finding.listing)
+    yield from list(workaround_blocks(finding)) or ["No workaround is known."]
+    if command := overview.bisect_command(run, finding, finding_folder_name(finding)):
+        yield "To find the first bad release, inside the run folder:"
+        yield markdown_block(command, "sh")
+
+
+def _what_to_do(run: Run) -> Iterator[str]:
+    """For every regression, and for any other finding that fails the run and has a workaround."""
+    failing = (finding for finding in overview.by_urgency(run) if finding.status in overview.failing_statuses(run))
+    if findings := [finding for finding in failing if run.builds or reading.workarounds(finding)]:
+        yield "## Regressions" if run.builds else "## Workarounds"
+        for finding in findings[:_MOST_ROWS]:
+            yield from _advice(run, finding)
+        yield from _left_out(findings)
 
 
 def _other_findings(run: Run, changes: Changes) -> Iterator[str]:
@@ -75,32 +99,33 @@ def _blocks(run: Run, changes: Changes) -> Iterator[str]:
     yield f"{overview.effort(run)}."
     if counts := overview.status_counts(run):
         yield f"Findings: {', '.join(f'{count:,} {status}' for status, count in counts.items())}."
+    yield markdown_text(overview.fixes_text(run))
     yield from _list("Problems", overview.doubts(run))
-    yield from _changes(changes)
-    yield from _list("Your functions", overview.own_code_lines(run))
-    commands = [overview.bisect_command(run, finding, finding_folder_name(finding)) for finding in run.findings]
-    if any(commands):
-        yield "To find the first bad release, inside the run folder:"
-        yield markdown_block("\n".join(list(filter(None, commands))[:_MOST_ROWS]), "sh")
+    yield from _changes(run, changes)
+    yield reading.severity_legend([*run.findings, *(change.finding for change in changes.findings)])
+    yield overview.unconfirmed_text(run)
+    yield from _what_to_do(run)
+    yield from _list("Your functions", coverage.own_code_lines(run))
+    yield from _list("Not checked", coverage.unchecked_lines(run))
     if rows := overview.target_rows(run):
         yield "## Targets"
         cells = ([f"`{name}`", *map(markdown_text, rest)] for name, *rest in rows)
-        yield markdown_table(overview.TARGET_COLUMNS, cells)
-        yield markdown_text(f"{spellings_text(run)} {overview.time_text(run)}".strip(), 1000)
+        yield markdown_table([*overview.TARGET_COLUMNS, *overview.TIME_COLUMNS], cells)
+        yield markdown_text(overview.time_text(run))
     idle = overview.idle_targets(run)
     yield from _list("Not run", [f"{', '.join(names)}: {reason}" for reason, names in idle.items()])
     yield from _other_findings(run, changes)
     yield from _list("Mended known issues", [f"{name}: {', '.join(on)}" for name, on in overview.mended(run).items()])
     yield from _list(
-        "Left out", [f"{name}, {how}, {count:,}: {why}" for name, how, count, why in overview.exclusions(run)]
+        "Left out", [f"{name}, {how}, {count:,}: {why}" for name, how, count, why in coverage.exclusions(run)]
     )
-    yield from _list("Notes", overview.remarks(run))
+    yield from _list("Notes", run.notes)
     if run.findings:
         yield "To reproduce one, download the run folder and run `tensorparity replay findings/ID` inside it."
 
 
 def summary(run: Run, changes: Changes) -> str:
-    content = ("\n\n".join(filter(None, _blocks(run, changes))) + "\n").encode()
+    content = ("\n\n".join(filter(None, _blocks(without_repeats(run), changes))) + "\n").encode()
     if len(content) > SIZE_LIMIT:
         whole_lines = content[: SIZE_LIMIT - len(_CUT_SHORT)].rpartition(b"\n")[0]
         content = whole_lines + _CUT_SHORT.encode()

@@ -8,12 +8,13 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from reports import overview, reading
+from reports import coverage, overview, reading
 from reports.changes import what_changed
-from reports.coverage import spellings_text
 from reports.escaping import one_line, printable
 from reports.finding import FAILING, Cell, Difference, Finding
 from reports.folder import finding_folder
+from reports.matrix import OUTCOME_WORDS, matrix_reading
+from reports.repeats import without_repeats
 from reports.run import Run
 
 _MOST_FINDINGS = 20
@@ -41,9 +42,9 @@ def _table(columns: Sequence[str]) -> Table:
 def matrix_table(matrix: dict[str, Cell]) -> RenderableType:
     table = _table(["target", "result", "detail"])
     for name, cell in matrix.items():
-        outcome = _text(reading.OUTCOME_WORDS[cell.outcome], _STYLES.get(cell.outcome, "dim"))
+        outcome = _text(OUTCOME_WORDS[cell.outcome], _STYLES.get(cell.outcome, "dim"))
         table.add_row(_text(name), outcome, _text(one_line(cell.detail, 200)))
-    return Group(table, _text(reading.matrix_reading(matrix), "bold"))
+    return Group(table, _text(matrix_reading(matrix), "bold"))
 
 
 def difference_table(difference: Difference) -> RenderableType:
@@ -58,17 +59,16 @@ def _targets(run: Run) -> Iterator[RenderableType]:
         table = _table(overview.TARGET_COLUMNS)
         table.padding = 0  # seven columns fit in 80 characters only without it
         table.columns[0].no_wrap = True
-        for column in table.columns[3:]:
+        for column in table.columns[2:]:
             column.justify = "right"
         for row in rows:
-            table.add_row(*map(_text, row), style=_STYLES.get(row[1]))
+            table.add_row(*map(_text, row[: len(table.columns)]), style=_STYLES.get(run.targets[row[0]].status))
         yield table
         yield Text()
     for reason, names in overview.idle_targets(run).items():
         yield _text(f"Not run: {', '.join(names)} ({one_line(reason, 300)})", "dim")
-    yield from (_text(one_line(line, 300)) for line in overview.own_code_lines(run))
-    if spellings := spellings_text(run):
-        yield _text(spellings, "dim")
+    yield from (_text(one_line(line, 300)) for line in coverage.own_code_lines(run))
+    yield from (_text(one_line(line, 1000)) for line in coverage.unchecked_lines(run))
     if time := overview.time_text(run):
         yield _text(time, "dim")
 
@@ -81,8 +81,12 @@ def _finding(run: Run, finding: Finding, path: Path) -> Iterator[RenderableType]
         _text(one_line(finding.title, 200)),
         _text(marks, "dim"),
     )
+    if known := finding.known:
+        yield _text(f"  Listed as {one_line(known.id)} {one_line(known.link)}".rstrip())
     if finding.cures:
         yield _text(f"  {one_line(reading.cause_text(finding))}")
+    for place, workaround in enumerate(reading.workarounds(finding) if finding.status in FAILING else ()):
+        yield _text(f"  {'or' if place else 'Workaround:'} {workaround}")
     yield _text(f"  {finding_folder(path, finding.id)}", "cyan")
     if command := overview.bisect_command(run, finding, str(finding_folder(path, finding.id))):
         yield Text(printable(f"  {command}"), no_wrap=True, overflow="ignore")
@@ -91,7 +95,7 @@ def _finding(run: Run, finding: Finding, path: Path) -> Iterator[RenderableType]
 def _findings(run: Run, path: Path) -> Iterator[RenderableType]:
     changes = what_changed(run)
     if run.builds:
-        yield _text(f"Compared {overview.builds_text(run)}.")
+        yield _text(overview.builds_text(run))
     for framework, old, new in [] if run.builds else changes.versions:
         yield _text(f"{framework} changed from {old} to {new}.")
     urgent = [
@@ -105,6 +109,10 @@ def _findings(run: Run, path: Path) -> Iterator[RenderableType]:
         yield from _finding(run, finding, path)
     if len(listed) > _MOST_FINDINGS:
         yield _text(f"And {len(listed) - _MOST_FINDINGS:,} more in the report.")
+    for line in filter(None, (reading.severity_legend(listed), overview.unconfirmed_text(run))):
+        yield _text(line, "dim")
+    if fixes := overview.fixes_text(run):
+        yield _text(fixes)
     counts = overview.status_counts(run)
     quiet = {
         "unchanged": counts.get("unchanged", 0),
@@ -129,6 +137,7 @@ def _last_line(run: Run) -> str:
 
 
 def closing_summary(run: Run, path: Path) -> RenderableType:
+    run = without_repeats(run)
     verdict = _text(f"{overview.headline(run)}.", "bold red" if overview.doubts(run) or run.exit_status() else "bold")
     # A comparison is asked one question, so it answers that first.
     first, second = (_findings(run, path), _targets(run)) if run.builds else (_targets(run), _findings(run, path))
@@ -136,7 +145,7 @@ def closing_summary(run: Run, path: Path) -> RenderableType:
         *first,
         Text(),
         *second,
-        *(_text(f"Note: {one_line(note)}", "yellow") for note in overview.remarks(run)),
+        *(_text(f"Note: {one_line(note)}", "yellow") for note in run.notes),
         *(_text(f"Problem: {problem}", "bold red") for problem in overview.doubts(run)),
         Text.assemble(verdict, " ", _text(f"{overview.effort(run)}.")),
         _text(f"Report: {path / 'report.html'}"),

@@ -1,16 +1,25 @@
 """Made-up findings and runs for the tests of `reports`."""
 
+import io
 import itertools
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from xml.etree import ElementTree
+
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+from rich.console import Console
 
 from oracles.case_file import parse_case
 from oracles.listing import listing
 from reports.finding import Cell, Difference, Element, Evidence, Finding, FindingFiles, KnownAs
 from reports.folder import create_run_folder, save_finding, save_run
 from reports.history import History
-from reports.run import Machine, Run, TargetRun
+from reports.past import Past
+from reports.publish import publish
+from reports.run import Builds, Machine, Run, TargetRun
 from reports.status import assign_statuses
+from reports.terminal import closing_summary
 
 JIT, EAGER, GPU, INDUCTOR = "jax:cpu:jit", "jax:cpu:eager", "jax:gpu:jit", "torch:cpu:inductor"
 REPRODUCER = "import numpy as np\n\nassert np.arange(3)[2] == 2\n"
@@ -30,6 +39,9 @@ CASE = parse_case(
     },
     Path("sample"),
 )
+MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+LINK = "https://github.com/jax-ml/jax/issues/31415"
+WORKAROUND = 'jax.jit(program, compiler_options={"xla_disable_hlo_passes": "algsimp"})'
 _days = itertools.count()
 
 
@@ -78,11 +90,28 @@ def run_with(*findings, **fields):
     return Run(findings=list(findings), **defaults | fields)
 
 
+def listed_as(id="old-friend", targets=(JIT,)):
+    return KnownAs(id=id, reason="Long known.", link=LINK, targets=list(targets))
+
+
+def judged(*findings, **fields):
+    run = run_with(*findings, **fields)
+    assign_statuses(run, Past())
+    return run
+
+
+def comparison(*findings, **fields):
+    target = ran(old_version="0.6.2", explore_seconds=600, old_seconds=90, triage_seconds=60)
+    builds = {"jax": Builds(old="jax==0.6.2", new="this environment")}
+    return judged(*findings, **{"builds": builds, "targets": {JIT: target}} | fields)
+
+
 def hostile_run():
     element = Element(position=(), expected=HOSTILE, got=HOSTILE, bound=HOSTILE)
     texts = dict.fromkeys(["title", "message", "trace", "listing", "first_wrong"], HOSTILE)
     nasty = finding(
         **texts,
+        cures={HOSTILE: HOSTILE},
         matrix={JIT: Cell(outcome="mismatch", detail=HOSTILE)},
         difference=Difference(name=HOSTILE, shape=(), wrong=1, first=[element], picture=[HOSTILE]),
         known=KnownAs(id=HOSTILE, reason=HOSTILE, link="javascript:alert(1)", targets=[]),
@@ -114,3 +143,24 @@ def night(history_path, *findings, **fields):
         assign_statuses(run, history.before(run))
         history.record(run, files_of(run))
     return run
+
+
+def printed(renderable, width=400):
+    console = Console(file=io.StringIO(), width=width, color_system=None)
+    console.print(renderable)
+    return console.file.getvalue()
+
+
+def texts_of(path, run):
+    """What a person reads in each report, on one line. `finding.md` is the first finding's."""
+    publish(saved(path, run), run)
+    pages = {
+        "summary": MARKDOWN.render((path / "summary.md").read_text()),
+        "page": (path / "report.html").read_text().partition("<main>")[2].partition("</main>")[0],
+    }
+    for found in run.findings[:1]:
+        pages["finding"] = MARKDOWN.render((path / "findings" / found.id / "finding.md").read_text())
+    texts = {name: Markup(page.replace("<br>", " ")).striptags() for name, page in pages.items()}
+    texts["junit"] = " ".join(ElementTree.parse(path / "junit.xml").getroot().itertext())
+    texts["terminal"] = printed(closing_summary(run, Path("out")))
+    return {name: " ".join(text.split()) for name, text in texts.items()}

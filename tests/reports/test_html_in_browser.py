@@ -12,9 +12,14 @@ from tests.reports.sample_runs import (
     HOSTILE,
     INDUCTOR,
     JIT,
+    LINK,
     REPRODUCER,
+    WORKAROUND,
+    comparison,
     finding,
     hostile_run,
+    judged,
+    listed_as,
     night,
     ran,
     replayed,
@@ -174,6 +179,141 @@ def test_search_looks_at_errors_programs_and_known_issues(report_of):
         assert visible_ids(page) == [found]
 
 
+def test_search_finds_an_upstream_number_a_name_in_the_reproducer_and_a_phrase(report_of):
+    run = of_each_severity()
+    run.findings[-1].known.link = LINK
+    page = report_of(run, "def lookup_rows(table):\n    return   table[0]\n")
+    everything = visible_ids(page)
+    for words, found in {
+        **{words: ["listed"] for words in ("31415", "#31415", "jax#31415", LINK)},
+        **dict.fromkeys(("lookup_rows", '"return table[0]"'), everything),
+        **{words: ["error"] for words in ('"no rule for"', "“No  rule” bananas", "'no rule'", '"no rule f')},
+        **{words: [] for words in ('"rule no"', '"no rule" sigsegv')},
+    }.items():
+        page.fill("[name=words]", words)
+        assert visible_ids(page) == found, words
+
+
+def long_page(report_of):
+    findings = [finding(f"bug-{number:02}", kind=("value", "crash")[number % 2]) for number in range(40)]
+    return report_of(run_with(*findings))
+
+
+def view_of(page):
+    """Once the browser has had a frame in which to scroll."""
+    return page.evaluate("""async () => {
+        for (const _ of [1, 2, 3]) await new Promise(requestAnimationFrame);
+        const ids = selector => [...document.querySelectorAll(selector)].map(each => each.id);
+        const filters = Object.fromEntries(new FormData(document.getElementById("filters")));
+        return [location.hash, Math.round(scrollY), ids(".finding[open]"), ids(".finding[hidden]"), filters];
+    }""")
+
+
+@pytest.mark.parametrize("reload", [False, True])
+def test_back_and_forward_bring_back_the_view(report_of, reload):
+    page = long_page(report_of)
+    steps = [
+        ("#changes a[href='#finding-bug-30']", lambda link: link.click()),
+        ("[name=severity]", lambda choice: choice.select_option("crash")),
+        ("[name=words]", lambda box: box.press_sequentially("bug-1")),
+        ("#changes a[href='#finding-bug-04']", lambda link: link.click()),
+        ("nav a[href='#coverage']", lambda link: link.dispatch_event("click")),
+    ]
+    views = []
+    for selector, act in steps:
+        page.locator(selector).evaluate("each => each.closest('nav') || each.scrollIntoView({block: 'center'})")
+        views.append(view_of(page))
+        act(page.locator(selector))
+    views.append(view_of(page))
+    assert len({view[0] for view in views}) == len(views)
+    if reload:
+        page.reload()
+        assert view_of(page) == views[-1]
+    for move, expected in ((page.go_back, views[-2::-1]), (page.go_forward, views[1:])):
+        for view in expected:
+            move()
+            assert view_of(page) == view
+
+
+def test_a_link_takes_the_keyboard_along_and_back_returns_it(report_of):
+    page = long_page(report_of)
+    link = page.locator("#changes a[href='#finding-bug-30']")
+    link.press("Enter")
+    playwright.expect(page.locator("#finding-bug-30 > summary")).to_be_focused()
+    page.keyboard.press("Enter")
+    assert not page.is_visible("#finding-bug-30 .evidence")
+    page.go_back()
+    playwright.expect(link).to_be_focused()
+    page.locator("nav a[href='#findings']").press("Enter")
+    page.keyboard.press("Tab")
+    playwright.expect(page.locator("[name=status]")).to_be_focused()
+
+
+def test_a_fixed_and_a_returned_finding(report_of, tmp_path):
+    history = tmp_path / "history.db"
+    night(history, finding("back"), finding("gone"))
+    night(history, replayed(0, 1, id="back"), replayed(1, 1, id="gone"))
+    page = report_of(night(history, replayed(1, 1, id="back"), replayed(0, 1, id="gone")))
+    assert page.inner_text("h1.alarm") == "1 returned finding"
+    assert page.locator("#changes .badge").all_inner_texts() == ["returned", "fixed"]
+    page.select_option("[name=status]", "fixed")
+    assert visible_ids(page) == ["gone"]
+    page.click("#changes a[href='#finding-gone']")
+    assert page.inner_text("#finding-gone .status") == "Fixed. It failed in an earlier run, and its case passes now."
+    page.click("#changes a[href='#finding-back']")
+    assert page.inner_text("#finding-back .status").startswith("Returned. It fails again")
+    page.go_back()
+    playwright.expect(page.locator(".finding:visible")).to_have_id("finding-gone")
+
+
+@pytest.mark.parametrize(
+    ("fields", "headline", "why"),
+    [
+        ({"problems": ["the disk is full"]}, "This run cannot be trusted", "the disk is full"),
+        ({"state": "interrupted", "signal": 15}, "This run was cut short", "interrupted by SIGTERM"),
+        ({"state": "running"}, "This run was cut short", "did not finish"),
+    ],
+)
+def test_an_untrusted_run_looks_like_no_pass(report_of, fields, headline, why):
+    page = report_of(comparison(**fields))
+    assert (page.inner_text("h1.alarm"), page.title()) == (headline, f"tensorparity: {headline}")
+    assert why in page.inner_text("header .callout.new")
+    assert all("cannot be trusted" in page.inner_text(f"#{name} .empty") for name in ("changes", "findings"))
+
+
+def test_a_regression_of_a_listed_bug_has_one_status_and_a_workaround_to_copy(report_of):
+    page = report_of(comparison(finding(change="regressed", known=listed_as(), cures={"algsimp": WORKAROUND})))
+    assert WORKAROUND in page.inner_text("#changes")
+    page.click(".finding > summary")
+    assert page.locator(".finding .badge, .finding .status b").all_inner_texts() == ["regressed", "Regressed."]
+    assert page.get_attribute(".status a", "href") == LINK
+    page.click(".workaround .copy")
+    page.get_by_text("Copied").wait_for()
+    assert page.evaluate("navigator.clipboard.readText()") == WORKAROUND
+
+
+def test_one_known_issue_is_one_card_under_either_id(report_of):
+    page = report_of(judged(finding("stored", known=listed_as()), finding("old-friend", known=listed_as())))
+    assert visible_ids(page) == ["old-friend"]
+    page.evaluate("location.hash = 'finding-stored'")
+    playwright.expect(page.locator("#finding-old-friend .status")).to_be_visible()
+    page.fill("[name=words]", "stored")
+    assert visible_ids(page) == ["old-friend"]
+
+
+def test_a_red_run_lists_its_gaps_below_its_findings(report_of):
+    page = report_of(run_with(finding(), targets={JIT: ran(coverage={"dtype:bool": 0, "dtype:int8": 1})}))
+    assert "Never reached: dtype bool." in page.inner_text("#coverage")
+    assert "Never reached" not in page.inner_text("header")
+
+
+def test_the_bars_show_where_the_time_went(report_of):
+    targets = {JIT: ran(explore_seconds=30, triage_seconds=10), INDUCTOR: ran(explore_seconds=60)}
+    page = report_of(run_with(targets=targets))
+    shares = page.locator(".time-bar i").evaluate_all("all => all.map(i => i.offsetWidth / i.parentNode.offsetWidth)")
+    assert shares == pytest.approx([0.3, 0.1, 0.6, 0], abs=0.01)
+
+
 def test_the_address_holds_the_open_finding_and_the_filters(report_of):
     page = report_of(of_each_severity())
     page.select_option("[name=status]", "new")
@@ -211,7 +351,7 @@ def test_spellings_that_never_ran_are_named_and_the_unsupported_add_up(report_of
     coverage = {"spelling:take/at": 3, "spelling:take/clip": 0}
     target = ran(coverage=coverage, unsupported=5, limits={"a": 2, "b": 3, "c, some calls only": 4}, trimmed={"d": 6})
     page = report_of(run_with(targets={JIT: target}))
-    assert "1 of 2 spellings never ran: jax take/clip." in page.inner_text("#coverage")
+    assert "1 of 2 spellings never ran: jax take/clip." in page.inner_text("header")
     rows = page.locator(".exclusions tr", has_text="unsupported").locator("td:nth-child(3)")
     assert sum(map(int, rows.all_text_contents())) == 5
 

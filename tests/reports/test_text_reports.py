@@ -1,18 +1,14 @@
-import io
 import shutil
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from markdown_it import MarkdownIt
-from rich.console import Console
 
 from reports.escaping import markdown_text, one_line, printable, web_link
-from reports.finding import STATUSES, Cell, Evidence
+from reports.finding import STATUSES, Evidence
 from reports.finding_page import finding_page
 from reports.folder import load_finding, load_run
 from reports.publish import publish
-from reports.reading import matrix_reading
 from reports.run import TargetRun
 from reports.summary import SIZE_LIMIT
 from reports.terminal import closing_summary, difference_table, matrix_table
@@ -22,56 +18,51 @@ from tests.reports.sample_runs import (
     HOSTILE,
     INDUCTOR,
     JIT,
+    MARKDOWN,
     REPRODUCER,
     finding,
     hostile_run,
+    printed,
     ran,
     run_with,
     saved,
 )
-
-MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
-
-
-def printed(renderable, width=400):
-    console = Console(file=io.StringIO(), width=width, color_system=None)
-    console.print(renderable)
-    return console.file.getvalue()
 
 
 def one_of_each_status():
     return [finding(status, status=status, by_target={JIT: Evidence(status=status)}) for status in STATUSES]
 
 
-@pytest.mark.parametrize(
-    ("right", "wrong", "reading"),
-    [
-        ([EAGER, INDUCTOR], [JIT], "jax: eager right, compiled wrong; right in torch"),
-        ([EAGER, JIT], [GPU], "jax: CPU right, GPU wrong"),
-        ([GPU], [JIT], "jax: GPU right, CPU wrong"),
-        ([JIT], [EAGER], "jax: compiled right, eager wrong"),
-        ([], [EAGER, JIT], "jax: wrong on every target that ran it"),
-        ([], [], "not cross-checked"),
-    ],
-)
-def test_matrix_reading(right, wrong, reading):
-    matrix = dict.fromkeys(right, Cell(outcome="agrees")) | dict.fromkeys(wrong, Cell(outcome="mismatch"))
-    assert matrix_reading(matrix) == reading
-
-
 def test_a_finding_page_has_what_a_tracker_asks_for():
     found = finding(reproduced=1, tried=4, reduced=False, confirmed=False, reference_suspect=True)
     page = finding_page(found, REPRODUCER, run_with(found))
     assert page.startswith("# take gives wrong values")
-    facts = [REPRODUCER, "| 1.0 | 0.0 | 1.2e-07 |", "eager right, compiled wrong", "0.10.2", "Some CPU", "Threads: 1"]
+    facts = [REPRODUCER, "| 1.0 | 0.0 | 1.2e-07 |", "eager right, jit wrong", "0.10.2", "Some CPU", "Threads: 1"]
     marks = ["XLA_FLAGS=--some_flag", "flaky, 25%", "Unreduced", "Unconfirmed", "Reference suspect"]
     assert [text for text in (*facts, *marks) if text not in page] == []
 
 
-@pytest.mark.parametrize("text", [HOSTILE, "- item", "1. item", "__init__ a_b *c* ~~d~~ <b> \\| `e` ![f](g)", "---"])
+@pytest.mark.parametrize(
+    "text", [HOSTILE, "- item", "1. item", "12) 3. item", "4.", "__init__ a_b *c* ~~d~~ <b> \\| `e` ![f](g)", "---"]
+)
 def test_markdown_text_renders_as_itself(text):
     _, inline, _ = MARKDOWN.parse(markdown_text(text))
     assert [(token.type, token.content) for token in inline.children] == [("text", one_line(text))]
+
+
+def test_a_long_text_loses_whole_words():
+    text = "the function is a class, and it must override forward"
+    for limit in range(4, len(text)):
+        line = one_line(text, limit)
+        assert len(line) <= limit
+        assert text.startswith(line.removesuffix("…") + " ")
+
+
+def test_a_long_trace_starts_with_a_whole_line():
+    found = finding(trace="".join(f"frame number {number}\n" for number in range(1000)))
+    shown = finding_page(found, REPRODUCER, run_with(found)).partition("…\n")[2]
+    assert shown.startswith("frame number ")
+    assert "frame number 999" in shown
 
 
 @pytest.mark.parametrize("name", ["summary.md", "findings/take-1/finding.md"])
@@ -173,9 +164,10 @@ def test_the_closing_summary_lists_what_needs_attention():
 
 
 def test_the_table_of_targets_fits_80_columns():
-    lines = printed(closing_summary(run_with(targets={INDUCTOR: ran("2.13.0+cpu")}), Path("out")), 80).splitlines()
+    run = run_with(targets={INDUCTOR: ran("2.13.0+cpu", explore_seconds=5)})
+    lines = printed(closing_summary(run, Path("out")), 80).splitlines()
     assert "unsupported" in lines[0]
-    assert lines[2].split() == [INDUCTOR, "ran", "2.13.0+cpu", "10", "80", "0", "0"]
+    assert lines[2].split() == [INDUCTOR, "2.13.0+cpu", "10", "80", "0", "0", "100%"]
 
 
 def test_hostile_text_stays_text_in_the_terminal():

@@ -1,0 +1,73 @@
+"""One case on every target: the table, and the sentence that sums it up."""
+
+from collections.abc import Mapping, Sequence
+
+from reports.finding import Cell, Finding
+from reports.reading import framework_of, frameworks_of, listed, mode_of
+from reports.run import Run
+
+OUTCOME_WORDS = {"agrees": "right", "mismatch": "wrong", "unsupported": "not expressible", "not-run": "not run"}
+
+
+def matrix_of(run: Run, finding: Finding) -> dict[str, Cell]:
+    """With the target on which the case failed, and without those that could run nothing, which a report names once."""
+    absent = {name for name, target in run.targets.items() if target.status == "unavailable"}
+    cells = {name: cell for name, cell in finding.matrix.items() if cell.outcome != "not-run" or name not in absent}
+    for name, evidence in finding.by_target.items():
+        if evidence.reproduced and name in cells and cells[name].outcome == "agrees":
+            cells[name] = Cell(outcome="agrees", detail="the bug showed here in another case, or on another try")
+    own = finding.targets[0]
+    # Reducing tries the simpler modes, selected or not, and the title names the first that fails.
+    simplest = f"{own.rpartition(':')[0]}:{finding.first_mode}"
+    if finding.first_mode and simplest != own and (simplest not in cells or cells[simplest].outcome == "not-run"):
+        cells.pop(simplest, None)
+        cells = {simplest: Cell(outcome="mismatch", detail="it failed here while it was reduced")} | cells
+    outcome = cells[own].outcome if own in cells else "not-run"
+    if outcome != "mismatch":
+        again = ", though a later try passed" if outcome == "agrees" else ""
+        cells[own] = Cell(outcome="mismatch", detail=f"it was found here{again}")
+    return cells
+
+
+def matrix_title(finding: Finding) -> str:
+    if finding.origin == "history":
+        return "This case on each target, when it was found"
+    return "This case on each target" + (", with the old build" if finding.change == "fixed" else "")
+
+
+def matrix_version(run: Run, finding: Finding, name: str) -> str:
+    """The release that gave a cell. That of an earlier night is not on record."""
+    if finding.origin == "history" or not (target := run.targets.get(name)):
+        return ""
+    return target.old_version if finding.change == "fixed" else target.version
+
+
+def _contrast(right: Sequence[str], wrong: Sequence[str]) -> str:
+    """Of one framework. It names modes one by one, since "compiled" is not true of every mode but eager."""
+    devices = [{name.split(":")[1].upper() for name in names} for names in (right, wrong)]
+    if right and devices[0].isdisjoint(devices[1]):
+        return f"{min(devices[0])} right, {min(devices[1])} wrong"
+    on_gpu = any("GPU" in each for each in devices)
+
+    def label(name: str) -> str:
+        return f"{name.split(':')[1].upper()} {mode_of(name)}" if on_gpu else mode_of(name)
+
+    sides = {"right": right, "wrong": wrong}
+    return ", ".join(f"{listed(map(label, names))} {word}" for word, names in sides.items() if names)
+
+
+def matrix_reading(matrix: Mapping[str, Cell]) -> str:
+    """The table in one line, such as "torch: eager and aot right, inductor wrong; right in jax and tf"."""
+    right = [name for name, cell in matrix.items() if cell.outcome == "agrees"]
+    wrong = [name for name, cell in matrix.items() if cell.outcome == "mismatch"]
+    if not wrong:
+        return "right on every target that ran it" if right else "no target ran it"
+    clauses = []
+    for framework in frameworks_of(wrong):
+        sides = ([name for name in names if framework_of(name) == framework] for names in (right, wrong))
+        clauses.append(f"{framework}: {_contrast(*sides)}")
+    if others := [framework for framework in frameworks_of(right) if framework not in frameworks_of(wrong)]:
+        clauses.append(f"right in {listed(others)}")
+    if len(right) + len(wrong) == 1:
+        clauses.append("no other target has a result")
+    return "; ".join(clauses)
