@@ -7,7 +7,16 @@ from collections import Counter, defaultdict
 from packaging.version import InvalidVersion, Version
 
 from reports.finding import FAILING, SEVERITIES, STATUSES, Finding, Status
-from reports.reading import counted, duration, framework_of, is_unsteady, listed, percent, why_unconfirmed
+from reports.reading import (
+    counted,
+    duration,
+    framework_of,
+    is_unsteady,
+    listed,
+    percent,
+    unsettled_text,
+    why_unconfirmed,
+)
 from reports.run import FAILS_ON, Run, TargetRun
 from reports.totals import total_way, ways_of
 
@@ -17,7 +26,6 @@ _SIGNAL_NAMES = {int(number): number.name for number in signal.Signals}
 _STATUS_MEANINGS: dict[Status, str] = {
     "returned": "It fails again, after an earlier run had shown it fixed.",
     "new": "It fails on a target where no earlier run saw it, and where no known issue explains it.",
-    "unsettled": "It resembles an earlier bug, and no experiment has shown whether it is that one.",
     "ongoing": "It still fails, as it did in an earlier run.",
     "known": "It is a listed bug, so it does not fail the run.",
     "unverified": "This run did not show whether it still fails.",
@@ -145,8 +153,9 @@ def unconfirmed_text(run: Run) -> str:
 
 def status_text(run: Run, finding: Finding) -> str:
     """What the one word that a finding shows, its `verdict`, means for it."""
-    if finding.status == "unsettled" and run.builds:
-        return "It fails on the new build, and no experiment has yet shown whether the old one does better."
+    if finding.status == "unsettled":
+        compared = "It fails on the new build, and no experiment has yet shown whether that is a regression."
+        return compared if run.builds else unsettled_text(finding)
     if not finding.change or finding.status == "unverified":
         return _STATUS_MEANINGS[finding.status]
     target = run.targets.get(finding.targets[0], TargetRun(status="unavailable"))

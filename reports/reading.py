@@ -86,11 +86,17 @@ def why_unconfirmed(finding: Finding) -> str:
     return "the run ended before the reproducer was tried"
 
 
+def unsettled_text(finding: Finding) -> str:
+    if finding.kind == "hang":
+        return "It ran out of time, and no experiment has shown that it is neither merely slow nor an earlier bug."
+    return "It resembles an earlier bug, and no experiment has shown whether it is that one."
+
+
 def caveats(finding: Finding) -> dict[str, str]:
     """Reasons to read a finding with care: a short mark, and what it means."""
     marks = {}
     if not finding.settled and finding.verdict != "unsettled":
-        marks["may be a repeat"] = "It resembles an earlier bug, and no experiment has shown whether it is that one."
+        marks["may be a repeat"] = unsettled_text(finding)
     if finding.reference_suspect:
         marks["reference suspect"] = (
             "Independent frameworks agree with each other against the NumPy reference, "
@@ -98,7 +104,9 @@ def caveats(finding: Finding) -> dict[str, str]:
         )
     if flaky := {name: seen for name, seen in finding.by_target.items() if _sometimes_passes(seen)}:
         rates = (f"{seen.reproduced:,} of {counted(seen.tried, 'run')} on {name}" for name, seen in flaky.items())
-        marks["flaky"] = f"Tried again, it failed {listed(rates)}, so one pass does not show that it is gone."
+        marks["flaky"] = (
+            f"{'It' if finding.recurred else 'Tried again, it'} failed {listed(rates)}, so a pass proves little."
+        )
     if not finding.confirmed:
         marks["unconfirmed"] = f"The script has not been seen to fail by itself: {why_unconfirmed(finding)}."
     if not finding.reduced:

@@ -132,6 +132,15 @@ def test_why_a_finding_is_unconfirmed(tmp_path, fields, why):
     assert not lacking(texts_of(tmp_path, judged(finding(confirmed=False, **fields))), why, (*OF_THE_RUN, "finding"))
 
 
+@pytest.mark.parametrize(
+    ("make", "kind", "doubt"),
+    [(judged, "value", "is that one"), (judged, "hang", "merely slow"), (comparison, "value", "is a regression")],
+)
+def test_an_unsettled_finding_says_once_what_is_open(tmp_path, make, kind, doubt):
+    text = texts_of(tmp_path, make(finding(kind=kind, settled=False)))["finding"]
+    assert (text.lower().count("unsettled"), text.count(doubt)) == (1, 1)
+
+
 def test_every_report_explains_a_severity(tmp_path):
     texts = texts_of(tmp_path, judged(finding()))
     assert not lacking(texts, "a wrong result, with no sign of it", texts)
