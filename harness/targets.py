@@ -6,6 +6,7 @@ import random
 from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
+from textwrap import shorten
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -24,10 +25,12 @@ from oracles.errors import InputError
 from oracles.ops.glue import Binary, Shard
 from oracles.program import Program, walk
 from oracles.tensor_type import TensorType
+from oracles.verdict import Failure
 from reports.run import Machine, TargetRun
 
 # NVIDIA, AMD, and either under WSL.
 _GPU_DEVICE_FILES = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
+_LONGEST_REASON = 280
 _STEERING_PREFIXES = ("XLA_", "TF_", "JAX_", "TORCH", "OMP_", "MKL_", "ONEDNN_", "ATEN_", "CUDA_VISIBLE")
 _SECRET_WORDS = ("KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL")
 _TERRAFORM_PREFIXES = ("TF_VAR_", "TF_CLI_", "TF_CLOUD_", "TF_HTTP_", "TF_WORKSPACE")  # these may hold secrets too
@@ -146,7 +149,16 @@ def locate(pool: WorkerPool, target: Target) -> Probe:
         status: Literal["unavailable", "failed"] = (
             "unavailable" if absent or isinstance(error, AbsentError) else "failed"
         )
-        return Probe(TargetRun(status=status, reason=str(error)), not absent)
+        return Probe(TargetRun(status=status, reason=shorten(str(error), _LONGEST_REASON)), not absent)
+
+
+def _may_lack(pool: WorkerPool, target: Target, failure: Failure) -> bool:
+    """Whether a build that fails so in an optional mode may yet be sound.
+
+    The interpreter is driven through private names, which any release may change. Sharding is public: it can only be
+    left out of a build, or find that `--setup` has put a device in the place of the CPUs.
+    """
+    return not target.sharded or "builtins.ImportError" in failure.classes or bool(pool.options.own.setups)
 
 
 def probe(pool: WorkerPool, target: Target) -> Probe:
@@ -154,32 +166,41 @@ def probe(pool: WorkerPool, target: Target) -> Probe:
     located = locate(pool, target)
     if located.report.status != "ran":
         return located
+    optional = bool(pace_of(target).beside)
     try:
         seen = run_calls(pool, emit(_doubling(), backends()[target.framework], target), target)
         # A wrong sum is a finding for the campaign to make. Only a target that cannot run at all has failed.
-        if seen[-1].failure:
-            raise UnavailableError(f"it cannot compute x + x: {seen[-1].failure.summary[:300]}")
+        if failure := seen[-1].failure:
+            optional = optional and _may_lack(pool, target, failure)
+            raise UnavailableError(f"it cannot compute x + x: {shorten(failure.summary, _LONGEST_REASON)}")
     except UnsupportedError:
         pass  # a back end of another package need not spell a sum
     except UnavailableError as error:
-        # A mode beside the stack leans on private names, which a release may change without being broken.
-        located.report.status, located.report.reason = "unavailable" if pace_of(target).beside else "failed", str(error)
+        located.report.status, located.report.reason = "unavailable" if optional else "failed", str(error)
     return located
+
+
+def _on_build(age: str, pool: WorkerPool, target: Target, reason: str) -> str:
+    return f"on the {age} build ({pool.options.python(target)}): {reason}"
 
 
 def probe_builds(pool: WorkerPool, target: Target) -> Probe:
     """In a comparison, a target runs only if it does on both builds."""
     new = probe(pool, target)
     optional = bool(pace_of(target).beside)
-    if not pool.other or (new.report.status != "ran" and not (optional and new.report.version)):
+    if not pool.other:
         return new
+    if new.report.status == "failed" or not new.installed or (optional and new.report.status != "ran"):
+        new.report.reason = _on_build("new", pool, target, new.report.reason)
+    if new.report.status != "ran" and not (optional and new.report.version):
+        return new._replace(bad_input=new.bad_input and new.report.reason)
     old = probe(pool.other, target)
     new.report.old_version = old.report.version
     if new.report.status != "ran":
         new.report.status = "failed" if old.report.status == "ran" else new.report.status
     elif old.report.status != "ran":
         new.report.status = "unavailable" if optional and old.installed else "failed"
-        new.report.reason = f"on the old build: {old.report.reason}"
+        new.report.reason = _on_build("old", pool.other, target, old.report.reason)
     return new._replace(bad_input=old.bad_input and new.report.reason)
 
 

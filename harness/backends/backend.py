@@ -15,6 +15,10 @@ from oracles.verdict import Failure
 
 # Starts the message of every check that emitted source makes on how it was run. Such a failure is no finding.
 SELF_CHECK = "tensorparity self-check:"
+# Starts the message of a switch that has found that it changed nothing.
+NO_EFFECT = "tensorparity switch had no effect:"
+# For the processes of a CPU target. CUDA and HIP both take an invalid number for the end of the list.
+NO_CARDS = {"CUDA_VISIBLE_DEVICES": "-1", "HIP_VISIBLE_DEVICES": "-1"}
 
 
 @dataclass(frozen=True)
@@ -27,10 +31,13 @@ class Limit:
     applies: Callable[[Site], object] = lambda site: False  # asked of each step before it is emitted
     # With these, a program that it applies to still runs, and is unsupported only if the framework says so:
     raised_as: tuple[str, ...] = ()  # with an exception of one of these classes,
-    saying: str = ""  # and a message that has this pattern
+    saying: str = ""  # and a message that has this pattern, which quotes the refusal's own sentence,
+    unless: str = ""  # and with this one nowhere in the traceback
     devices: tuple[str, ...] = ("cpu", "gpu")
 
     def is_stated_by(self, failure: Failure) -> bool:
+        if self.unless and re.search(self.unless, f"{failure.summary}\n{failure.trace}"):
+            return False
         return not set(self.raised_as).isdisjoint(failure.classes) and bool(re.search(self.saying, failure.summary))
 
 
@@ -55,6 +62,7 @@ class Switch(NamedTuple):
     workaround: str  # what a user would write
     source: str  # follows the frame's launch, and may bind `run` again
     own_process: bool = False  # it works only in a process that has compiled nothing, and cannot be undone
+    environment: Mapping[str, str] = {}  # variables that such a process must have before the framework starts
 
 
 class Pace(NamedTuple):

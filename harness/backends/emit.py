@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from harness.backends.backend import Backend, Limit, Switch, UnsupportedError
+from harness.backends.backend import NO_EFFECT, Backend, Limit, Switch, UnsupportedError
 from harness.backends.idioms import written_back
 from harness.backends.site import Code, DataFacts, Operand, Option, Options, Site, Target, listed
 from oracles.case import Call, Case, View
 from oracles.ops.base import Op
 from oracles.ops.gather import Index
-from oracles.ops.glue import Constant, Transpose
+from oracles.ops.glue import Constant, Shard, Transpose
 from oracles.ops.layout import SpanSum
 from oracles.ops.loops import Carrying
 from oracles.ops.order import Arange
@@ -38,7 +38,14 @@ SHARED_WRITES = Limit(
 FIXED_SIZES = Limit("fixed-sizes", "this spelling writes a size into the source, and a later call changes it", "")
 NO_SPELLING = Limit("no-spelling", "the back end has no spelling for this operation", "")
 NOT_SHARDED = Limit("not-sharded", "a stored case has no `shard` step, so a sharded target would add nothing", "")
-COMMON_LIMITS = (SHARED_WRITES, FIXED_SIZES, NO_SPELLING, NOT_SHARDED)
+IGNORED_SWITCH = Limit(
+    "ignored-switch",
+    "a case is run with a switch that the framework does not take up, so it says nothing about a cure",
+    "",
+    raised_as=("builtins.AssertionError",),
+    saying=f"^AssertionError: {NO_EFFECT}",
+)
+COMMON_LIMITS = (SHARED_WRITES, FIXED_SIZES, NO_SPELLING, NOT_SHARDED, IGNORED_SWITCH)
 
 _RESERVED = frozenset((
     *keyword.kwlist, *dir(builtins), "np", "os", "sys", "base64", "zlib", "program", "run", "check", "results",
@@ -141,12 +148,14 @@ class _Emitter:
         if step.out:
             constant = step if isinstance(step, Constant) and step.out not in self.written else None
             selects = isinstance(step, Index) and any(arg.dtype == "bool" for arg in site.args[1:])
+            splits = isinstance(step, Shard) and any(axis is not None for axis in step.axes)
             inner = [self.values[step.body.result]] if isinstance(step, Transform) else []
             self.define(
                 step.out,
                 constant=constant,
                 mapped=frozenset().union(*(arg.mapped for arg in site.args if not isinstance(step, Arange))),
                 selected=selects or any(arg.selected for arg in (*site.args, *inner)),
+                split=splits or any(arg.split for arg in site.args),
                 transformed=bool(inner and around) or any(arg.transformed for arg in site.args),
             )
             if constant:
@@ -244,7 +253,9 @@ def data_facts(case: Case) -> DataFacts:
     resized = any(case.program_for(call) is not case.program for call in case.calls)
     special = [array for array in arrays if array.dtype.kind in "fc" and not np.isfinite(array).all()]
     nan = bool(special) and (any(np.isnan(array).any() for array in special) or _has_arithmetic(case))
-    return DataFacts(bool(special), nan, resized)
+    shapes = ([call.inputs[name].shape for call in case.calls] for name in case.program.inputs if resized)
+    from_one = any(1 in sizes and len(set(sizes)) > 1 for each in shapes for sizes in zip(*each, strict=True))
+    return DataFacts(bool(special), nan, resized, from_one)
 
 
 def _writes_shared_memory(case: Case, call: Call) -> bool:
@@ -321,5 +332,10 @@ def switched(source: Source, switch: Switch) -> Source:
     text = switch.source
     if source.trains and _training(text) != text:  # it compiles the program anew
         text = f"{text}\nrun = with_backward(run)" if "run = with_backward(" in source.program else _training(text)
-    program = f"{source.program}{text}\n"
-    return replace(source, program=program, own_process=switch.own_process)
+    return replace(
+        source,
+        environment={**source.environment, **switch.environment},
+        program=f"{source.program}{text}\n",
+        limits=(*source.limits, IGNORED_SWITCH),
+        own_process=switch.own_process,
+    )

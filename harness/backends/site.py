@@ -49,6 +49,7 @@ class Operand:
     constant: Constant | None = None
     mapped: frozenset[int] = frozenset()  # the depths of the vmaps whose lanes it varies with
     selected: bool = False  # it comes from a selection by mask, so a compiler may not know its size
+    split: bool = False  # it comes from a value that is split over a mesh
     transformed: bool = False  # it comes from a vmap or a derivative, so it may vary with fewer lanes than `mapped`
 
     def __str__(self) -> str:
@@ -135,6 +136,7 @@ class DataFacts(NamedTuple):
     non_finite: bool  # an input has NaN or infinity
     nan: bool  # it has NaN, or infinity and arithmetic that can make NaN of that
     resized: bool  # the calls differ in their sizes
+    resized_from_one: bool = False  # a size that differs is 1 in some call
 
 
 @dataclass(slots=True)

@@ -4,12 +4,14 @@ import os
 from pathlib import Path
 
 from harness.backends import backends
+from harness.backends.backend import NO_CARDS
 from harness.backends.site import Target
 from harness.worker.cache import compiler_cache
 
 
 def process_environment(target: Target, scratch: Path, gpu: str | None) -> dict[str, str]:
-    """What the user has not set themselves, of the variables that keep a process quiet and lean."""
+    """The cards that it sees; and, unless the user has set them, the variables that keep it quiet and lean."""
     defaults = backends()[target.framework].worker_environment(str(compiler_cache()), str(scratch))
-    card = {"CUDA_VISIBLE_DEVICES": gpu} if gpu and target.device == "gpu" else {}
-    return {name: value for name, value in defaults.items() if name not in os.environ} | card
+    # A CPU process that saw a card would take memory on it, and start threads for it that no fork survives.
+    cards = NO_CARDS if target.device == "cpu" else {"CUDA_VISIBLE_DEVICES": gpu} if gpu else {}
+    return {name: value for name, value in defaults.items() if name not in os.environ} | cards

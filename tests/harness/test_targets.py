@@ -1,14 +1,16 @@
 """Known values and real bugs on the real targets."""
 
+import sys
 import tomllib
 
 import pytest
 
+from harness.backends import backends
 from harness.check import check_case
 from harness.script.checks import failed_at_a_check
 from harness.script.writer import script
-from harness.targets import all_targets, locate, parse_target, probe, select_targets, this_machine
-from harness.worker.pool import WorkerPool
+from harness.targets import all_targets, locate, parse_target, probe, probe_builds, select_targets, this_machine
+from harness.worker.pool import WorkerOptions, WorkerPool
 from oracles.case_file import load_case
 from oracles.errors import InputError
 from oracles.rewrite import packed, packed_name
@@ -76,6 +78,15 @@ def test_a_gpu_does_not_round_to_tf32(pool, target):
     assert check_case(pool, case, target).results[0].outputs["y"].array[0, 0] == 64 * (2**16 + 1)
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("target", [parse_target("jax:gpu:eager"), parse_target("tf:gpu:xla")], ids=str)
+def test_a_switch_takes_effect_on_a_gpu(pool, target):
+    on_a_gpu(pool, target)
+    case = load_case(EXAMPLES / "gather_rows.json")
+    verdict = check_case(pool, case, target, backends()[target.framework].switches(target, case.settings)["algsimp"])
+    assert (verdict.limit, verdict.mismatches) == (None, [])
+
+
 @pytest.mark.parametrize("name", ["torch_shift_slice_clone", "jax_shifted_self_update", "tf_xla_mask_negative_index"])
 def test_a_real_compiler_bug_is_flagged_and_its_reproducer_fails(pool, name, tmp_path):
     case, target = load_case(REAL_BUGS / f"{name}.json"), parse_target(BUGS[name]["target"])
@@ -136,3 +147,18 @@ def test_on_a_gpu_machine_a_failed_import_is_broken_and_a_missing_device_is_not(
     monkeypatch.setattr("harness.targets._GPU_DEVICE_FILES", [tmp_path])
     with WorkerPool() as pool:
         assert locate(pool, parse_target("torch:gpu:eager")).report.status == status
+
+
+@pytest.mark.parametrize("broken", ["old", "new"])
+def test_in_a_comparison_a_build_that_does_not_import_is_named(tmp_path, broken):
+    (tmp_path / "jax.py").write_text(f"raise OSError({'unloadable ' * 60!r})")
+    pythons = {"old": sys.executable, "new": sys.executable, broken: tmp_path / "python"}
+    pythons[broken].write_text(f"#!/bin/sh\nPYTHONPATH='{tmp_path}' exec '{sys.executable}' \"$@\"\n")
+    pythons[broken].chmod(0o755)
+    new, old = (WorkerPool(WorkerOptions({"jax": str(pythons[age])})) for age in ("new", "old"))
+    with new, old:
+        new.other = old
+        report = probe_builds(new, parse_target("jax:cpu:eager")).report
+    build, _, words = report.reason.partition(": ")
+    assert (report.status, build) == ("failed", f"on the {broken} build ({pythons[broken]})")
+    assert set(words.split()) == {"unloadable", "[...]"}

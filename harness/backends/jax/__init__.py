@@ -99,6 +99,7 @@ class Jax(Backend):
     reserved = frozenset(("jax", "jnp", "lax", "mesh", "P"))
     releases_with = {"jnp.put_along_axis": ">=0.4.36", "xla_cpu_use_fusion_emitters": _QUICK_RELEASES}
     preload = "import jax.numpy"  # its threads start only with the first array
+    read_late = (xla.VARIABLE,)
     has_methods = True
     kernel_modes = ("eager", "jit")  # one compilation for a whole kernel is quicker than one for each of its steps
     witnesses = {"eager": "xla", "jit": "xla", "sharded": "xla"}
@@ -147,10 +148,10 @@ class Jax(Backend):
 
     def switches(self, target: Target, settings: Settings) -> Mapping[str, Switch]:
         if not target.compiled:
-            return {name: xla.by_flags(options) for name, options in xla.OPTIONS.items()}
+            return xla.switches_by_flags(target, "jax.jit({})")
         return {
             name: Switch(_jit(options), f"run = {_jit(_options(target, settings) | options, settings.dynamic)}")
-            for name, options in xla.OPTIONS.items()
+            for name, options in xla.options_for(target).items()
         }
 
     def watch(self, target: Target) -> str:

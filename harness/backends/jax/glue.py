@@ -23,7 +23,8 @@ def reshape(site: Site, op: glue.Reshape) -> Options:
     yield "reshape", f"{x}.reshape({listed(op.shape) or '()'})"
     if len(shape) == 1:
         yield "ravel", f"{x}.ravel()"
-    if shape == tuple(size for size in x.shape if size != 1):
+    may_be_symbolic = site.data.resized and site.target.compiled  # and then JAX cannot tell which sizes are 1
+    if shape == tuple(size for size in x.shape if size != 1) and not may_be_symbolic:
         yield "squeeze", f"{x}.squeeze()"
 
 

@@ -31,7 +31,7 @@ class JaxNotation(Notation):
         return not self.bare or any(types[name].dtype in _WIDE for name in data)
 
     def environment(self, of_workers: dict[str, str]) -> dict[str, str]:
-        return {}
+        return of_workers if self.target.device == "gpu" else {}  # on the CPU, the opening's settings say the same
 
     def opening(self, code: str) -> tuple[list[str], list[str]]:
         imports = ["import jax", "import jax.numpy as jnp"]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Hashable, Mapping, Sequence
 
+from harness.backends import xla
 from harness.backends.backend import SELF_CHECK, Backend, Frame, Pace, Switch
 from harness.backends.emit import data_facts
 from harness.backends.site import Operand, Target, listed
@@ -90,7 +91,7 @@ class TensorFlow(Backend):
     reserved = frozenset(("tf", "DEVICE", "on_device"))
     releases_with = {"bad_indices_policy": ">=2.18"}
     preload = "import tensorflow"  # its threads start only with the first tensor
-    read_late = ("TF_NUM_INTRAOP_THREADS",)
+    read_late = ("TF_NUM_INTRAOP_THREADS", xla.VARIABLE)
     custom_derivative_file = "ops/custom_gradient.py"
     witnesses = {"xla": "xla"}
 
@@ -120,7 +121,7 @@ class TensorFlow(Backend):
         return [f"{value} = tf.stop_gradient({value})" for value in others if value.dtype in INEXACT]
 
     def environment(self, target: Target, settings: Settings) -> dict[str, str]:
-        device = {"TF_FORCE_GPU_ALLOW_GROWTH": "true"} if target.device == "gpu" else {"CUDA_VISIBLE_DEVICES": "-1"}
+        device = {"TF_FORCE_GPU_ALLOW_GROWTH": "true"} if target.device == "gpu" else {}
         onednn = str(int(bool(settings.onednn)))
         return device | {"TF_ENABLE_ONEDNN_OPTS": onednn, "TF_NUM_INTRAOP_THREADS": str(settings.threads)}
 

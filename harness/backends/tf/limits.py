@@ -125,7 +125,7 @@ LIMITS = (
             and not {site.result.dtype, *(x.dtype for x in site.args)}.isdisjoint(("int8", "int16", "uint8"))
         ),
         raised_as=("tensorflow.python.framework.errors_impl.InvalidArgumentError",),
-        saying=r"Detected unsupported operations",
+        saying=r"Detected unsupported operations.*\bDT_(INT8|INT16|UINT8)\b",
     ),
     Limit(
         "order-nan",

@@ -19,7 +19,7 @@ class TensorFlowNotation(Notation):
     def environment(self, of_workers: dict[str, str]) -> dict[str, str]:
         settings = self.case.settings
         chosen = {"TF_ENABLE_ONEDNN_OPTS": settings.onednn is not None, "TF_NUM_INTRAOP_THREADS": settings.threads > 1}
-        return {name: of_workers[name] for name in chosen if chosen[name] or not self.bare}
+        return {name: value for name, value in of_workers.items() if chosen.get(name, True) or not self.bare}
 
     def opening(self, code: str) -> tuple[list[str], list[str]]:
         lines = ON_GPU.splitlines() if self.target.device == "gpu" else ['tf.config.set_visible_devices([], "GPU")']

@@ -20,6 +20,7 @@ def run(*inputs, compiled=run):
     finally:
         tf.config.optimizer.set_experimental_options({{"{name}": None}})
 """
+_JIT = "tf.function({}, autograph=False, jit_compile=True)"
 _CONSTANT_MASKS = """\
 def run(*inputs):
     masks = {place: x.numpy() for place, x in enumerate(inputs) if x.dtype == tf.bool}
@@ -42,5 +43,5 @@ def switches_of(target: Target) -> dict[str, Switch]:
         }
     if target.mode == "xla":
         masks = Switch("make each mask a constant, so that no size depends on data", _CONSTANT_MASKS)
-        return {"dynamic_sizes": masks} | {name: xla.by_flags(options) for name, options in xla.OPTIONS.items()}
+        return {"dynamic_sizes": masks} | xla.switches_by_flags(target, _JIT)
     return {}

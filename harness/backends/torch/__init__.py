@@ -153,8 +153,8 @@ class Torch(Backend):
                     *triton.WITHOUT_A_DRIVER,
                     *triton.SCALARS_IN_MEMORY,
                     *triton.DENSE_BROADCASTS,
-                    triton.NO_LIBDEVICE,
                     *triton.LIBDEVICE,
+                    *triton.COMPARISONS_AND_LOOPS,
                     no_cpp,
                 ]
             )

@@ -4,6 +4,7 @@ import math
 import re
 import textwrap
 
+from harness.backends.backend import SELF_CHECK
 from oracles.tensor_type import Shape
 
 IMPORTS = (
@@ -13,8 +14,8 @@ IMPORTS = (
 )
 # It has no sharding strategy for these, no sizes that depend on data, and no rules for torch.func.
 LACKS = re.compile(
-    r"scatter_reduce|index_reduce|masked_select|masked_scatter|_foreach_copy|unfold|as_strided|out=|"
-    r"\.flatten\(\)\.scatter|\.put_?\(|\.view\(|embedding_bag|scaled_dot_product|searchsorted|torch\.(func|vmap)"
+    r"\.(scatter_reduce|index_reduce|masked_select|masked_scatter|_foreach_copy|unfold|as_strided|put_?\(|view\(|"
+    r"flatten\(\)\.scatter|embedding_bag|scaled_dot_product|searchsorted)|\bout=|\btorch\.(func|vmap)"
 )
 GLOO_LACKS = ("complex64", "complex128", "int16")
 LEFT_OUT = (
@@ -49,7 +50,7 @@ _IN_FORKS = """\
 import multiprocessing.connection, os, pickle, shutil, signal, tempfile, traceback
 
 os.environ.update({loopback})
-store, forks = tempfile.mkdtemp(), {{}}
+store, forks, mesh = tempfile.mkdtemp(), {{}}, None
 del address_of  # a gathered result is a copy
 
 
@@ -67,7 +68,12 @@ def serve(rank, function, pipe):
         cause = error.__cause__ or error
         place = traceback.extract_tb(cause.__traceback__)[-1].name
         message = str(cause) if len(str(cause).split()) > 3 else f"{{cause}} in {{place}}"
-        pipe.send_bytes(pickle.dumps((type(cause).__name__, message, traceback.format_exc())))
+        kind = next(kind for kind in type(cause).__mro__ if kind.__module__ == "builtins")
+        if mesh is None:
+            message = f"{self_check} its ranks cannot meet: {{message}}"
+        elif "in combination with fork" in message:
+            message = f"{self_check} autograd has threads for a device, so its ranks cannot be forked"
+        pipe.send_bytes(pickle.dumps((type(cause).__name__, message, traceback.format_exc(), kind)))
     finally:
         os._exit(0)
 
@@ -95,8 +101,8 @@ def fail(given):
     for pipe in () if own else given:
         if given[pipe] is None:
             os.kill(os.getpid(), os.WTERMSIG(os.waitpid(forks[pipe], 0)[1]))
-    name, message, trace = (own or errors)[0]
-    raise type(name, (RuntimeError,), {{"message": message}})(f"{{message}}\\n{{trace}}")
+    name, message, trace, kind = (own or errors)[0]
+    raise type(name, (kind,), {{"message": message}})(f"{{message}}\\n{{trace}}")
 
 
 def in_forks(function):
@@ -136,7 +142,8 @@ shutil.rmtree(store, ignore_errors=True)
 def worker_prelude(mesh: Shape) -> str:
     ranks = math.prod(mesh)
     join = textwrap.indent(_JOIN.format(ranks=ranks, mesh=mesh), " " * 8)
-    return "\n".join([*IMPORTS, _SPREAD, _DISTRIBUTED, _IN_FORKS.format(ranks=ranks, join=join, loopback=LOOPBACK)])
+    in_forks = _IN_FORKS.format(ranks=ranks, join=join, loopback=LOOPBACK, self_check=SELF_CHECK)
+    return "\n".join([*IMPORTS, _SPREAD, _DISTRIBUTED, in_forks])
 
 
 def script_opening(mesh: Shape) -> list[str]:

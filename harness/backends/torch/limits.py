@@ -6,8 +6,10 @@ from harness.backends.site import Site
 from harness.backends.torch.dtensor import GLOO_LACKS
 from oracles.dtypes import INTEGERS
 from oracles.ops.addressing import Addressed, Keyed
+from oracles.ops.glue import Binary, Cast, Constant, Copy, Detach, Shard, Transpose, Unary
 from oracles.ops.keys import advanced_parts_adjacent, place_key
 from oracles.ops.layout import SpanFill, SpanSum
+from oracles.ops.matmul import Matmul
 from oracles.ops.misuse import Misuse
 from oracles.ops.transform import Transform
 from oracles.ops.update import Segment, Write
@@ -28,6 +30,23 @@ def _may_break_the_graph(site: Site) -> bool:
     indices = site.args[1:] if isinstance(site.op, Addressed | SpanFill | SpanSum) else []
     reads_data = any(index.dtype == "bool" or (index.dtype in INTEGERS and not index.rank) for index in indices)
     return site.target.compiled and (reads_data or isinstance(site.op, Transform | Misuse))
+
+
+def _is_elementwise(site: Site) -> bool:
+    return isinstance(site.op, Constant | Shard | Copy | Detach | Cast | Transpose | Unary | Binary)
+
+
+def _multiplies_matrices(site: Site) -> bool:
+    return isinstance(site.op, Matmul) and all(x.rank == 2 for x in site.args)
+
+
+def _reads_a_split_value(site: Site) -> bool:
+    return site.target.sharded and any(x.split for x in site.args)
+
+
+def _may_write_in_place(site: Site) -> bool:
+    """Some layouts are spelled as a write into zeros, as the derivative of a read is; and a body may hold either."""
+    return site.op.family in ("update", "layout") or isinstance(site.op, Transform)
 
 
 def _mistake(site: Site) -> str | None:
@@ -75,6 +94,7 @@ LIMITS = (
         raised_as=("torch._dynamo.exc.Unsupported", "torch._dynamo.exc.UserError", _DATA_DEPENDENT),
         # The root cause. Dynamo also wraps an operator's own error in Unsupported, and that is a finding.
         saying=r"^(Unsupported|UserError|GuardOnDataDependentSymNode|Dynamic\w+|DataDependent\w+): (?!Observed)",
+        unless=r"likely to be a Dynamo bug|INTERNAL ASSERT FAILED",
     ),
     Limit(
         "interpreter-bfloat16",
@@ -83,36 +103,30 @@ LIMITS = (
         lambda site: site.target.mode == "triton" and "bfloat16" in (site.result.dtype, *(x.dtype for x in site.args)),
     ),
     Limit(
-        "interpreter-libdevice",
-        "Triton's interpreter has no libdevice, and only a few of its functions are bound to others",
-        "triton/runtime/interpreter.py: it does not support extern_elementwise",
-        lambda site: site.target.mode == "triton",
-        raised_as=("builtins.NotImplementedError",),
-        saying=r"lacks this function of libdevice",
-    ),
-    Limit(
-        "interpreter-loop",
-        "with NumPy 2.4, Triton 3.6's interpreter cannot run a kernel that has a loop",
-        "triton/runtime/interpreter.py: it turns the bound, an array of one element, into an int; measured in 3.6.0",
-        lambda site: site.target.mode == "triton",
-        raised_as=("builtins.TypeError",),
-        saying=r"only 0-dimensional arrays can be converted",
-    ),
-    Limit(
-        "interpreter-comparison",
-        "Triton 3.6's interpreter takes a comparison of two scalars for a float, and cannot combine it with a mask",
-        "triton/runtime/interpreter.py: NumPy raises in create_or; measured in 3.6.0, and gone in 3.7.1",
-        lambda site: site.target.mode == "triton",
-        raised_as=("builtins.TypeError",),
-        saying=r"ufunc 'bitwise_or' not supported",
-    ),
-    Limit(
-        "dtensor-refusal",
-        "DTensor has no strategy for an operator, or asks for a tensor to be redistributed first",
-        "torch/distributed/tensor/_sharding_prop.py and _ops/: it raises these on purpose",
-        lambda site: site.target.sharded,
+        "dtensor-strategy",
+        "DTensor has no strategy for some operators, though it has for arithmetic, copies and products of matrices",
+        "torch/distributed/tensor/_sharding_prop.py and _decompositions.py: they raise these on purpose",
+        lambda site: site.target.sharded and not _is_elementwise(site) and not _multiplies_matrices(site),
         raised_as=("builtins.RuntimeError",),
-        saying=r"does not have a sharding strategy|[Rr]edistribut|placement changes are not supported",
+        saying=r"^NotImplementedError: Operator \S+ does not have a sharding strategy registered|"
+        r"^RuntimeError: Decomposition requires redistribution for ",
+    ),
+    Limit(
+        "dtensor-view",
+        "DTensor does not move data for a view, so it refuses to reshape or unbind some axes that are split",
+        "torch/distributed/tensor/_ops/_view_ops.py and _tensor_ops.py: they ask for a redistribution first",
+        lambda site: _reads_a_split_value(site) and not _is_elementwise(site),
+        raised_as=("builtins.RuntimeError",),
+        saying=r"^RuntimeError: .*(Please (explicitly )?redistribute the (input|tensor) |"
+        r"It cannot be performed without redistribution)|^NotImplementedError: Redistribute from .*_StridedShard",
+    ),
+    Limit(
+        "dtensor-in-place",
+        "DTensor refuses a write in place that would change how its tensor is split",
+        "torch/distributed/tensor/_ops/utils.py: it asks for the operator that is out of place",
+        lambda site: _reads_a_split_value(site) and _may_write_in_place(site),
+        raised_as=("builtins.RuntimeError",),
+        saying=r"^RuntimeError: \S+ in-place operations that require placement changes are not supported",
     ),
     Limit(
         "gloo-dtype",
@@ -128,7 +142,7 @@ LIMITS = (
             site.target.sharded and isinstance(site.op, Addressed) and any(x.dtype == "bool" for x in site.args[1:])
         ),
         raised_as=("builtins.RuntimeError",),
-        saying=r"aten\.nonzero|DynamicOutputShape",
+        saying=r"^DynamicOutputShapeException: aten\.",
     ),
     Limit(
         "cuda-integer-matmul",
@@ -145,7 +159,8 @@ LIMITS = (
             type_.dtype not in ("float32", "float64") for type_ in (site.result, *(x.type for x in site.args[:1]))
         ),
         raised_as=("builtins.RuntimeError",),
-        saying=r"\" not implemented for '|with arguments from the 'CUDA' backend",
+        saying=r"^\w+: (\"\S+\" not implemented for '(?!Float'|Double')|"
+        r"Could not run \S+ with arguments from the 'CUDA')",
         devices=("gpu",),
     ),
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from harness.backends.backend import NO_CARDS
 from harness.backends.notation import Notation, reshaping
 from harness.backends.site import keywords
 from harness.backends.torch import dtensor, triton
@@ -19,7 +20,10 @@ _INFERRED = ("float32", "int64", "bool", "complex64")  # from a Python number
 
 class TorchNotation(Notation):
     def environment(self, of_workers: dict[str, str]) -> dict[str, str]:
-        return dtensor.LOOPBACK if self.target.sharded else of_workers
+        if self.target.mode not in ("triton", "sharded"):
+            return of_workers
+        # These stand in for devices, and real ones change what they do: CUDA does not survive a fork, for one.
+        return of_workers | (dtensor.LOOPBACK if self.target.sharded else {}) | NO_CARDS
 
     def opening(self, code: str) -> tuple[list[str], list[str]]:
         settings, imports, lines = self.case.settings, ["import torch"], []
@@ -49,6 +53,8 @@ class TorchNotation(Notation):
             yield from triton.DENSE_BROADCASTS
         if not self.bare or "attention" in program.families():
             yield from triton.LIBDEVICE
+        if not self.bare:
+            yield from triton.COMPARISONS_AND_LOOPS
 
     def _kind(self, dtype: DType, inferred: bool) -> str:
         device = '"cuda"' if self.target.device == "gpu" else None

@@ -17,13 +17,21 @@ SCALARS_IN_MEMORY = (
     # As for a tensor on a GPU. One of rank 0 on the CPU is passed as a number, which the interpreter takes for float32.
     "torch._inductor.graph.GraphLowering.is_unspec_arg = lambda *_: False",
 )
-# libdevice is the GPU's own library, and the interpreter has its functions only under Triton's names.
+# libdevice is the GPU's own library. The interpreter gives None for its functions, so each is bound to NumPy's.
 LIBDEVICE = (
-    'for name in ("exp", "sin", "cos"):',
-    "    setattr(triton_helpers.libdevice, name, lambda x, name=name: getattr(triton_helpers.tl, name)(x))",
+    """\
+def by_numpy(function):
+    def called(*operands):
+        values = function(*(x.handle.data if hasattr(x, "handle") else x for x in operands))
+        result = sum(operands) != 0 if values.dtype == bool else sum(operands)  # a new tensor of the right type
+        result.handle.data = values.astype(result.handle.data.dtype)
+        return result
+    return called""",
+    'in_numpy = vars(np) | {"pow": np.power, "nearbyint": np.rint, "llrint": np.rint}',
+    "for name in dir(triton_helpers.libdevice):",
+    "    if isinstance(in_numpy.get(name), np.ufunc):",
+    "        setattr(triton_helpers.libdevice, name, by_numpy(in_numpy[name]))",
     "triton_helpers.libdevice.fma = lambda x, y, z: x * y + z",
-    "triton_helpers.libdevice.isnan = lambda x: x != x",
-    'triton_helpers.libdevice.isinf = lambda x: triton_helpers.tl.abs(x) == float("inf")',
 )
 
 # Its atomic operations take a broadcast operand for a dense one, and read past its end.
@@ -33,16 +41,20 @@ DENSE_BROADCASTS = (
     "lambda _, x, to: TensorHandle(np.broadcast_to(x.data, to).copy(), x.dtype.scalar)",
 )
 
-# The interpreter would give None for any other function of libdevice, and fail later with words that seem inductor's.
-NO_LIBDEVICE = """\
-def lacking(*_):
-    raise NotImplementedError("the interpreter lacks this function of libdevice")
-
-
-for name, function in vars(triton_helpers.libdevice).items():
-    if getattr(function, "__module__", "") == triton_helpers.libdevice.__name__:
-        setattr(triton_helpers.libdevice, name, lacking)
-"""
+# It gives a comparison the type of its operands, so one of two scalars is broadcast as floats, which `&` and `|`
+# refuse. And Triton 3.6 makes an int of a loop's bound, an array of one element, in a way that NumPy 2.4 refuses.
+COMPARISONS_AND_LOOPS = (
+    "from triton.runtime import interpreter",
+    """\
+def binary_op(*arguments, usual=interpreter.InterpreterBuilder.binary_op):
+    result = usual(*arguments)
+    return interpreter.TensorHandle(result.data, triton_helpers.tl.int1) if result.data.dtype == bool else result""",
+    """\
+def patch_tensor(tensor, *scope, usual=interpreter._patch_lang_tensor):
+    usual(tensor, *scope)
+    tensor.__index__ = lambda x: int(x.handle.data.item())""",
+    "interpreter.InterpreterBuilder.binary_op, interpreter._patch_lang_tensor = binary_op, patch_tensor",
+)
 
 # Every loop that inductor generates is then Triton's.
 NO_CPP = """\
