@@ -1,6 +1,5 @@
 """Tasks: `python -m nox --list`. Arguments after `--` go to the command that a session runs."""
 
-import json
 import platform
 import subprocess
 import sys
@@ -21,7 +20,8 @@ PACKAGES = ("oracles", "strategies", "reports", "harness")
 JAX = "jax==0.10.2"
 TENSORFLOW = "tensorflow-cpu" if (platform.system(), platform.machine()) == ("Linux", "x86_64") else "tensorflow"
 FRAMEWORKS = ("torch==2.13.0", f"{TENSORFLOW}==2.22.0", JAX)
-TEST_TOOLS = ("pytest", "pytest-xdist", "dask[distributed]", "playwright", "triton==3.7.1; sys_platform == 'linux'")
+TRITON = "triton==3.7.1; sys_platform == 'linux'"  # the release that belongs to that torch
+TEST_TOOLS = ("pytest", "pytest-xdist", "dask[distributed]", "playwright", TRITON)
 # Pinned, because a new release of any of these brings new complaints about unchanged code.
 LINTERS = ("ruff==0.17.8", "import-linter==2.18")
 MYPY = "mypy==2.5.0"
@@ -87,26 +87,18 @@ def types(session: nox.Session) -> None:
     session.run(programs / "mypy", *session.posargs)
 
 
-def gpu_targets(session: nox.Session) -> list[dict[str, object]]:
-    listed = session.run(sys.executable, *TENSORPARITY, "targets", "--json", silent=True, stderr=None)
-    return [facts for name, facts in json.loads(str(listed)).items() if ":gpu:" in name]
-
-
 @nox.session
 def gpu(session: nox.Session) -> None:
     """Run the GPU tests and a short campaign with this interpreter's frameworks. `-- cpu` rehearses it without one."""
-    device, options = ("cpu", session.posargs[1:]) if session.posargs[:1] == ["cpu"] else ("gpu", session.posargs)
     # No framework is among these, so the build under test stays.
     session.run(sys.executable, "-m", "pip", "install", "--editable", ROOT, "pytest", silent=True)
-    if device == "gpu" and not any(target["available"] for target in gpu_targets(session)):
-        session.error("no GPU target can run here; `tensorparity targets` says why")
-    tests = ["-m", "gpu", "tests/harness/test_targets.py"]
-    examples = ["-p", "harness.pytest_plugin", "--tensorparity-cases=harness/examples"]
-    # A failing test must not cost the campaign, since the machine may be hard to come by.
-    failed = subprocess.run([sys.executable, "-m", "pytest", *examples, *tests], check=False).returncode
-    run_campaign(session, sys.executable, ["--time=3m", f"--target=*:{device}:*", "--no-cross-check", *options])
-    if failed:
-        session.error("GPU tests failed; see above the campaign")
+    session.run(sys.executable, "-m", "gpu.run", *session.posargs)
+
+
+@nox.session
+def pack(session: nox.Session) -> None:
+    """Write one file that does what `gpu` does on a machine with no network. `-- --python 3.12` names its Python."""
+    session.run(shared_programs(session) / "python", "-m", "gpu.pack", *session.posargs)
 
 
 @nox.session
@@ -120,7 +112,7 @@ def bench(session: nox.Session) -> None:
 @nox.session
 def nightly(session: nox.Session) -> None:
     """Replay the history, then explore with a fresh seed. Fails on a new or returned finding."""
-    programs = shared_programs(session, *FRAMEWORKS)
+    programs = shared_programs(session, *FRAMEWORKS, TRITON)
     (ROOT / "runs").mkdir(exist_ok=True)
     session.run(programs / "tensorparity", "fuzz", "--time=1h", "--history=runs/history.sqlite", *session.posargs)
 

@@ -4,12 +4,13 @@ import re
 import subprocess
 import sys
 import tomllib
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
+from textwrap import shorten
 
 from packaging.requirements import Requirement
 from packaging.version import Version
-from uv import find_uv_bin
 
 from harness.bisect.pip_settings import uv_settings
 
@@ -26,15 +27,25 @@ class UnsatisfiableError(UvError):
     """The index has nothing that meets the requirements."""
 
 
+def _uv_program() -> str:
+    """Found only when it is needed: a pack for a machine with no network leaves uv out."""
+    try:
+        from uv import find_uv_bin
+
+        return find_uv_bin()
+    except (ImportError, FileNotFoundError):
+        raise UvError("installing a release needs uv, which is not installed; pip install uv") from None
+
+
 class Index:
     def __init__(self) -> None:
         self._options, self._environment = uv_settings()
 
     def _uv(self, *arguments: str | Path, given: str = "") -> str:
-        command = [find_uv_bin(), "--quiet", "--color=never", *arguments]
+        command = [_uv_program(), "--quiet", "--color=never", *arguments]
         done = subprocess.run(command, input=given, capture_output=True, text=True, env=self._environment)
         if done.returncode:
-            reason = " ".join(done.stderr.partition("hint:")[0].split()).removeprefix("error: ")[:_LONGEST_REASON]
+            reason = shorten(done.stderr.partition("hint:")[0].strip().removeprefix("error: "), _LONGEST_REASON)
             raise (UnsatisfiableError if "No solution found" in reason else UvError)(reason)
         return done.stdout
 
@@ -74,3 +85,9 @@ class Index:
             except UnsatisfiableError:
                 pass  # the wheels for this Python came later, or an index gives no dates
         self._uv(*install, *self._options)
+
+    def unpack(self, requirements: Sequence[str], folder: Path, python: str, platform: str, *options: str) -> None:
+        """Put wheels for another Python and platform into `folder`, from which they can be imported there."""
+        aim = (f"--python-version={python}", f"--python-platform={platform}", "--only-binary=:all:")
+        install = ("pip", "install", "--python", sys.executable, "--target", folder)
+        self._uv(*install, *aim, *options, *self._options, *requirements)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from textwrap import shorten
 from typing import NamedTuple
 
 from packaging.version import Version
@@ -33,7 +34,7 @@ class Failing(NamedTuple):
         return "crash" if self.mismatch.kind == "crash" else symptom_of(self.mismatch)
 
     def __str__(self) -> str:
-        return f"{self.mismatch.kind}: {self.mismatch.message[:300]}"
+        return f"{self.mismatch.kind}: {shorten(self.mismatch.message, 300)}"
 
 
 @dataclass(frozen=True)
