@@ -1,18 +1,18 @@
 """The public Python API. Every other module is private, and may change in any release."""
 
 import os
-import warnings
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
 
 from harness.backends.site import Target
+from harness.builds import parse_interpreters
 from harness.campaign.explore.focus import parse_focus
+from harness.case_folder import load_checked_case
 from harness.own.options import OwnCode, replacement
 from harness.own.testing import Tested, explore_until_wrong, importable
-from harness.targets import check_unprobed, locate, parse_pythons, parse_target, probe, select_targets, target_names
+from harness.targets import check_unprobed, locate, parse_target, probe, select_targets, target_names
 from harness.worker.pool import UnavailableError, WorkerOptions, WorkerPool
 from oracles import case_file
 from oracles.case import Case
@@ -34,15 +34,13 @@ __all__ = [
     "save_case",
 ]
 
-_UNSUPPORTED_BEFORE_WARNING = 20
-
 
 def load_case(path: str | os.PathLike[str]) -> Case:
-    return case_file.load_case(Path(path))
+    return load_checked_case(Path(path).expanduser())
 
 
 def save_case(case: Case, path: str | os.PathLike[str]) -> None:
-    case_file.save_case(case, Path(path))
+    case_file.save_case(case, Path(path).expanduser())
 
 
 @dataclass(frozen=True)
@@ -67,26 +65,25 @@ class Checker:
 
     def __init__(self, *, pythons: Mapping[str, str | os.PathLike[str]] | None = None) -> None:
         """`pythons` gives, by framework, the interpreter of another environment whose build is to be tested."""
-        interpreters = parse_pythons([f"{name}={path}" for name, path in (pythons or {}).items()])
+        interpreters = parse_interpreters([f"{name}={path}" for name, path in (pythons or {}).items()], "pythons")
         self._pool = WorkerPool(WorkerOptions(interpreters))
-        self._asserted: Counter[tuple[str, bool]] = Counter()  # by target, and whether it reached a verdict
+        self._asserted: dict[str, Result] = {}  # by target: one with a verdict, if there has been any
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, raised: type[BaseException] | None, *_: object) -> None:
+        if raised:  # which says more
+            self._asserted.clear()
         self.close()
 
     def close(self) -> None:
+        """Raises UnavailableError if a target supported none of the cases that `assert_agrees` gave it."""
         self._pool.close()
-        for target in {target for target, _ in self._asserted}:
-            self._warn_if_unchecked(target)
+        unchecked = [str(result) for result in self._asserted.values() if result.outcome == "unsupported"]
         self._asserted.clear()
-
-    def _warn_if_unchecked(self, target: str) -> None:
-        if not self._asserted[target, True]:
-            count = self._asserted[target, False]
-            warnings.warn(f"{target} supported none of {count} cases, so assert_agrees checked nothing", stacklevel=3)
+        if unchecked:
+            raise UnavailableError(f"assert_agrees checked no case on {'; '.join(unchecked)}")
 
     def available(self, *globs: str) -> list[str]:
         """The targets whose framework imports and sees its device: those that match a glob, or all."""
@@ -111,13 +108,12 @@ class Checker:
         return Result(target, "mismatch", first.kind, first.message)
 
     def assert_agrees(self, case: Case, target: str, *others: str) -> list[Result]:
-        """Raise AssertionError, with the program, if a target differs. One that does not support the case passes."""
+        """Raise AssertionError, with the program, if a target differs. See `close` for one that lacks support."""
         __tracebackhide__ = True
         results = [self.check(case, name) for name in (target, *others)]
         for result in results:
-            self._asserted[result.target, result.outcome != "unsupported"] += 1
-            if self._asserted[result.target, False] == _UNSUPPORTED_BEFORE_WARNING:
-                self._warn_if_unchecked(result.target)
+            if result.outcome != "unsupported" or result.target not in self._asserted:
+                self._asserted[result.target] = result
         if wrong := [str(result) for result in results if result.outcome == "mismatch"]:
             raise AssertionError("\n".join([*wrong, "", listing(case)]))
         return results

@@ -7,7 +7,8 @@ import typer
 
 from harness.bisect.index import UvError
 from harness.campaign.jobs.dispatch import JobsLostError
-from harness.commands import bisect, compare, fuzz, records, reduce, replay, show, targets
+from harness.commands import bisect, compare, fuzz, nightly, records, reduce, replay, show, targets
+from harness.commands.parsing import OnceOnlyCommand, expanding_home
 from harness.signals import on_stop_signals
 from harness.worker.pool import UnavailableError
 from oracles.errors import InputError
@@ -25,6 +26,7 @@ for _command in (
     targets.targets,
     fuzz.fuzz,
     compare.compare,
+    nightly.nightly,
     replay.replay,
     show.show,
     reduce.reduce,
@@ -32,10 +34,10 @@ for _command in (
     records.report,
     records.merge,
 ):
-    app.command()(_command)
+    app.command(cls=OnceOnlyCommand)(expanding_home(_command))
 
 known = typer.Typer(help="Manage known issues.", no_args_is_help=True, rich_markup_mode=None)
-known.command("add")(records.known_add)
+known.command("add", cls=OnceOnlyCommand)(expanding_home(records.known_add))
 app.add_typer(known, name="known")
 
 

@@ -7,16 +7,19 @@ from typing import Any
 import pytest
 
 from harness.api import Checker, Result
+from harness.backends.site import Target
+from harness.builds import parse_interpreters
 from harness.campaign.triage.one_case import findings_of
-from harness.case_folder import case_files
-from harness.targets import parse_pythons, parse_target, select_targets, target_names
+from harness.case_folder import case_files, load_checked_case
+from harness.known_files import load_known_files
+from harness.targets import parse_target, probe, select_targets
 from harness.worker.pool import UnavailableError
 from oracles.case import Case
-from oracles.case_file import load_case
 from oracles.errors import InputError
 from oracles.listing import listing
 from reports.escaping import one_line, printable
-from reports.known import SHIPPED, load_with_cases
+
+_OUTCOME = "tensorparity"
 
 
 class SavedCases:
@@ -24,19 +27,17 @@ class SavedCases:
 
     def __init__(self, config: pytest.Config) -> None:
         start, option = config.invocation_params.dir, config.option
-        folders = [(start / name).resolve() for name in option.tensorparity_cases]
+        folders = [(start / Path(name).expanduser()).resolve() for name in option.tensorparity_cases]
         for folder in folders:
             if not case_files(folder):
                 raise InputError(f"--tensorparity-cases {folder}: not a folder with a .json case")
         self.files = {file for folder in folders for file in case_files(folder)}
-        self.targets = select_targets(option.tensorparity_target).targets
-        known = [start / name for name in option.tensorparity_known]
-        self.known = [
-            entry
-            for path in (known if option.tensorparity_no_shipped_known else [*known, SHIPPED])
-            for entry in load_with_cases(path, target_names())
-        ]
-        self.checker = Checker(pythons=parse_pythons(option.tensorparity_python))
+        self.targets, self.groups = select_targets(option.tensorparity_target)
+        known = [start / Path(name).expanduser() for name in option.tensorparity_known]
+        self.known = load_known_files(known, shipped=not option.tensorparity_no_shipped_known)
+        self.checker = Checker(pythons=parse_interpreters(option.tensorparity_python, "--tensorparity-python"))
+        self._absent: dict[Target, bool] = {}
+        self._outcomes: set[object] = set()
         config.add_cleanup(self.checker.close)
         config.addinivalue_line("markers", "gpu: needs a GPU")
         named = config.args if config.args_source == pytest.Config.ArgsSource.ARGS else []
@@ -46,6 +47,29 @@ class SavedCases:
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
         return CaseFile.from_parent(parent, path=file_path, saved=self) if file_path.resolve() in self.files else None
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        """By way of reports, since under pytest-xdist the tests run in other processes."""
+        self._outcomes.update(value for name, value in report.user_properties if name == _OUTCOME)
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        is_worker = hasattr(session.config, "workerinput")
+        if self._outcomes == {"unsupported"} and session.exitstatus == pytest.ExitCode.OK and not is_worker:
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if self._outcomes == {"unsupported"}:
+            terminalreporter.write_line("tensorparity: nothing was checked: no target supports a case", red=True)
+
+    def _is_absent(self, target: Target) -> bool:
+        if target not in self._absent:
+            self._absent[target] = probe(self.checker._pool, target).report.status == "unavailable"
+        return self._absent[target]
+
+    def may_skip(self, target: Target) -> bool:
+        """As in `fuzz`: a glob takes what is there, but must give something, and a broken target is no absent one."""
+        groups = [group for group in (*self.groups.values(), self.targets) if target in group]
+        return self._is_absent(target) and not any(all(map(self._is_absent, group)) for group in groups)
 
     def expected_failure(self, case: Case, result: Result) -> str | None:
         """The known issue that an experiment files the mismatch under, or whose own case has stopped failing."""
@@ -68,7 +92,7 @@ class CaseFile(pytest.File):
 
     def collect(self) -> Iterator[pytest.Item]:
         try:
-            case = load_case(self.path)
+            case = load_checked_case(self.path)
         except InputError as error:
             raise self.CollectError(printable(str(error))) from None
         for target in self.saved.targets:
@@ -89,7 +113,10 @@ class CaseTest(pytest.Item):
         try:
             result = self.saved.checker.check(self.case, self.name)
         except UnavailableError as error:
-            pytest.skip(one_line(str(error)))
+            if self.saved.may_skip(parse_target(self.name)):
+                pytest.skip(one_line(str(error)))
+            raise pytest.fail.Exception(f"not checked: {one_line(str(error))}", pytrace=False) from None
+        self.user_properties.append((_OUTCOME, result.outcome))
         if result.outcome == "unsupported":
             pytest.skip(one_line(str(result)))
         if reason := self.saved.expected_failure(self.case, result):

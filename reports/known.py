@@ -18,7 +18,7 @@ from oracles.errors import InputError
 from oracles.stored_file import describe, parse_versioned, read_text, write_text
 from oracles.verdict import Kind
 from reports.finding import Finding, FindingId, Record
-from reports.sameness import Match, Text
+from reports.sameness import Match, Text, match_of
 
 KNOWN_FORMAT = 2
 SHIPPED = Path(__file__).with_name("shipped") / "known.toml"
@@ -140,6 +140,9 @@ def add_known(
     except InvalidVersion:
         raise InputError(f"finding {finding.id}: version: {version!r:.60} is not a release number") from None
     steps = [" ".join(step) for step in signature.steps]
+    match = {"kinds": kinds, "steps": steps, "traits": list(signature.traits), "error": signature.error}
+    # A bug that needs these steps and more besides is another one.
+    most_operations = match_of(finding).most_operations
     fields = {
         "id": finding.id,
         "reason": reason,
@@ -148,11 +151,11 @@ def add_known(
         "versions": f">={release}.dev0",  # no upper bound: the saved case tells when a release has fixed it
         "case": case_path.as_posix(),
         "cures": list(finding.cures),
-        "match": [{"kinds": kinds, "steps": steps, "traits": list(signature.traits), "error": signature.error}],
+        "match": [match | {"most_operations": most_operations}],
     }
     added = entry_text(_parse_entry(fields, path, 0, targets))
     before = path.read_bytes().decode() if exists else f"format = {KNOWN_FORMAT}\n"
-    if finding.cures:  # which format 1 lacks
+    if finding.cures or most_operations:  # which format 1 lacks
         before = _FORMAT_1.sub(rf"\g<1>{KNOWN_FORMAT}", before, count=1)
     text = before + (added.replace("\n", "\r\n") if "\r\n" in before else added)
     try:

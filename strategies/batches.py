@@ -1,10 +1,15 @@
 """The campaign's stream: numbered batches of distinct drafts, each decided by a seed and its number."""
 
-from collections.abc import Callable, Collection
+import contextlib
+import os
+from collections.abc import Callable, Collection, Iterator
+from pathlib import Path
 from random import Random
+from typing import Any
 
 from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
 from hypothesis import strategies as st
+from hypothesis.configuration import set_hypothesis_home_dir, storage_directory
 
 from oracles.ops.base import Family
 from strategies.choices import Choices
@@ -28,6 +33,18 @@ _EXPLORE = settings(
 )
 
 
+@contextlib.contextmanager
+def _storing_in_the_cache() -> Iterator[None]:
+    """Hypothesis would write to the working folder. The caller's own tests keep the folder that they have."""
+    theirs: Any = storage_directory(intent_to_write=False)
+    cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    set_hypothesis_home_dir(Path(cache, "tensorparity", "hypothesis"))
+    try:
+        yield
+    finally:
+        set_hypothesis_home_dir(getattr(theirs, "path", theirs))  # older releases give the path itself
+
+
 def batch_features(run_seed: int, number: int, families: Collection[Family], yields: Yields | None = None) -> Features:
     return choose_features(Choices(Random(f"features {run_seed} {number}").randrange), families, yields)
 
@@ -42,7 +59,8 @@ def drawn_by(make: Callable[[Choices], Draft | None], key: str, count: int = BAT
     def collect(draft: Draft | None) -> None:
         drawn.append(draft)
 
-    collect()
+    with _storing_in_the_cache():
+        collect()
     return list(filter(None, drawn[1:]))
 
 

@@ -47,8 +47,10 @@ def _candidates(
 ) -> list[Target]:
     """Targets of one framework and device. A bare case names no framework, so the two releases must tell."""
     recorded = saved.recorded_targets()
-    selected = select_targets(patterns or list(map(str, recorded))).targets
-    selected = [target for target in recorded if target in selected] or selected
+    asked = select_targets(patterns or list(map(str, recorded)))
+    # Of what one `--target` matches, a finding's own are enough.
+    narrowed = ([each for each in recorded if each in group] or group for group in asked.groups.values())
+    selected = list(dict.fromkeys(target for group in narrowed for target in group)) or asked.targets
     groups: dict[str, list[Target]] = {}
     for target in selected:
         if target.device == selected[0].device:
@@ -61,7 +63,11 @@ def _candidates(
         raise InputError(f"the package index, for Python {platform.python_version()}, has no {missing}")
     if len(fitting) > 1:
         raise InputError(f"these could be releases of {' or '.join(fitting)}; choose with --target")
-    return groups[fitting[0]]
+    chosen = groups[fitting[0]]
+    for pattern in patterns:
+        if set(chosen).isdisjoint(asked.groups[pattern]):
+            raise InputError(f"--target {pattern}: a bisection has one framework and device, here those of {chosen[0]}")
+    return chosen
 
 
 def _try_end(trials: Trials, release: Version, targets: Sequence[Target]) -> Failing | None:

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import inspect
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import datetime
 from importlib.util import find_spec
@@ -23,15 +23,15 @@ from harness.campaign.session import run_campaign
 from harness.case_folder import load_cases
 from harness.commands import options
 from harness.commands.progress import watching
+from harness.known_files import load_known_files
 from harness.own.options import parse_own
-from harness.targets import Selection, narrowed_to_replacements, target_names
+from harness.targets import Selection, narrowed_to_replacements
 from harness.worker.pool import WorkerOptions
 from oracles.errors import InputError
 from oracles.ops.base import Family
 from reports.folder import check_run_folder
 from reports.history import History
-from reports.known import SHIPPED, load_with_cases
-from reports.run import FailOn
+from reports.run import FailOn, Run
 from reports.terminal import closing_summary
 from strategies.features import FAMILIES
 
@@ -53,10 +53,10 @@ class CampaignOptions:
     setup: options.Setups = None
     jobs: Annotated[int | None, typer.Option(min=1, metavar="N", help="Default: by cores and memory, up to 8.")] = None
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: a new folder in runs/.")] = None
-    known: Annotated[Path | None, typer.Option(metavar="FILE", help="Known issues of your own.")] = None
+    known: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="Your own known issues. May repeat.")] = None
     history: options.HistoryFile = None
     python: options.Pythons = None
-    cases: Annotated[Path | None, typer.Option(metavar="DIR", help="Replay these cases first.")] = None
+    cases: Annotated[list[Path] | None, typer.Option(metavar="DIR", help="Replay these first. May repeat.")] = None
     no_shipped_known: Annotated[bool, typer.Option("--no-shipped-known", help="Ignore the shipped known issues.")] = (
         False
     )
@@ -72,9 +72,9 @@ class CampaignOptions:
     ] = False
 
 
-def takes_campaign_options(command: Callable[..., None]) -> Callable[..., None]:
+def takes_campaign_options(command: Callable[..., None], but: Collection[str] = ()) -> Callable[..., None]:
     """Show typer the options one by one, in place of the command's first parameter."""
-    shared = inspect.signature(CampaignOptions).parameters
+    shared = {name: each for name, each in inspect.signature(CampaignOptions).parameters.items() if name not in but}
     parameters = [*list(inspect.signature(command).parameters.values())[1:], *shared.values()]
 
     @functools.wraps(command)
@@ -111,17 +111,19 @@ def _jobs(jobs: int | None, scheduler: str | None, workers: WorkerOptions) -> Jo
 
 
 def plan_of(given: CampaignOptions, selection: Selection) -> Plan:
-    known = load_with_cases(given.known, target_names()) if given.known else []
     default_seconds = _DEFAULT_SECONDS if given.programs is None else None
     own = parse_own(given.replace or (), given.setup or ())
-    selection = narrowed_to_replacements(selection, own)
+    patterns, selection = selection.groups.keys(), narrowed_to_replacements(selection, own)
     focus = parse_focus(given.op or (), given.dtype or (), {target.framework for target in selection.targets}, own)
+    selection = selection.of_frameworks(focus) if focus else selection
+    for pattern in patterns - selection.groups.keys():
+        raise InputError(f"--target {pattern}: its framework has no function that --op or --replace names")
     # The framework's bugs are set aside by running its own function, and the user's must not pass for one of them.
-    shipped = [] if given.no_shipped_known or own.replacements else load_with_cases(SHIPPED, target_names())
+    known = load_known_files(given.known or (), shipped=not (given.no_shipped_known or own.replacements))
     plan = Plan(
         out=given.out or Path("runs") / f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}",
         seed=secrets.randbelow(10**9) if given.seed is None else given.seed,
-        selection=selection.of_frameworks(focus) if focus else selection,
+        selection=selection,
         families=_families(given.family),
         focus=focus,
         seconds=default_seconds if given.time is None else options.parse_duration(given.time, "--time"),
@@ -129,20 +131,24 @@ def plan_of(given: CampaignOptions, selection: Selection) -> Plan:
         cross_check=not (given.no_cross_check or own.replacements),
         shard=None if given.shard is None else options.parse_shard(given.shard),
         workers=options.worker_options(given.python, given.timeout, own),
-        known=known + shipped,
+        known=known,
         fail_on=given.fail_on,
-        cases=load_cases(given.cases) if given.cases else {},
+        cases=load_cases(*given.cases or ()),
         without=_methods(given.without or []),
     )
     check_run_folder(plan.out)
     return plan
 
 
-def run_plan(plan: Plan, given: CampaignOptions) -> NoReturn:
+def run_shown(plan: Plan, given: CampaignOptions) -> Run:
     console = options.console()
     with History(given.history) if given.history else contextlib.nullcontext() as history:
         console.print(f"seed {plan.seed}, writing to {plan.out}", soft_wrap=True)
         with watching(console) as watch:
             run = run_campaign(plan, _jobs(given.jobs, given.scheduler, plan.workers), history, watch)
     console.print(closing_summary(run, plan.out), crop=False)
-    raise typer.Exit(run.exit_status(given.fail_on))
+    return run
+
+
+def run_plan(plan: Plan, given: CampaignOptions) -> NoReturn:
+    raise typer.Exit(run_shown(plan, given).exit_status(given.fail_on))

@@ -1,17 +1,15 @@
 """`tensorparity compare`."""
 
 import sys
-from dataclasses import replace
 from typing import Annotated
 
 import typer
 
-from harness.builds import Build, parse_builds, python_of
+from harness.builds import Build, compared, parse_builds
 from harness.commands import options
 from harness.commands.campaign import CampaignOptions, plan_of, run_plan, takes_campaign_options
 from harness.targets import select_targets
 from oracles.errors import InputError
-from reports.run import Builds
 
 _HERE = Build("this environment", sys.executable)
 
@@ -30,14 +28,7 @@ def compare(
     for pattern, group in selection.groups.items():
         if olds.keys().isdisjoint(target.framework for target in group):
             raise InputError(f"--target {pattern}: --old names no build of {group[0].framework}")
-    plan, console = plan_of(given, selection.of_frameworks(olds)), options.console()
-    # Of a framework's targets, the CPU's come first.
-    targets = {target.framework: target for target in reversed(plan.selection.targets)}
-    news = {framework: news.get(framework, _HERE) for framework in targets}
-    old_pythons, new_pythons = (
-        {framework: python_of(builds[framework], target, console.print) for framework, target in targets.items()}
-        for builds in (olds, news)
-    )
-    named = {name: Builds(old=olds[name].name, new=news[name].name) for name in sorted(targets)}
-    workers = replace(plan.workers, pythons=new_pythons, old_pythons=old_pythons)
-    run_plan(replace(plan, workers=workers, builds=named, fail_on="new"), given)
+    plan = plan_of(given, selection.of_frameworks(olds))
+    for framework in olds.keys() - {target.framework for target in plan.selection.targets}:
+        raise InputError(f"--old {olds[framework].name}: --target, --op or --replace leaves no target of {framework}")
+    run_plan(compared(plan, olds, dict.fromkeys(olds, _HERE) | news, options.console().print), given)

@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
+from harness.builds import parse_interpreters
 from harness.own.options import OwnCode
-from harness.targets import parse_pythons
 from harness.worker.pool import WorkerOptions
 from oracles.errors import InputError
 from reports.run import Shard
@@ -32,7 +32,8 @@ HistoryFile = Annotated[Path | None, typer.Option("--history", metavar="FILE", h
 Timeout = Annotated[
     str | None,
     typer.Option(
-        metavar="TIME", help="How long one case may take before it is a hang. Default: 30s eager, 4m compiled."
+        metavar="TIME",
+        help="A case with no progress for this long is a hang. Default: 30s eager, 4m compiled.",
     ),
 ]
 
@@ -68,4 +69,4 @@ def parse_shard(text: str) -> Shard:
 
 def worker_options(pythons: list[str] | None, timeout: str | None = None, own: OwnCode | None = None) -> WorkerOptions:
     timeouts = WorkerOptions.timeouts if timeout is None else (parse_duration(timeout, "--timeout"),) * 2
-    return WorkerOptions(parse_pythons(pythons or ()), timeouts=timeouts, own=own or OwnCode())
+    return WorkerOptions(parse_interpreters(pythons or ()), timeouts=timeouts, own=own or OwnCode())

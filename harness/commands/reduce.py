@@ -1,10 +1,12 @@
 """`tensorparity reduce`."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
+from harness.backends.site import Target
 from harness.campaign.availability import require_frameworks, require_own_code
 from harness.check import check_case
 from harness.commands import options
@@ -14,11 +16,27 @@ from harness.experiments.reduce import Reduction, reduce_case
 from harness.experiments.titles import full_title
 from harness.experiments.verify import shortest_reproducer
 from harness.own.options import parse_own
-from harness.targets import narrowed_to_replacements, probe, select_targets
+from harness.targets import Probe, narrowed_to_replacements, probe, select_targets
 from harness.worker.pool import WorkerPool
 from oracles.case_file import save_case
 from oracles.errors import InputError
 from oracles.stored_file import write_text
+from reports.escaping import one_line
+
+
+def _stop_without_a_mismatch(
+    asked: Mapping[str, list[Target]], probes: Mapping[Target, Probe], checked: list[Target]
+) -> NoReturn:
+    """The case may well fail where it could not run, so only a target that is absent and not asked for is excused."""
+    console = options.console()
+    missed = [group[0] for group in (*asked.values(), list(probes)) if set(group).isdisjoint(checked)]
+    missed += [target for target in probes if probes[target].report.status == "failed"]
+    if checked:
+        console.print(f"nothing to reduce: the case was run on {', '.join(map(str, checked))} and shows no mismatch")
+    for target in dict.fromkeys(missed):
+        reason = probes[target].report.reason or "it does not support the case"
+        console.print(f"NOT CHECKED on {target}: {one_line(reason)}", soft_wrap=True)
+    raise typer.Exit(3 if missed else 0)
 
 
 def reduce(
@@ -48,20 +66,16 @@ def reduce(
         require_own_code(probes)
         require_frameworks(selection, probes)
         usable = [each for each in probes if probes[each].report.status == "ran"]
-        checked, reduction = [], None
+        checked: list[Target] = []
+        reduction = None
         for each in usable:
             verdict = check_case(pool, saved.case, each)
-            checked += [] if verdict.limit else [str(each)]
+            checked += [] if verdict.limit else [each]
             if verdict.mismatches:
                 reduction = reduce_case(pool, Reduction(saved.case, each, verdict.mismatches[0], False), seconds)
                 break
-        if not checked:
-            reason = "none supports it" if usable else next(iter(probes.values())).report.reason
-            console.print(f"nothing to reduce: no target could run the case ({reason})")
-            raise typer.Exit(3)
         if not reduction:
-            console.print(f"nothing to reduce: the case was run on {', '.join(checked)} and shows no mismatch")
-            raise typer.Exit(0)
+            _stop_without_a_mismatch(selection.groups if target else {}, probes, checked)
         case, on, mismatch, complete, _ = reduction
         seen = describe(case, on, mismatch)
         text, confirmed = shortest_reproducer(pool, case, on, mismatch)

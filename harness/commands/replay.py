@@ -23,6 +23,7 @@ from harness.targets import (
     check_unprobed,
     locate,
     narrowed_to_replacements,
+    probe,
     select_targets,
     this_machine,
 )
@@ -42,12 +43,12 @@ def _differences(recorded: SavedFinding, probes: dict[Target, Probe]) -> Iterato
     pairs |= {
         name: (there.flags.get(name, "unset"), here.flags.get(name, "unset")) for name in there.flags | here.flags
     }
-    for target, probe in probes.items():
-        if str(target) in recorded.finding.targets and str(target) in recorded.targets and probe.report.version:
+    for target, located in probes.items():
+        if str(target) in recorded.finding.targets and str(target) in recorded.targets and located.report.version:
             for fact in ("version", "python", "numpy", "device"):
                 pairs[f"{target.framework} {fact}"] = (
                     getattr(recorded.targets[str(target)], fact),
-                    getattr(probe.report, fact),
+                    getattr(located.report, fact),
                 )
     yield from (f"{name}: recorded {then}, here {now}" for name, (then, now) in pairs.items() if then != now)
 
@@ -80,16 +81,19 @@ def _replay_one(
     console.print(listing(saved.case), soft_wrap=True)
     matrix: dict[str, Cell] = {}
     verdicts: dict[Target, Verdict] = {}
-    for target, probe in probes.items():
+    broken: list[Target] = []
+    for target, located in probes.items():
         try:
-            if probe.report.status != "ran":
-                raise UnavailableError(probe.report.reason)
+            if located.report.status != "ran":
+                raise UnavailableError(located.report.reason)
             verdicts[target] = _verdict(pool, saved, target)
             matrix[str(target)] = cell_of(
                 sample_of_verdict("cross-checked", saved.case, target, verdicts[target]).observation
             )
         except UnavailableError as error:
             matrix[str(target)] = Cell(outcome="not-run", detail=str(error))
+            status = probe(pool, target).report.status if located.report.status == "ran" else located.report.status
+            broken += [target] if status != "unavailable" else []
     recorded = saved.recorded_targets()
     failing = sorted((target for target in verdicts if verdicts[target].mismatches), key=lambda t: t not in recorded)
     if failing:
@@ -97,6 +101,7 @@ def _replay_one(
     # Each `--target` must have run somewhere. So must a target that the finding was seen on, if one is selected.
     groups = [*selection.groups.values(), [each for each in recorded if each in probes] or selection.targets]
     missed = [group for group in groups if not any(t in verdicts and not verdicts[t].limit for t in group)]
+    missed += [[target] for target in broken]  # unlike one that is absent, it is never passed over
     shown = {name: cell for name, cell in matrix.items() if ":gpu:" not in name or cell.outcome != "not-run"}
     console.print(matrix_table(shown | {str(t): matrix[str(t)] for group in missed for t in group}))
     for line in _differences(saved.recorded, probes) if saved.recorded else ():
@@ -120,8 +125,8 @@ def replay(
     own, console = parse_own(replace or (), setup or ()), options.console()
     cases = [saved for path in paths for saved in load_saved(path)]
     if not cases:
-        console.print("the run has no findings to replay")
-        return
+        console.print("NOT CHECKED: the run has no findings to replay", style="yellow")
+        raise typer.Exit(3)
     for saved in cases:
         saved.require(own)
     selection = narrowed_to_replacements(select_targets(target or ()), own)

@@ -5,11 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.backends.site import Target
-from harness.case_folder import case_files
-from harness.own.options import OwnCode
+from harness.case_folder import case_files, load_checked_case
+from harness.own.options import Imported, OwnCode, replacement
 from harness.targets import parse_target, target_names
 from oracles.case import Case
-from oracles.case_file import load_case
 from oracles.errors import InputError
 from reports.finding import OwnNames
 from reports.folder import SavedFinding, finding_folder, load_finding, load_run
@@ -29,31 +28,35 @@ class Saved(NamedTuple):
     def require(self, own: OwnCode) -> None:
         """Without the code that it was found with, its case would pass, and that would say nothing."""
         had = self.recorded.finding.own if self.recorded else OwnNames()
-        if (had.replace and not own.replacements) or (had.setup and not own.setups):
+        needed = {replacement(function, Imported("", "")).calls for function in had.replace}
+        if not needed <= {each.calls for each in own.replacements} or (had.setup and not own.setups):
             given = shlex.join(had.options())
             raise InputError(
                 f"{self.path}: was found with {given}. Give that again, since no file may name code to run"
             )
 
 
+def _case(path: Path) -> Saved:
+    return Saved(path, load_checked_case(path))
+
+
 def _finding(folder: Path) -> Saved:
-    return Saved(
-        folder, load_case(folder / "case.json"), load_finding(folder) if (folder / "finding.json").exists() else None
-    )
+    case = load_checked_case(folder / "case.json")
+    return Saved(folder, case, load_finding(folder) if (folder / "finding.json").exists() else None)
 
 
 def load_saved(path: Path) -> list[Saved]:
     if path.name in ("run.json", "finding.json") and path.is_file():
         path = path.parent
     if not path.is_dir():
-        return [Saved(path, load_case(path))]
+        return [_case(path)]
     if (path / "run.json").exists():
         return [_finding(finding_folder(path, finding.id)) for finding in load_run(path).findings]
     if (path / "finding.json").exists():
         return [_finding(path)]
     if not (files := case_files(path)):
         raise InputError(f"{path}: holds no run.json, case.json or other case")
-    return [_finding(file.parent) if file.name == "case.json" else Saved(file, load_case(file)) for file in files]
+    return [_finding(file.parent) if file.name == "case.json" else _case(file) for file in files]
 
 
 def load_one(path: Path) -> Saved:

@@ -18,29 +18,29 @@ from reports.escaping import one_line, printable
 from reports.folder import refuse_links_out_of
 
 
-def _scripts(saved: Saved, patterns: Sequence[str]) -> Iterator[str]:
-    place, reproducer = one_line(str(saved.path)), saved.path / "repro.py"
-    if saved.recorded and not patterns and reproducer.is_file():
-        refuse_links_out_of(saved.path)
-        yield f"# {place}: {one_line(saved.recorded.finding.title)}\n{printable(read_text(reproducer))}"
-        return
+def _simplest_scripts(saved: Saved, targets: Sequence[Target]) -> Iterator[str]:
+    """For each framework, that of its first target that supports the case."""
     refusals: dict[Target, str] = {}
-    written: set[str] = set()  # frameworks; a glob gives each one's simplest target
-    for target in (
-        select_targets(patterns).targets if patterns else saved.recorded_targets() or select_targets(()).targets
-    ):
-        if target.framework in written and str(target) not in patterns:
-            continue
+    written: set[str] = set()
+    for target in (each for each in targets if each.framework not in written):
         try:
-            yield f"# {place} on {target}\n{script(saved.case, target, bare=True)}"
+            yield f"# {one_line(str(saved.path))} on {target}\n{script(saved.case, target, bare=True)}"
+            written.add(target.framework)
         except UnsupportedError as refusal:
             refusals[target] = refusal.limit.reason
-            continue
-        written.add(target.framework)
-        if not patterns:
-            return
     for target, reason in refusals.items() if not written else ():
         raise InputError(f"{saved.path}: cannot be written for {target}: {reason}")
+
+
+def _scripts(saved: Saved, patterns: Sequence[str]) -> list[str]:
+    if patterns:
+        groups = select_targets(patterns).groups.values()
+        return list(dict.fromkeys(text for group in groups for text in _simplest_scripts(saved, group)))
+    if saved.recorded and (reproducer := saved.path / "repro.py").is_file():
+        refuse_links_out_of(saved.path)
+        place, title = one_line(str(saved.path)), one_line(saved.recorded.finding.title)
+        return [f"# {place}: {title}\n{printable(read_text(reproducer))}"]
+    return [next(_simplest_scripts(saved, saved.recorded_targets() or select_targets(()).targets))]
 
 
 def show(

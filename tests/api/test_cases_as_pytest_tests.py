@@ -13,6 +13,8 @@ from harness import pytest_plugin
 from tests.api.planted_faults import python_that_cannot_start, python_with_broken_flip, write_case
 
 ROOT = Path(__file__).parents[2]
+PLAIN = ROOT / "harness/examples/last_row.json"
+WRITES_IN_PLACE = ROOT / "benchmarks/real_bugs/current/torch_alias_on_second_call.json"
 PLUGIN = ("-p", "harness.pytest_plugin")
 KNOWN = """\
 format = 1
@@ -47,9 +49,9 @@ def run_pytest(folder, *arguments):
     return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, timeout=300)
 
 
-def collect_here(folder, cases):
+def run_here(folder, cases, *further):
     """In this process, which has already paid for the imports."""
-    options = ["--collect-only", "--disable-plugin-autoload", "-s", f"--tensorparity-cases={cases}"]
+    options = ["--disable-plugin-autoload", "-s", f"--tensorparity-cases={cases}", *further]
     with contextlib.chdir(folder):
         return pytest.main(options, plugins=[pytest_plugin])
 
@@ -60,7 +62,7 @@ def test_each_case_and_target_is_a_test_under_xdist(tmp_path):
     write_case(tmp_path / "cases/wrong.json", {"op": "flip"})
     write_case(tmp_path / "cases/known.json", {"op": "unary", "fn": "abs"})
     write_case(tmp_path / "cases/fixed.json", {"op": "copy"})
-    shutil.copy(ROOT / "benchmarks/real_bugs/current/torch_alias_on_second_call.json", tmp_path / "cases/limit.json")
+    shutil.copy(WRITES_IN_PLACE, tmp_path / "cases/limit.json")
     (tmp_path / "known.toml").write_text(KNOWN)
     missing = python_that_cannot_start(tmp_path / "no-torch")
     done = run_pytest(
@@ -78,7 +80,7 @@ def test_each_case_and_target_is_a_test_under_xdist(tmp_path):
         f"--tensorparity-python=jax={python_with_broken_flip(tmp_path / 'broken', sys.executable)}",
         f"--tensorparity-python=torch={missing}",
     )
-    assert "2 failed, 1 passed, 6 skipped, 1 xfailed" in done.stdout, done.stdout + done.stderr
+    assert "7 failed, 1 passed, 1 skipped, 1 xfailed" in done.stdout, done.stdout + done.stderr
     said = {
         (test.get("classname"), test.get("name")): "".join(f"{part.tag} {part.get('message')}" for part in test)
         for test in ElementTree.parse(tmp_path / "tests.xml").iter("testcase")
@@ -88,17 +90,41 @@ def test_each_case_and_target_is_a_test_under_xdist(tmp_path):
     assert said["cases.known.json", "jax:cpu:jit"] == "skipped abs-adds-one: matched by signature"
     assert said["cases.fixed.json", "jax:cpu:jit"] == "failure [XPASS(strict)] since-fixed: matched by case"
     assert "immutable" in said["cases.limit.json", "jax:cpu:jit"]
+    assert said["cases.wrong.json", "torch:cpu:eager"].startswith("failure")
     assert "no such library" in said["cases.wrong.json", "torch:cpu:eager"]
+
+
+@pytest.mark.parametrize(
+    ("case", "target", "status", "words"),
+    [
+        (WRITES_IN_PLACE, "jax:cpu:jit", pytest.ExitCode.TESTS_FAILED, "nothing was checked"),
+        (PLAIN, "jax:gpu:jit", pytest.ExitCode.TESTS_FAILED, "not checked: jax:gpu:jit"),
+        (PLAIN, "jax:*:jit", pytest.ExitCode.OK, "1 passed, 1 skipped"),
+    ],
+)
+def test_skips_alone_are_no_pass(tmp_path, monkeypatch, capsys, case, target, status, words):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    shutil.copy(case, tmp_path)
+    assert run_here(tmp_path, ".", f"--tensorparity-target={target}") == status
+    assert words in capsys.readouterr().out
+
+
+def test_two_builds_of_one_framework_are_a_usage_error(tmp_path, capsys):
+    write_case(tmp_path / "cases/flip.json", {"op": "flip"})
+    builds = (sys.executable, python_that_cannot_start(tmp_path / "python"))
+    options = (f"--tensorparity-python=jax={python}" for python in builds)
+    assert run_here(tmp_path, "cases", *options) == pytest.ExitCode.USAGE_ERROR
+    assert "jax already has the build" in capsys.readouterr().err
 
 
 def test_a_damaged_case_is_a_collection_error_that_names_it(tmp_path, capsys):
     write_case(tmp_path / "cases/short.json", {"op": "flip"}, values=[1])
-    assert collect_here(tmp_path, "cases") == pytest.ExitCode.INTERRUPTED
+    assert run_here(tmp_path, "cases") == pytest.ExitCode.INTERRUPTED
     assert "short.json: calls[0]" in capsys.readouterr().out
 
 
 def test_a_folder_without_cases_is_a_usage_error(tmp_path, capsys):
-    assert collect_here(tmp_path, "absent") == pytest.ExitCode.USAGE_ERROR
+    assert run_here(tmp_path, "absent") == pytest.ExitCode.USAGE_ERROR
     assert "absent: not a folder with a .json case" in capsys.readouterr().err
 
 

@@ -41,6 +41,7 @@ def test_a_mismatch_names_its_target_its_values_and_the_program(checker, tmp_pat
 def test_a_documented_limit_is_unsupported_with_its_reason(checker):
     case = load_case(ROOT / "benchmarks/real_bugs/current/torch_alias_on_second_call.json")
     (result,) = checker.assert_agrees(case, JAX)
+    checker.assert_agrees(load_case(ROOT / "harness/examples/gather_rows.json"), JAX)  # or closing it would raise
     assert result.outcome == "unsupported"
     assert "immutable" in result.message
 
@@ -63,7 +64,7 @@ def test_a_drawn_case_gives_the_same_result_once_saved(checker, tmp_path, case):
     assert checker.check(load_case(tmp_path / "drawn.json"), TORCH).outcome == checker.check(case, TORCH).outcome
 
 
-def test_assertions_that_checked_nothing_give_a_warning():
+def test_assertions_that_checked_nothing_do_not_pass():
     unsupported = load_case(Path(__file__).parents[2] / "benchmarks/real_bugs/current/torch_alias_on_second_call.json")
-    with pytest.warns(UserWarning, match="jax:cpu:eager supported none of 1 cases"), Checker() as unused:
+    with pytest.raises(UnavailableError, match=r"checked no case on jax:cpu:eager.*immutable"), Checker() as unused:
         unused.assert_agrees(unsupported, "jax:cpu:eager")

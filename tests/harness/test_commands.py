@@ -63,9 +63,7 @@ def test_bad_input_gets_one_line_and_status_2(tmp_path, arguments, cause):
     assert done.returncode == 2
     assert cause in done.stderr
     assert done.stderr.count("\n") == 1
-    assert sorted(path.name for path in tmp_path.rglob("*") if ".hypothesis" not in path.parts) == [
-        "damaged.json", "run.json", "taken",
-    ]  # fmt: skip
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["damaged.json", "run.json", "taken"]
     assert (tmp_path / "taken" / "run.json").read_text() == "mine"
 
 

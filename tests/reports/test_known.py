@@ -3,6 +3,7 @@ import pytest
 from oracles.errors import InputError
 from reports.finding import Evidence, Finding, Signature
 from reports.known import add_known, load_known, load_with_cases
+from reports.sameness import Cause, Form
 from tests.reports.sample_runs import CASE
 
 TARGETS = ["jax:cpu:eager", "jax:cpu:jit", "jax:gpu:jit"]
@@ -69,6 +70,15 @@ def test_adding_cures_raises_the_files_format_and_keeps_the_reason_as_text(tmp_p
     assert (added.cures, added.reason) == (["algsimp"], reason)
 
 
+def test_an_added_entry_does_not_take_a_bug_that_needs_more_steps(tmp_path):
+    add_known(tmp_path / "known.toml", finding(), CASE, "0.10.2", "why", "", TARGETS)
+    (match,) = load_known(tmp_path / "known.toml", TARGETS)[0].match
+    steps = (*finding().signature.steps, ("scatter",))
+    longer = finding().model_copy(update={"signature": Signature(steps=steps)})
+    cause = Cause("a", "jax", (match,))
+    assert [cause.explains(Form(each, "jax:cpu:jit", "jit")) for each in (finding(), longer)] == [True, False]
+
+
 def test_a_step_that_fits_two_parts_of_a_match_goes_to_the_one_that_needs_it():
     wanted = Signature(steps=(("assign", "combine=set"), ("in-place",)))
     writes = ("assign", "combine=set", "in-place"), ("assign", "combine=set", "long", "self-source")
@@ -109,7 +119,7 @@ def test_adding_keeps_the_bytes_of_the_file_and_a_link_to_it(tmp_path):
     (tmp_path / "link.toml").symlink_to("known.toml")
     add_known(tmp_path / "link.toml", finding(), CASE, "0.10.2", "why", "", TARGETS)
     after = (tmp_path / "known.toml").read_bytes().decode()
-    assert after.startswith(before)
+    assert after.startswith(before.replace("format = 1", "format = 2"))
     assert after.count("\n") == after.count("\r\n")
     assert [issue.id for issue in load_known(tmp_path / "known.toml", TARGETS)] == ["negative-gather", "a"]
 

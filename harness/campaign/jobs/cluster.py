@@ -31,9 +31,17 @@ class DaskJobs:
         return list(self._jobs.values())
 
     def _workers(self) -> list[str]:
-        with contextlib.suppress(OSError, RuntimeError):
-            if self._client.status == "running":
-                return list(self._client.nthreads(callback_timeout=_ANSWER_SECONDS))  # type: ignore[no-untyped-call]
+        """While the client's own connection holds, a scheduler that fails to answer is only busy."""
+        deadline = time.monotonic() + _ANSWER_SECONDS
+        while self._client.status == "running":
+            if (left := deadline - time.monotonic()) <= 0:
+                raise JobsLostError(
+                    f"the scheduler is still connected, but has not answered for {_ANSWER_SECONDS:g} seconds; "
+                    "it is overloaded or suspended"
+                )
+            with contextlib.suppress(OSError, RuntimeError):
+                return list(self._client.nthreads(callback_timeout=left))  # type: ignore[no-untyped-call]
+            time.sleep(_POLL_SECONDS)
         raise JobsLostError("the scheduler is gone")
 
     def is_stopped(self, job: Job) -> bool:
