@@ -9,13 +9,15 @@ inputs:
     description: The command that installs the framework. It runs in each checkout, with that checkout's environment.
     default: pip install .
   base:
-    description: The commit to compare with. The default is the pull request's base, or what was there before a push.
+    description: >-
+      The commit, branch or tag to compare with. The default is the pull request's base, or what was there before a push;
+      for a branch's first push, the commit at which it left the default branch. Other events must give one.
     default: ${{ github.event.pull_request.base.sha || github.event.before }}
   time:
     description: How long to explore.
     default: 10m
   options:
-    description: Further options of `tensorparity compare`, such as `--op index_add`.
+    description: Further options of `tensorparity compare`, such as `--op index_add`. They may have quotes and span lines.
     default: ""
   out:
     description: The folder for the run.
@@ -31,6 +33,7 @@ runs:
         FRAMEWORK: ${{ inputs.framework }}
         INSTALL: ${{ inputs.install }}
         BASE: ${{ inputs.base }}
+        DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
         TIME: ${{ inputs.time }}
         OPTIONS: ${{ inputs.options }}
         OUT: ${{ inputs.out }}
