@@ -6,128 +6,171 @@ on:
   workflow_dispatch:
     inputs:
       time:
-        description: How long each shard explores
+        description: How long each comparison, and each shard of the hunt, explores
         default: 1h
+      accept:
+        description: Tokens from a red night's summary, to accept its regressions
+      start:
+        description: Releases to make the last good ones, as on the first night, such as jax==0.10.2 torch==2.13.0
+      restore:
+        description: The id of an earlier run, to take the gate's state from its artifact and not from the cache
+      device:
+        description: The gate that those three are for
+        type: choice
+        options: [cpu, gpu]
+        default: cpu
 
 permissions:
   contents: read
 
-# Each night starts from the history that the last one saved.
+# Each night starts from the state that the last one saved.
 concurrency:
   group: nightly
 
 env:
   TIME: ${{ inputs.time || '1h' }}
+  # The builds under test are installed for this Python, and JAX drops old ones early.
+  PYTHON_VERSION: "3.13"
+  # There is no CPU index here, on purpose: PyPI's torch installs the Triton that belongs to each release.
+  # torch:cpu:triton is named by itself, so that a night without Triton is not trusted.
+  CPU_TARGETS: --target=*:cpu:* --target=torch:cpu:triton
+  GPU_TARGETS: --target=torch:gpu:* --target=tf:gpu:* --target=jax:gpu:*
 
 jobs:
-  plan:
+  # Set the repository variable GPU_RUNNER to the label of a runner with an NVIDIA GPU, to gate and hunt there too.
+  gate:
+    runs-on: ${{ matrix.device == 'gpu' && vars.GPU_RUNNER || 'ubuntu-latest' }}
+    permissions:
+      actions: read
+      contents: read
+    strategy:
+      fail-fast: false
+      matrix:
+        device: ${{ fromJSON(vars.GPU_RUNNER && '["cpu", "gpu"]' || '["cpu"]') }}
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: ${{ env.PYTHON_VERSION }}
+      - run: python -m pip install .
+      - uses: actions/cache/restore@v4
+        if: ${{ !(inputs.restore && inputs.device == matrix.device) }}
+        with:
+          path: state
+          key: gate-${{ matrix.device }}-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: gate-${{ matrix.device }}-
+      - uses: actions/download-artifact@v5
+        if: ${{ inputs.restore && inputs.device == matrix.device }}
+        with:
+          name: state-${{ matrix.device }}
+          path: state
+          run-id: ${{ inputs.restore }}
+          github-token: ${{ github.token }}
+      - name: Compare the newest builds with the last good ones
+        env:
+          TARGETS: ${{ matrix.device == 'gpu' && env.GPU_TARGETS || env.CPU_TARGETS }}
+          ACCEPT: ${{ inputs.device == matrix.device && inputs.accept || '' }}
+          START: ${{ inputs.device == matrix.device && inputs.start || '' }}
+        run: |
+          set -f # the inputs are words, never globs
+          read -ra options <<<"$TARGETS"
+          for token in ${ACCEPT//,/ }; do [[ $token == --accept ]] || options+=("--accept=$token"); done
+          for build in ${START//,/ }; do [[ $build == --start ]] || options+=("--start=$build"); done
+          exec tensorparity nightly --only gate --time "$TIME" --state state --out night "${options[@]}"
+      # A red night's state matters most. An empty one is never saved, or it would hide a cache that failed to load.
+      - uses: actions/cache/save@v4
+        if: ${{ always() && hashFiles('state/gate-*.json') != '' }}
+        with:
+          path: state
+          key: gate-${{ matrix.device }}-${{ github.run_id }}-${{ github.run_attempt }}
+      - uses: actions/upload-artifact@v4
+        if: ${{ always() && hashFiles('state/gate-*.json') != '' }}
+        with:
+          name: state-${{ matrix.device }}
+          path: state
+          overwrite: true
+      - name: Write the job summary
+        if: ${{ always() && hashFiles('night/summary.md') != '' }}
+        run: cat night/summary.md >> "$GITHUB_STEP_SUMMARY"
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
+          name: gate-${{ matrix.device }}
+          path: night
+          overwrite: true
+
+  plan-hunt:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/cache/restore@v4
         with:
-          path: night/history.sqlite
-          key: history-${{ github.run_id }}-${{ github.run_attempt }}
-          restore-keys: history-
+          path: state/hunt.sqlite
+          key: hunt-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: hunt-
       - name: Draw the seed that all shards share
-        run: mkdir -p night && shuf -i 0-999999999 -n 1 | tee night/seed
+        run: mkdir -p state && shuf -i 0-999999999 -n 1 | tee state/seed
       - uses: actions/upload-artifact@v4
         with:
-          name: night
-          path: night
+          name: hunt-state
+          path: state
           overwrite: true
 
-  shard:
-    needs: plan
-    runs-on: ubuntu-latest
+  hunt-shard:
+    needs: plan-hunt
+    runs-on: ${{ matrix.shard == 'gpu' && vars.GPU_RUNNER || 'ubuntu-latest' }}
     strategy:
       fail-fast: false
       matrix:
-        shard: [1, 2, 3, 4]
-    env:
-      # PyPI's torch for Linux brings gigabytes of CUDA libraries.
-      PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
-      SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
+        shard: ${{ fromJSON(format('["1/4", "2/4", "3/4", "4/4"{0}]', vars.GPU_RUNNER && ', "gpu"' || '')) }}
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version: ${{ env.PYTHON_VERSION }}
       - uses: actions/download-artifact@v5
         with:
-          name: night
-          path: night
-      - run: python -m pip install nox
-      # Findings and problems are in run.json, and the merge judges them. A shard fails only if it has no record.
-      - name: Fuzz
-        run: >-
-          python -m nox -s nightly -- --time "$TIME" --seed "$(cat night/seed)" --shard "$SHARD"
-          --target '*:cpu:*' --history night/history.sqlite --out "parts/shard-${SHARD%/*}"
-          || test -f "parts/shard-${SHARD%/*}/run.json"
-      - uses: actions/upload-artifact@v4
-        if: always()
-        with:
-          name: part-${{ matrix.shard }}
-          path: parts
-          retention-days: 7
-          overwrite: true
-
-  # Set the repository variable GPU_RUNNER to the label of a runner with an NVIDIA GPU.
-  gpu:
-    needs: plan
-    if: vars.GPU_RUNNER != ''
-    runs-on: ${{ vars.GPU_RUNNER }}
-    steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-python@v6
-        with:
-          python-version: "3.13" # JAX after 0.10 has no wheels for 3.11
-      - uses: actions/download-artifact@v5
-        with:
-          name: night
-          path: night
-      # The frameworks pin different CUDA libraries, so each has an environment of its own.
-      - name: Install
+          name: hunt-state
+          path: state
+      - run: python -m pip install .
+      - name: Fuzz the newest builds
+        env:
+          TARGETS: ${{ matrix.shard == 'gpu' && env.GPU_TARGETS || env.CPU_TARGETS }}
+          SHARD: ${{ matrix.shard != 'gpu' && matrix.shard || '' }}
         run: |
-          python -m venv .venv && .venv/bin/pip install .
-          for framework in torch tensorflow jax; do
-            python -m venv ".venv/$framework" && ".venv/$framework/bin/pip" install ".[$framework-cuda]"
-          done
-      - name: Fuzz
-        run: >-
-          .venv/bin/tensorparity fuzz --time "$TIME" --seed "$(cat night/seed)"
-          --target 'torch:gpu:*' --target 'tf:gpu:*' --target 'jax:gpu:*'
-          --python torch=.venv/torch --python tf=.venv/tensorflow --python jax=.venv/jax
-          --history night/history.sqlite --out parts/gpu
-          || test -f parts/gpu/run.json
+          read -ra options <<<"$TARGETS ${SHARD:+--shard=$SHARD}"
+          exec tensorparity nightly --only hunt --time "$TIME" --seed "$(cat state/seed)" --state state --out night \
+            "${options[@]}"
       - uses: actions/upload-artifact@v4
         if: always()
         with:
-          name: part-gpu
-          path: parts
+          name: part-${{ strategy.job-index }}
+          path: night
           retention-days: 7
           overwrite: true
 
-  merge:
-    needs: [plan, shard, gpu]
-    if: ${{ !cancelled() && needs.plan.result == 'success' }}
+  hunt:
+    needs: [plan-hunt, hunt-shard]
+    if: ${{ !cancelled() && needs.plan-hunt.result == 'success' }}
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version: ${{ env.PYTHON_VERSION }}
       - uses: actions/download-artifact@v5
         with:
-          name: night
-          path: night
+          name: hunt-state
+          path: state
       - uses: actions/download-artifact@v5
         with:
           pattern: part-*
           path: parts
-          merge-multiple: true
       - run: python -m pip install .
-      - name: Merge, and fail on a new or returned finding
-        run: tensorparity merge parts/* --out run --history night/history.sqlite
+      # Findings give status 1, and are only listed. A shard that was cut short has failed its own job.
+      - name: Merge the shards
+        run: |
+          mapfile -t runs < <(find parts -name run.json | sort)
+          tensorparity merge "${runs[@]}" --out run --history state/hunt.sqlite || [[ $? == 1 && -f run/summary.md ]]
       - name: Write the job summary
         if: ${{ !cancelled() && hashFiles('run/summary.md') != '' }}
         run: cat run/summary.md >> "$GITHUB_STEP_SUMMARY"
@@ -135,13 +178,13 @@ jobs:
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:
-          name: run
+          name: hunt
           path: |
             run
-            night/history.sqlite
+            state/hunt.sqlite
           overwrite: true
       - uses: actions/cache/save@v4
         if: ${{ !cancelled() && hashFiles('run/run.json') != '' }}
         with:
-          path: night/history.sqlite
-          key: history-${{ github.run_id }}-${{ github.run_attempt }}
+          path: state/hunt.sqlite
+          key: hunt-${{ github.run_id }}-${{ github.run_attempt }}
