@@ -82,7 +82,9 @@ def test_each_case_and_target_is_a_test_under_xdist(tmp_path):
     )
     assert "7 failed, 1 passed, 1 skipped, 1 xfailed" in done.stdout, done.stdout + done.stderr
     said = {
-        (test.get("classname"), test.get("name")): "".join(f"{part.tag} {part.get('message')}" for part in test)
+        (test.get("classname"), test.get("name")): "".join(
+            f"{part.tag} {part.get('message')}" for part in test.iterfind("*[@message]")
+        )
         for test in ElementTree.parse(tmp_path / "tests.xml").iter("testcase")
     }
     assert said["cases.nested.right.json", "jax:cpu:jit"] == ""
