@@ -7,6 +7,7 @@ from typing import Any
 import pytest
 
 from harness.api import Checker, Result
+from harness.asked import requiring_builds
 from harness.backends.site import Target
 from harness.builds import parse_interpreters
 from harness.campaign.triage.one_case import findings_of
@@ -32,10 +33,11 @@ class SavedCases:
             if not case_files(folder):
                 raise InputError(f"--tensorparity-cases {folder}: not a folder with a .json case")
         self.files = {file for folder in folders for file in case_files(folder)}
-        self.targets, self.groups = select_targets(option.tensorparity_target)
+        pythons = parse_interpreters(option.tensorparity_python, "--tensorparity-python")
+        self.targets, self.groups = requiring_builds(select_targets(option.tensorparity_target), pythons)
         known = [start / Path(name).expanduser() for name in option.tensorparity_known]
         self.known = load_known_files(known, shipped=not option.tensorparity_no_shipped_known)
-        self.checker = Checker(pythons=parse_interpreters(option.tensorparity_python, "--tensorparity-python"))
+        self.checker = Checker(pythons=pythons)
         self._absent: dict[Target, bool] = {}
         self._outcomes: set[object] = set()
         config.add_cleanup(self.checker.close)

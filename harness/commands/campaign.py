@@ -14,6 +14,7 @@ from typing import Annotated, Any, NoReturn
 import psutil
 import typer
 
+from harness.asked import keeping_every_target, requiring_builds
 from harness.campaign.explore.focus import parse_focus
 from harness.campaign.explore.ways import METHODS, Method
 from harness.campaign.jobs.dispatch import Jobs
@@ -113,24 +114,23 @@ def _jobs(jobs: int | None, scheduler: str | None, workers: WorkerOptions) -> Jo
 def plan_of(given: CampaignOptions, selection: Selection) -> Plan:
     default_seconds = _DEFAULT_SECONDS if given.programs is None else None
     own = parse_own(given.replace or (), given.setup or ())
-    patterns, selection = selection.groups.keys(), narrowed_to_replacements(selection, own)
+    selection = narrowed_to_replacements(selection, own)
     focus = parse_focus(given.op or (), given.dtype or (), {target.framework for target in selection.targets}, own)
-    selection = selection.of_frameworks(focus) if focus else selection
-    for pattern in patterns - selection.groups.keys():
-        raise InputError(f"--target {pattern}: its framework has no function that --op or --replace names")
+    selection = keeping_every_target(given.target or (), selection.of_frameworks(focus) if focus else selection)
+    workers = options.worker_options(given.python, given.timeout, own)
     # The framework's bugs are set aside by running its own function, and the user's must not pass for one of them.
     known = load_known_files(given.known or (), shipped=not (given.no_shipped_known or own.replacements))
     plan = Plan(
         out=given.out or Path("runs") / f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}",
         seed=secrets.randbelow(10**9) if given.seed is None else given.seed,
-        selection=selection,
+        selection=requiring_builds(selection, workers.pythons),
         families=_families(given.family),
         focus=focus,
         seconds=default_seconds if given.time is None else options.parse_duration(given.time, "--time"),
         programs=given.programs,
         cross_check=not (given.no_cross_check or own.replacements),
         shard=None if given.shard is None else options.parse_shard(given.shard),
-        workers=options.worker_options(given.python, given.timeout, own),
+        workers=workers,
         known=known,
         fail_on=given.fail_on,
         cases=load_cases(*given.cases or ()),

@@ -10,6 +10,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from harness.asked import requiring_builds
 from harness.bisect.index import UvError
 from harness.builds import Build, parse_builds, python_of, with_release
 from harness.campaign.jobs.dispatch import JobsLostError
@@ -104,8 +105,10 @@ class _Night:
         if not pythons:
             return
         plan = self.plan_for("hunt", list(pythons))
+        workers = replace(plan.workers, pythons=pythons)
+        plan = replace(plan, workers=workers, selection=requiring_builds(plan.selection, pythons))
         try:
-            run = self.run(replace(plan, workers=replace(plan.workers, pythons=pythons)), self.state.hunt_history)
+            run = self.run(plan, self.state.hunt_history)
             yield replace(rules.hunt_part(run), folder=plan.out)
         except _TROUBLE as error:
             yield Part("hunt", rules.UNTRUSTED, str(error))

@@ -6,6 +6,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from harness.asked import keeping_every_target
 from harness.backends.site import Target
 from harness.campaign.availability import require_frameworks, require_own_code
 from harness.check import check_case
@@ -61,6 +62,7 @@ def reduce(
         raise InputError(f"--out {out}: name a .json file in a folder that exists")
     saved.require(own := parse_own(replace or (), setup or ()))
     selection = narrowed_to_replacements(select_targets(target or list(map(str, saved.recorded_targets()))), own)
+    keeping_every_target(target or (), selection)
     with WorkerPool(options.worker_options(python, timeout, own)) as pool:
         probes = {each: probe(pool, each) for each in selection.targets}
         require_own_code(probes)

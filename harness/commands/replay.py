@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
+from harness.asked import keeping_every_target
 from harness.backends.site import Target
 from harness.campaign.availability import require_frameworks, require_own_code
 from harness.campaign.triage.evidence import cell_of
@@ -129,7 +130,7 @@ def replay(
         raise typer.Exit(3)
     for saved in cases:
         saved.require(own)
-    selection = narrowed_to_replacements(select_targets(target or ()), own)
+    selection = keeping_every_target(target or (), narrowed_to_replacements(select_targets(target or ()), own))
     if not target:  # a function's finding may be of a mode that does not run by default
         recorded = {each for saved in cases for each in saved.recorded_targets()}
         selection.targets.extend(sorted(recorded.difference(selection.targets)))

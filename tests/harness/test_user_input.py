@@ -10,15 +10,18 @@ import pytest
 import typer
 
 from harness import api, cli
+from harness.campaign.availability import require_frameworks
 from harness.campaign.jobs.dispatch import JobsLostError
 from harness.case_folder import load_cases
 from harness.commands.saved import load_saved
 from harness.known_files import load_known_files
 from harness.own.options import parse_own
+from harness.targets import Probe
 from harness.typos import typos_in_case, typos_in_known
 from harness.worker.pool import WorkerOptions
 from oracles.errors import InputError
 from reports.finding import OwnNames
+from reports.run import TargetRun
 from tests.api.planted_faults import python_that_cannot_start, write_case
 from tests.harness.shorthand import EXAMPLES, REAL_BUGS, ROOT
 from tests.reports.sample_runs import finding, run_with, saved
@@ -110,6 +113,7 @@ def test_all_cases_and_known_issues_are_used(planned, tmp_path):
         (["fuzz", "--python=tf=python", f"--python=tensorflow={sys.executable}"], "tf already has the build"),
         (["replay", LAST_ROW, "--python=jax=python", f"--python=jax={sys.executable}"], "jax already has the build"),
         (["fuzz", "--op=torch.bmm", "--target=torch:*", "--target=jax:*"], "--target jax:*"),
+        (["replay", LAST_ROW, "--replace=torch.bmm=a:b", "--target=torch:*", "--target=jax:*"], "--target jax:*"),
         (["compare", "--old=jax==0.6.2", "--old=torch=python", "--target=torch:*"], "--old jax==0.6.2"),
         (["show", REAL_BUGS / "torch_alias_on_second_call.json", "--target=torch:*", "--target=jax:*"], "for jax"),
     ],
@@ -120,6 +124,19 @@ def test_a_value_that_would_have_no_effect_is_refused(command, tmp_path, argumen
         write_known(tmp_path / name)
     status, output = command(*arguments)
     assert (status, words in output) == (2, True), output
+
+
+def test_a_named_environment_must_have_its_framework(planned):
+    plan, *_ = planned(f"--python=jax={sys.executable}")
+    probes = {each: Probe(TargetRun(status="ran"), each.framework != "jax") for each in plan.selection.targets}
+    with pytest.raises(InputError, match="jax"):
+        require_frameworks(plan.selection, probes)
+
+
+def test_a_bisection_drops_no_target(command, monkeypatch):
+    monkeypatch.setattr("harness.bisect.index.Index.newest", lambda *_: True)
+    status, output = command("bisect", LAST_ROW, "--good=1", "--bad=2", "--target=jax:cpu:jit", "--target=jax:gpu:jit")
+    assert (status, "--target jax:gpu:jit: a bisection has one framework and device" in output) == (2, True)
 
 
 def test_a_tilde_is_the_home_folder(planned, tmp_path, monkeypatch):
