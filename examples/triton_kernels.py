@@ -37,7 +37,8 @@ def index_add(x: torch.Tensor, dim: int, index: torch.Tensor, source: torch.Tens
         raise NotImplementedError(f"no atomic add for {x.dtype}")
     if source.numel() > _MOST_PROGRAMS * BLOCK:
         raise NotImplementedError("too large for the interpreter")
-    out = x.clone(memory_format=torch.contiguous_format)
+    # Autograd cannot see the kernel. Without `detach`, `x` would get its gradient and `source` silently none.
+    out = x.detach().clone(memory_format=torch.contiguous_format)
     if total := source.numel():
         dim %= x.ndim
         sizes = total, index.numel(), x.shape[dim], math.prod(x.shape[dim + 1 :])

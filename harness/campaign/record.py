@@ -11,6 +11,7 @@ from harness.campaign.triage.evidence import Group
 from harness.campaign.triage.folders import FindingFolders
 from harness.campaign.triage.queue import Triage
 from harness.experiments.sample import Sample
+from harness.own.mismatch import OwnMismatch
 from harness.targets import simpler_modes
 from reports.finding import Finding, FindingFiles
 from reports.folder import save_run
@@ -76,8 +77,8 @@ class Recorder:
         for group in grouping.groups:
             if group.shown:  # the others are as an earlier night described them
                 group.finding.own = run.own
-                if run.own.replace:
-                    group.finding.title = f"{', '.join(run.own.replace.values())} in {group.finding.title}"
+                if isinstance(mismatch := self.triage.samples[group.shown.id].mismatch, OwnMismatch):
+                    group.finding.title = f"{', '.join(mismatch.functions)} in {group.finding.title}"
         run.taken_up, run.known_issues = grouping.taken_up, grouping.known_issues
         assign_statuses(run, self.past)
         self._nuisances = [(group.finding, each) for group in grouping.groups for each in nuisances_of(group)]

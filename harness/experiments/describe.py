@@ -4,7 +4,8 @@ import numpy as np
 
 from harness.backends.site import Target
 from harness.experiments.signature import signature_of
-from harness.experiments.titles import title_of
+from harness.experiments.titles import strided_arguments, title_of
+from harness.own.mismatch import OwnMismatch
 from oracles.case import Case
 from oracles.listing import listing
 from oracles.verdict import Mismatch, allowed_at, wrong_elements
@@ -42,8 +43,9 @@ def difference_of(mismatch: Mismatch) -> Difference | None:
 def describe(case: Case, target: Target, mismatch: Mismatch) -> Description:
     signature = signature_of(case, target, mismatch)
     longest = max((size for type_ in case.typing.types.values() for size in type_.shape), default=0)
+    layouts = strided_arguments(case, case.calls[mismatch.call]) if isinstance(mismatch, OwnMismatch) else []
     return Description(
-        title=title_of(mismatch, signature, target.framework, longest),
+        title=title_of(mismatch, signature, target.framework, longest, layouts),
         kind=mismatch.kind,
         operations=len(case.program.operations()),
         families=sorted(case.program.families()),

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 
-from harness.experiments import cuts, lowerings, simplifications
+from harness.experiments import arguments, cuts, lowerings, simplifications
 from harness.worker.pool import OutOfTimeError
 from oracles.case import Case
 
@@ -32,6 +32,15 @@ SIMPLIFICATIONS: tuple[Edit, ...] = (
 )
 # These only help the reader, so they come last.
 POLISH: tuple[Edit, ...] = (simplifications.lower_ranks, simplifications.smaller_axes)
+ARGUMENTS: tuple[Edit, ...] = (
+    arguments.views_as_inputs,
+    arguments.plain_indices,
+    arguments.whole_sources,
+    # With each argument an input, these show whose layout the bug needs.
+    simplifications.plain_layouts,
+    arguments.shorter_buffers,
+    simplifications.plain_data,
+)
 
 
 class Reducer:
@@ -79,3 +88,8 @@ class Reducer:
         self.until = min(self.until, time.monotonic() + seconds)
         while self.run(POLISH) and self.run((*CUTS, *SIMPLIFICATIONS)):
             pass
+
+    def show_arguments(self, seconds: float) -> None:
+        """For a user's function. It comes last, since `polish` prefers a smaller input to a plainer call."""
+        self.until = time.monotonic() + seconds
+        self.run(ARGUMENTS)

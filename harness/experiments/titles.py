@@ -1,10 +1,17 @@
 """A failure in plain words, such as "index_add gives wrong values inside vmap, with duplicate indices"."""
 
 from collections.abc import Collection, Sequence
+from math import prod
 
 from harness.backends import backends
 from harness.backends.functions import functions_of
 from harness.backends.site import Target
+from harness.own.mismatch import OwnMismatch
+from oracles.case import Call, Case, View
+from oracles.ops.base import Op
+from oracles.ops.transform import Transform
+from oracles.ops.update import Segment, Write
+from oracles.program import walk
 from oracles.verdict import Mismatch
 from reports.finding import Description, Signature
 from reports.sameness import is_main
@@ -92,6 +99,7 @@ _CONDITIONS = {
     "hinted": "unique or sorted indices",
     "ignores-lanes": "a result that ignores the lane",
 }
+_ORDINALS = ("first", "second", "third", "later")
 _IMPLIED = {"huge": "longer", "longer": "long", "shared": "strided", "no-lanes": "empty"}
 
 
@@ -115,8 +123,39 @@ def _step_name(step: tuple[str, ...], framework: str) -> str:
     return _STEPS.get(step[0]) or values.get("fn", step[0]).replace("minmax", "min or max")
 
 
-def title_of(mismatch: Mismatch, signature: Signature, framework: str, longest: int) -> str:
-    """`longest` is the size of the case's longest axis."""
+def _role(step: Op, place: int) -> str:
+    if step.family == "matmul" and len(step.args) > 1:
+        return f"a {_ORDINALS[min(place, 3)]} operand"
+    if isinstance(step, Write) and place in (0, len(step.args) - 1):
+        return "a source" if place else "a destination"
+    if place and (step.family == "gather" or isinstance(step, Write | Segment)) and step.op != "where":
+        return "an index"
+    return "an input"
+
+
+def _oddity(view: View) -> str:
+    dense = View(view.buffer, view.shape, view.strides).positions().ravel().tolist() == list(range(prod(view.shape)))
+    return "that is not contiguous" if not dense else "that has a storage offset" if view.offset else ""
+
+
+def strided_arguments(case: Case, call: Call) -> list[str]:
+    """Such as "a source that is not contiguous". Reduction has made every input contiguous that can be."""
+    views, phrases = call.views(), []
+    for step, _ in walk(case.program.steps):
+        if isinstance(step, Transform):
+            views |= {
+                param: views[arg] for param, arg in zip(step.body.params, step.args, strict=False) if arg in views
+            }
+        else:
+            odd = ((place, _oddity(views[arg])) for place, arg in enumerate(step.args) if arg in views)
+            phrases += [f"{_role(step, place)} {oddity}" for place, oddity in odd if oddity]
+    return phrases
+
+
+def title_of(
+    mismatch: Mismatch, signature: Signature, framework: str, longest: int, layouts: Sequence[str] = ()
+) -> str:
+    """`longest` is the size of the case's longest axis. `layouts` say which inputs are strided, and how."""
     steps = [step for step in signature.steps if step[0] not in (*_TRANSFORMS, "constant")]
     if len(steps) > _MOST_STEPS:
         steps = [step for step in steps if is_main(step)] or steps
@@ -133,9 +172,13 @@ def title_of(mismatch: Mismatch, signature: Signature, framework: str, longest: 
         words.append(f"under {_joined(around)}")
     traits = {trait for step in signature.steps for trait in step[1:]}.union(signature.traits)
     traits -= {_IMPLIED.get(trait, "") for trait in traits}
+    if layouts:
+        traits -= {"strided", "of-broadcast"}
     phrases = (phrase.format(longest=longest) for trait, phrase in _CONDITIONS.items() if trait in traits)
-    if conditions := list(dict.fromkeys(phrases)):
+    if conditions := list(dict.fromkeys([*layouts, *phrases])):
         words.append(f"with {_joined(conditions[:_MOST_CONDITIONS])}")
+    if isinstance(mismatch, OwnMismatch) and mismatch.variation:
+        words.append(mismatch.variation.words)
     return " ".join(words)
 
 

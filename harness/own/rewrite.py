@@ -29,8 +29,8 @@ def import_line(imported: Imported, bound: str) -> str:
 
 
 class _Rewriter(ast.NodeTransformer):
-    def __init__(self, names: dict[Replacement, str], modules: frozenset[str]) -> None:
-        self.names, self.modules = names, modules
+    def __init__(self, names: dict[Replacement, str], modules: frozenset[str], wrapper: str) -> None:
+        self.names, self.modules, self.wrapper = names, modules, wrapper
         self.called: dict[Replacement, None] = {}
         self.depth, self.transformed = 0, False
 
@@ -41,7 +41,9 @@ class _Rewriter(ast.NodeTransformer):
     def _call(self, each: Replacement, args: list[ast.expr], keywords: list[ast.keyword]) -> ast.Call:
         self.called[each] = None
         self.transformed |= self.depth > 1
-        return ast.Call(ast.parse(f"{self.names[each]}.{each.by.name}", mode="eval").body, args, keywords)
+        function = f"{self.names[each]}.{each.by.name}"
+        called = f"{self.wrapper}({function}, {each.in_place})" if self.wrapper else function
+        return ast.Call(ast.parse(called, mode="eval").body, args, keywords)
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         self.depth += 1
@@ -76,9 +78,10 @@ class _Rewriter(ast.NodeTransformer):
         return call
 
 
-def rewritten(source: Source, target: Target, replacements: Sequence[Replacement]) -> Rewritten:
+def rewritten(source: Source, target: Target, replacements: Sequence[Replacement], wrapper: str = "") -> Rewritten:
+    """With a `wrapper`, what is called is `wrapper(function, whether it writes in place)`."""
     names = {each: bound_name(each.by, source, target) for each in replacements}
-    rewriter, tree = _Rewriter(names, backends()[target.framework].reserved), ast.parse(source.program)
+    rewriter, tree = _Rewriter(names, backends()[target.framework].reserved, wrapper), ast.parse(source.program)
     rewriter.visit(next(node for node in tree.body if isinstance(node, ast.FunctionDef) and node.name == "program"))
     imports = dict.fromkeys(import_line(each.by, names[each]) for each in rewriter.called)
     program = "\n".join([*imports, ast.unparse(tree), ""])

@@ -1,120 +1,178 @@
-"""Judge a program that calls the user's function: only what that function is to blame for is a mismatch."""
+"""Judge a program that calls the user's function: only what that function is to blame for is a mismatch.
 
-import re
-from collections.abc import Sequence
+An excuse covers one value of one call, and rests on evidence about that call.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
-from harness.backends import backends
-from harness.backends.backend import Limit, Switch, UnsupportedError
-from harness.backends.emit import Source, emit, switched
+from harness.backends.backend import Limit
+from harness.backends.emit import Source
 from harness.backends.site import Target
-from harness.judge import Verdict, is_worse, judge, run_calls
-from harness.own.accuracy import with_wide_sums
-from harness.own.rewrite import Rewritten, rewritten
+from harness.judge import Verdict
+from harness.own.alone import Alone, declines
+from harness.own.mismatch import OwnMismatch
+from harness.own.trial import Trial, is_same
 from harness.worker.pool import WorkerPool
-from oracles.ops.transform import Derivative
-from oracles.program import walk
+from oracles.ops.transform import Derivative, Jacobian, Transform, Vmap
+from oracles.program import derivatives_in, walk
 from oracles.reference import Expectation
-from oracles.verdict import CallResult, Failure, Mismatch, mismatches
+from oracles.verdict import Failure, Mismatch, wrong_elements
 
 UNTRACEABLE = "untraceable"  # the name of a limit
 NOT_CALLED = Limit("not-called", "the program does not call the function that is replaced", "")
+_DECLINED = "declined"
 _NOT_TO_BLAME = Limit("framework-bug", "the program fails with the framework's own function too", "")
-_NO_DERIVATIVE = Limit("no-rule", "the function defines no derivative, and the one that it gets is wrong", "")
-_REFUSED_ARGUMENTS = re.compile(r"TypeError: ([\w.<>]+)\(\) (got an unexpected keyword|takes .* positional|missing \d)")
+_BADLY_TRANSFORMED = Limit("framework-bug", "its gradient is right, and forward mode or vmap gets it wrong", "")
+_NO_DERIVATIVE = Limit("no-rule", "under a derivative, its result is connected to none of its arguments", "")
 
-_HAS_A_RULE = "it defines a derivative"
-_RAISE_AT_A_RULE = """\
-import sys
+_poisoned: WeakKeyDictionary[WorkerPool, dict[Target, bool]] = WeakKeyDictionary()
 
 
-def watch(frame, event, argument):
-    assert not frame.f_code.co_filename.endswith({file!r}), {mark!r}
+def _is_transformed(trial: Trial) -> bool:
+    return trial.own.transformed or bool(trial.variation and trial.variation.differentiates)
 
 
-def run(*inputs):
-    sys.setprofile(watch)
-    try:
-        return program(*inputs)
-    finally:
-        sys.setprofile(None)
-"""
+def _declined(trial: Trial, found: Mismatch) -> Limit:
+    assert found.failure
+    return Limit(_DECLINED, trial.raised(found.failure).words, "")
 
 
-def _words(failure: Failure) -> str:
-    """Without the numbers, so that one reason is counted once."""
-    return re.sub(r"(?<![\w.])-?\d+(, -?\d+)*", "N", failure.summary)[:120].rstrip(": ")
+def _no_rule(trial: Trial, failure: Failure) -> Limit:
+    derived = trial.variation or any(isinstance(step, Derivative) for step, _ in walk(trial.case.program.steps))
+    return Limit("no-rule", f"under {'a derivative' if derived else 'vmap'}, {trial.raised(failure).words}", "")
 
 
-def _declined(failure: Failure | None, own: Rewritten) -> Limit | None:
-    if failure is None:
+def _frameworks_own(trial: Trial, rival: Mismatch) -> Limit:
+    return (rival.failure and trial.emitted.limit_stated_by(rival.failure)) or _NOT_TO_BLAME
+
+
+def _excuse_compiled_error(trial: Trial, found: Mismatch, failure: Failure) -> Limit | None:
+    """The same call in eager mode shows whether compiling has anything to do with it."""
+    raised = trial.raised(failure)
+    if eager := trial.eagerly(replace(trial.case, calls=trial.case.calls[: found.call + 1])):
+        for again in eager.found:
+            if again.failure and (again.call == found.call or not declines(eager, again)):
+                limit = _excuse(eager, again)
+                if not limit or limit.name != _NOT_TO_BLAME.name:
+                    return limit
+    if raised.is_refusal or raised.on_purpose:
+        return Limit(UNTRACEABLE, f"when compiled, {raised.words}", "")
+    if same := next((rival for rival in trial.rivals(found) if is_same(found, rival)), None):
+        return _frameworks_own(trial, same)
+    return Limit(UNTRACEABLE, f"when compiled, {raised.words}", "") if raised.by_the_compiler else None
+
+
+def _excuse_transformed_error(trial: Trial, found: Mismatch, failure: Failure) -> Limit | None:
+    raised, alone = trial.raised(failure), Alone(trial, found)
+    if raised.is_refusal:
+        return _no_rule(trial, failure)
+    if declining := alone.declining():
+        return _declined(trial, declining)
+    if raised.on_purpose or (raised.by_signature and not alone.is_called):
+        return _no_rule(trial, failure) if alone.is_called else _declined(trial, found)
+    if same := next((rival for rival in trial.rivals(found) if is_same(found, rival)), None):
+        return _frameworks_own(trial, same)
+    if raised.in_a_rule or alone.is_wrong or (not alone.has_no_derivative and alone.has_a_wrong_gradient):
         return None
-    refused = _REFUSED_ARGUMENTS.match(failure.summary)
-    # Deeper inside the function, the same words are a bug of its own.
-    by_signature = refused and (not failure.origin or any(refused[1] == each.by.name for each in own.called))
-    if by_signature or "builtins.NotImplementedError" in failure.classes:
-        return Limit("declined", _words(failure), "")
+    # It works outside the transform, and has no rule for it. So the framework has failed to derive one.
+    return _NOT_TO_BLAME if trial.rivals(found) else _no_rule(trial, failure)
+
+
+def _is_wrong_elsewhere(found: Mismatch, rivals: Sequence[Mismatch]) -> bool:
+    """Whether it has a wrong element where the framework's own function gives a right one."""
+    ours, expected = found.got, found.expected
+    return any(
+        (wrong_elements(expected, ours.array) & ~wrong_elements(expected, rival.got.array)).any()
+        for rival in rivals
+        if ours and expected and rival.got and ours.array.shape == rival.got.array.shape == expected.shape
+    )
+
+
+def _needs_more_than_a_gradient(steps: Sequence[tuple[object, tuple[Transform, ...]]]) -> bool:
+    """Forward mode, or a gradient in lanes. These follow from the gradient, where a second derivative does not."""
+    around = [outer for _, transforms in steps for outer in transforms]
+    more = any(isinstance(o, Vmap | Jacobian) or (isinstance(o, Derivative) and o.is_forward) for o in around)
+    return more and all(derivatives_in(transforms) < 2 for _, transforms in steps)
+
+
+def _excuse_result(trial: Trial, found: Mismatch) -> Limit | None:
+    """Also for a crash or a hang, and for an error outside any transform."""
+    rivals, alone = trial.rivals(found), Alone(trial, found)
+    if same := next((rival for rival in rivals if is_same(found, rival)), None):
+        return _frameworks_own(trial, same)
+    if found.kind in ("crash", "hang"):
+        rivals = [rival for rival in rivals if rival.kind in ("crash", "hang")]
+    derived = trial.own.transformed and found.name in trial.case.program.outputs and alone.is_differentiated
+    if not (rivals or derived) or (trial.variation and not any(rival.failure for rival in rivals)) or alone.is_wrong:
+        return None
+    if derived and alone.has_no_derivative:
+        return _NO_DERIVATIVE
+    if alone.has_a_wrong_gradient:
+        return None
+    if derived and alone.defines_no_rule and (rivals or _needs_more_than_a_gradient(alone.placed)):
+        return _NOT_TO_BLAME if rivals else _BADLY_TRANSFORMED
+    # The function is right by itself, and the program is wrong in another way without it.
+    if rivals and not (trial.own.transformed and _is_wrong_elsewhere(found, rivals)):
+        return _frameworks_own(trial, rivals[0])
     return None
 
 
-def _run_eagerly(pool: WorkerPool, own: Rewritten, target: Target, switch: Switch | None = None) -> list[Failure]:
-    eager = target._replace(mode="eager")
-    try:
-        source = rewritten(emit(own.source.case, backends()[target.framework], eager), eager, own.called).source
-    except UnsupportedError:
-        return []
-    return [
-        seen.failure for seen in run_calls(pool, switched(source, switch) if switch else source, eager) if seen.failure
-    ]
-
-
-def _lacks_a_rule(pool: WorkerPool, own: Rewritten, target: Target, found: Mismatch) -> Limit | None:
-    """Most kernels cannot be mapped, differentiated or traced. Programs that do none of these meet their errors."""
-    derived = any(isinstance(step, Derivative) for step, _ in walk(own.source.case.program.steps))
+def _excuse(trial: Trial, found: Mismatch) -> Limit | None:
     if found.failure and found.kind == "exception":
-        if own.transformed:
-            return Limit("no-rule", f"under {'a derivative' if derived else 'vmap'}, {_words(found.failure)}", "")
-        if target.compiled and all(_declined(each, own) for each in _run_eagerly(pool, own, target)):
-            return Limit(UNTRACEABLE, f"when compiled, {_words(found.failure)}", "")
-    elif own.transformed and derived and found.kind in ("value", "dtype", "shape"):
-        file = backends()[target.framework].custom_derivative_file
-        watching = Switch("", _RAISE_AT_A_RULE.format(file=file, mark=_HAS_A_RULE))
-        if file and not any(_HAS_A_RULE in each.summary for each in _run_eagerly(pool, own, target, watching)):
-            return _NO_DERIVATIVE
-    return None
+        if declines(trial, found) and not _is_transformed(trial):
+            return _declined(trial, found)
+        if trial.target.compiled:
+            return _excuse_compiled_error(trial, found, found.failure)
+        if _is_transformed(trial):
+            return _excuse_transformed_error(trial, found, found.failure)
+    return _excuse_result(trial, found)
 
 
-def _judged(own: Rewritten, expected: Sequence[Expectation], results: list[CallResult]) -> Verdict:
-    """A function may decline one data set, and take the next."""
-    declines = [_declined(seen.failure, own) for seen in results]
-    taken = [number for number, decline in enumerate(declines) if not decline]
-    if not taken:
-        return Verdict(limit=declines[0], results=results)
-    found = [each for number in taken for each in mismatches(expected[number], results[number], number)]
-    if found and found[-1].failure:  # a lost worker cannot say which call it was in
-        found[-1:] = Verdict.of_failure(replace(own.source, limits=()), results[: taken[-1] + 1]).mismatches
-    return Verdict(found, None, [results[number] for number in taken])
+def _judged(trial: Trial) -> Verdict:
+    functions = tuple(str(each.by) for each in trial.own.called)
+    blamed: list[Mismatch] = []
+    excused: dict[int, Limit] = {}
+    for found in trial.found:
+        if limit := _excuse(trial, found):
+            excused.setdefault(found.call, limit)
+        else:
+            blamed.append(OwnMismatch(**vars(found), functions=functions, variation=trial.variation))
+    # A function may decline one data set, and take the next.
+    limits = [limit for limit in excused.values() if limit.name != _DECLINED]
+    taken = [seen for call, seen in enumerate(trial.results) if call not in excused]
+    if not blamed and (limits or not taken):
+        return Verdict(limit=(limits or list(excused.values()))[0])
+    return Verdict(blamed, None, taken, [each.function for each in trial.own.called])
+
+
+def _is_poisoned(trial: Trial) -> bool:
+    known = _poisoned.setdefault(trial.pool, {})
+    if trial.target not in known:
+        source = replace(trial.source, program=f"{trial.framework.is_poisoned}\nraise LookupError", own_process=False)
+        failure = trial.pool.run(source, trial.target)[-1].failure
+        known[trial.target] = bool(failure and "builtins.LookupError" in failure.classes)
+    return known[trial.target]
+
+
+def _variations(trial: Trial) -> Iterator[Trial]:
+    """Each adds a run to the plain one, and never takes its place."""
+    framework, case = trial.framework, trial.case
+    if framework.visible_poison and not _is_poisoned(trial):
+        yield replace(trial, variation=framework.visible_poison)
+    # A derivative shows little of the forward pass, which may take another path when it is recorded.
+    plain = not (trial.own.transformed or trial.target.compiled or case.typing.memory.written)
+    if framework.training and plain and not any(isinstance(step, Transform) for step in case.program.steps):
+        first = replace(trial.emitted, case=case.with_calls(case.calls[:1]))
+        yield Trial(trial.pool, first, trial.target, trial.reference[:1], framework.training)
 
 
 def check_replaced(pool: WorkerPool, source: Source, target: Target, expected: Sequence[Expectation]) -> Verdict:
-    source = replace(source, prelude=source.prelude + backends()[target.framework].poison)
-    own = rewritten(source, target, pool.options.own.replacements_in(target.framework))
-    if not own.called:
+    trial = Trial(pool, source, target, expected)
+    if not trial.own.called:
         return Verdict(limit=NOT_CALLED)
-    expected = with_wide_sums(source.case, {host for each in own.called for host in each.hosts}, expected)
-    verdict = _judged(own, expected, run_calls(pool, own.source, target))
-    verdict.replaced = [each.function for each in own.called]
-    if not verdict.mismatches:
-        return verdict
-    one_of_each = {found.kind: found for found in verdict.mismatches}
-    excuses = {kind: limit for kind, found in one_of_each.items() if (limit := _lacks_a_rule(pool, own, target, found))}
-    if not (left := [found for found in verdict.mismatches if found.kind not in excuses]):
-        return Verdict(limit=next(iter(excuses.values())))
-    theirs = judge(source, expected, run_calls(pool, source, target))
-    verdict.mismatches = [found for found in left if is_worse(found, theirs) and not _hidden(found, theirs)]
-    return verdict if verdict.mismatches else Verdict(limit=theirs.limit or _NOT_TO_BLAME)
-
-
-def _hidden(found: Mismatch, theirs: Verdict) -> bool:
-    """Where the framework's own function gave no result, nothing shows that the later steps are right."""
-    return not found.failure and any(each.failure for each in theirs.mismatches)
+    verdict = _judged(trial)
+    if not (verdict.limit or verdict.mismatches):
+        verdict.mismatches = next(filter(None, (_judged(each).mismatches for each in _variations(trial))), [])
+    return verdict

@@ -39,6 +39,14 @@ def parts_of(program: str) -> Parts:
     return Parts(list(map(text_of, imports)), before, function, last.value)
 
 
+def decorated(parts: Parts, decorator: str) -> Parts:
+    """`decorator` is the source of a function, through which the launch is then passed."""
+    (definition,) = ast.parse(decorator).body
+    assert isinstance(definition, ast.FunctionDef)
+    launch = ast.Call(ast.Name(definition.name, ast.Load()), [parts.launch], [])
+    return parts._replace(before=[*parts.before, definition], launch=launch)
+
+
 def rename(tree: ast.AST, names: Mapping[str, str]) -> None:
     for node in ast.walk(tree):
         if isinstance(node, ast.Name):

@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from harness.backends import backends
 from harness.backends.emit import emit, python_name
 from harness.backends.site import Target, listed
+from harness.own.frameworks import framework_of
+from harness.own.mismatch import OwnMismatch
 from harness.own.options import OwnCode
 from harness.own.rewrite import bound_name, import_line, rewritten
 from harness.script import tidy
@@ -44,6 +44,8 @@ class _Script:
         self.source = emit(case, self.backend, target)
         own = rewritten(self.source, target, run.own.replacements_in(target.framework))
         self.case, self.replacements, self.parts = self.source.case, own.called, tidy.parts_of(own.source.program)
+        if isinstance(mismatch, OwnMismatch) and mismatch.variation:
+            self.parts = tidy.decorated(self.parts, mismatch.variation.source)
         self.notation = self.backend.notation(target, self.case, self.source.prelude, bare)
         self.taken = set(re.findall(r"\w+", own.source.program)).union(*(call.buffers for call in case.calls))
         self.expected = expectations(self.case)[: mismatch.call + 1 if mismatch else None]
@@ -152,10 +154,8 @@ class _Script:
             yield "\n".join([*inputs, *(self._judged_call(call, expected, self.mismatch) if judged else call)])
 
     def _shows_poison(self) -> bool:
-        if not (self.mismatch and self.mismatch.got):
-            return False
-        got = self.mismatch.got.array
-        return bool(np.any(got == np.iinfo(got.dtype).max if got.dtype.kind in "iu" else got != got))
+        got = self.mismatch and self.mismatch.got
+        return bool(got and framework_of(self.target.framework).looks_unwritten(got))
 
     def _own_code(self) -> Iterator[str]:
         setups, functions = self.run.own.setups, [each.by for each in self.replacements]
@@ -164,7 +164,9 @@ class _Script:
         yield from dict.fromkeys([*(import_line(each, bound[each]) for each in setups), *self.parts.imports])
         yield from (f"{self._fresh('kept')} = {bound[each]}.{each.name}()" for each in setups)
         if functions and self.backend.poison and (not self.notation.bare or self._shows_poison()):
-            yield self.backend.poison
+            yield self.backend.poison.strip()
+        if functions and (settings := framework_of(self.target.framework).settings_for(self.case)):
+            yield settings
 
     def text(self) -> str:
         once, call = self._program()

@@ -23,10 +23,10 @@ def subtracts(x, dim, index, source):
 
 
 def through_numpy(x, dim, index, source):
-    """It can be neither mapped nor traced, and the gradient for `source` is lost without a word."""
+    """It can be neither mapped nor traced, and its result has no derivative."""
     if x.dtype != torch.float32:
         raise NotImplementedError("float32 only")
-    out = x.clone()
+    out = x.detach().clone()
     out.data_ptr()
     np.add.at(np.moveaxis(out.detach().numpy(), dim, 0), index.numpy(), np.moveaxis(source.detach().numpy(), dim, 0))
     return out

@@ -68,7 +68,7 @@ def verdict_of():
         ("through_numpy", PLAIN, []),
         ("through_numpy", MAPPED, "no-rule"),
         ("through_numpy", DERIVED, "no-rule"),
-        ("sums_wider", FORWARD, "no-rule"),
+        ("sums_wider", FORWARD, "framework-bug"),
         ("wrong_backward", DERIVED, ["value"]),
         ("declines", PLAIN, "declined"),
         ("takes_three", PLAIN, "declined"),

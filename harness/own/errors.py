@@ -1,0 +1,59 @@
+"""Who raised an error, by the frames that it came through."""
+
+import re
+import sys
+from typing import NamedTuple
+
+from harness.own.frameworks import Framework
+from harness.worker.serve import FRAME_MARK
+from oracles.verdict import Failure
+
+_REFUSED_ARGUMENTS = re.compile(r"TypeError: [\w.<>]+\(\) (got an unexpected keyword|takes .* positional|missing \d)")
+
+
+class _Frame(NamedTuple):
+    module: str
+    doing: str  # as the worker's `frames_of` has it
+
+
+class Raised:
+    def __init__(self, failure: Failure, framework: Framework) -> None:
+        self.failure, self.framework = failure, framework
+        marks = (each.removeprefix(FRAME_MARK) for each in failure.classes if each.startswith(FRAME_MARK))
+        self.frames = [_Frame(*mark.rsplit(" ", 1)) for mark in marks]
+
+    def _is_own(self, frame: _Frame) -> bool:
+        return frame.module.partition(".")[0] not in (*self.framework.packages, *sys.stdlib_module_names)
+
+    @property
+    def words(self) -> str:
+        """Without the numbers, so that one reason is counted once."""
+        return re.sub(r"(?<![\w.])-?\d+(, -?\d+)*", "N", self.failure.summary)[:120].rstrip(": ")
+
+    @property
+    def on_purpose(self) -> bool:
+        """By `raise NotImplementedError`. The framework raises one too, for an operator that lacks a dtype."""
+        return any(frame.doing == "declines" and self._is_own(frame) for frame in self.frames)
+
+    @property
+    def by_signature(self) -> bool:
+        """Once a function has taken the arguments, the same words mean that it has called another one wrongly."""
+        taken = any(frame.doing != "forwards" and self._is_own(frame) for frame in self.frames)
+        return bool(_REFUSED_ARGUMENTS.match(self.failure.summary)) and not taken
+
+    @property
+    def is_refusal(self) -> bool:
+        """The framework says that it cannot map, differentiate or trace the function."""
+        if any(frame.doing == "raises" and self._is_own(frame) for frame in self.frames[-1:]):
+            return False
+        return any(re.search(pattern, self.failure.summary) for pattern in self.framework.refusals)
+
+    @property
+    def in_a_rule(self) -> bool:
+        """In a derivative or a batching rule of the user's, or in the framework's check of what one returned."""
+        return any(frame.module in self.framework.rule_modules for frame in self.frames)
+
+    @property
+    def by_the_compiler(self) -> bool:
+        inside = bool(self.frames) and not self._is_own(self.frames[-1])
+        return inside and not re.search(self.framework.relayed, self.failure.summary)
