@@ -2,12 +2,14 @@
 
 import re
 import sys
+import textwrap
 from typing import NamedTuple
 
 from harness.own.frameworks import Framework
 from harness.worker.serve import FRAME_MARK
 from oracles.verdict import Failure
 
+_LONGEST_REASON = 200
 _REFUSED_ARGUMENTS = re.compile(r"TypeError: [\w.<>]+\(\) (got an unexpected keyword|takes .* positional|missing \d)")
 
 
@@ -27,8 +29,9 @@ class Raised:
 
     @property
     def words(self) -> str:
-        """Without the numbers, so that one reason is counted once."""
-        return re.sub(r"(?<![\w.])-?\d+(, -?\d+)*", "N", self.failure.summary)[:120].rstrip(": ")
+        """Its first sentence, without the numbers, so that one reason is counted once."""
+        plain = re.sub(r"(?<![\w.])-?\d+(, -?\d+)*", "N", self.failure.summary)
+        return textwrap.shorten(re.split(r"(?<=\w)\. (?=[A-Z])", plain)[0], _LONGEST_REASON).rstrip(": ")
 
     @property
     def on_purpose(self) -> bool:

@@ -31,7 +31,7 @@ class Framework:
     relayed: str = "(?!)"  # a pattern for an error of the function's that its compiler raises as its own
     # Its plain reverse mode runs the function on real tensors, so an error there is no failure to trace.
     records_eagerly: bool = False
-    training: Variation | None = None
+    training: tuple[Variation, ...] = ()  # each is for a function that the one before cannot judge
     # Defines `has_derivative(function, args, named, in_place)`. Empty: it never loses a derivative without an error.
     has_derivative: str = ""
     is_poisoned: str = ""  # a statement that raises where the back end's `poison` has no effect
@@ -47,10 +47,16 @@ class Framework:
 
 _TRAINING = "when its inputs need gradients"
 
+_TORCH_BACKWARD = """\
+        for each in [results] if torch.is_tensor(results) else results:
+            if each.requires_grad:
+                each.real.sum().backward(retain_graph=True)
+"""
 _TORCH_TRAINING = """\
 def training(function):
     def tracked(*inputs):
         results = function(*(x.detach().requires_grad_(x.is_floating_point()) for x in inputs))
+{backward}\
         return results.detach() if torch.is_tensor(results) else [each.detach() for each in results]
 
     return tracked
@@ -100,7 +106,10 @@ _FRAMEWORKS = {
         ),
         relayed=r"^(Unsupported: Observed|Observed\w+:|TorchRuntimeError:)",
         records_eagerly=True,
-        training=Variation("training", _TORCH_TRAINING, _TRAINING, differentiates=True),
+        training=tuple(
+            Variation("training", _TORCH_TRAINING.format(backward=backward), _TRAINING, differentiates=True)
+            for backward in (_TORCH_BACKWARD, "")
+        ),
         has_derivative=_TORCH_HAS_DERIVATIVE,
         is_poisoned=poison.IS_POISONED,
         looks_unwritten=poison.looks_unwritten,
@@ -115,7 +124,7 @@ _FRAMEWORKS = {
             r"[Rr]ule for \S+ not implemented|Reverse-mode differentiation does not work|Linearization failed",
             r"Traced<|Tracer\b|traced array|vmap_method|_DimExpr",
         ),
-        training=Variation("training", _JAX_TRAINING, _TRAINING, differentiates=True),
+        training=(Variation("training", _JAX_TRAINING, _TRAINING, differentiates=True),),
         narrow='jax.config.update("jax_enable_x64", False)',
     ),
     "tf": Framework(

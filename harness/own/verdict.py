@@ -15,6 +15,8 @@ from harness.own.alone import Alone, declines
 from harness.own.mismatch import OwnMismatch
 from harness.own.trial import Trial, is_same
 from harness.worker.pool import WorkerPool
+from oracles.dtypes import FLOATS
+from oracles.ops.base import Op
 from oracles.ops.transform import Derivative, Jacobian, Transform, Vmap
 from oracles.program import derivatives_in, walk
 from oracles.reference import Expectation
@@ -40,7 +42,7 @@ def _declined(trial: Trial, found: Mismatch) -> Limit:
 
 
 def _no_rule(trial: Trial, failure: Failure) -> Limit:
-    derived = trial.variation or any(isinstance(step, Derivative) for step, _ in walk(trial.case.program.steps))
+    derived = any(isinstance(step, Derivative) for step, _ in walk(trial.case.program.steps))
     return Limit("no-rule", f"under {'a derivative' if derived else 'vmap'}, {trial.raised(failure).words}", "")
 
 
@@ -90,7 +92,7 @@ def _is_wrong_elsewhere(found: Mismatch, rivals: Sequence[Mismatch]) -> bool:
     )
 
 
-def _needs_more_than_a_gradient(steps: Sequence[tuple[object, tuple[Transform, ...]]]) -> bool:
+def _needs_more_than_a_gradient(steps: Sequence[tuple[Op, tuple[Transform, ...]]]) -> bool:
     """Forward mode, or a gradient in lanes. These follow from the gradient, where a second derivative does not."""
     around = [outer for _, transforms in steps for outer in transforms]
     more = any(isinstance(o, Vmap | Jacobian) or (isinstance(o, Derivative) and o.is_forward) for o in around)
@@ -156,16 +158,19 @@ def _is_poisoned(trial: Trial) -> bool:
     return known[trial.target]
 
 
-def _variations(trial: Trial) -> Iterator[Trial]:
-    """Each adds a run to the plain one, and never takes its place."""
+def _varied(trial: Trial) -> Iterator[Verdict]:
+    """Each variation adds a run to the plain one, and never takes its place."""
     framework, case = trial.framework, trial.case
     if framework.visible_poison and not _is_poisoned(trial):
-        yield replace(trial, variation=framework.visible_poison)
+        yield _judged(replace(trial, variation=framework.visible_poison))
     # A derivative shows little of the forward pass, which may take another path when it is recorded.
-    plain = not (trial.own.transformed or trial.target.compiled or case.typing.memory.written)
-    if framework.training and plain and not any(isinstance(step, Transform) for step in case.program.steps):
-        first = replace(trial.emitted, case=case.with_calls(case.calls[:1]))
-        yield Trial(trial.pool, first, trial.target, trial.reference[:1], framework.training)
+    if trial.target.compiled or case.typing.memory.written or any(isinstance(s, Transform) for s in case.program.steps):
+        return
+    first = replace(trial.emitted, case=case.with_calls(case.calls[:1]))
+    for variation in framework.training if any(type_.dtype in FLOATS for type_ in case.program.inputs.values()) else ():
+        yield (verdict := _judged(Trial(trial.pool, first, trial.target, trial.reference[:1], variation)))
+        if not verdict.limit:
+            return
 
 
 def check_replaced(pool: WorkerPool, source: Source, target: Target, expected: Sequence[Expectation]) -> Verdict:
@@ -174,5 +179,5 @@ def check_replaced(pool: WorkerPool, source: Source, target: Target, expected: S
         return Verdict(limit=NOT_CALLED)
     verdict = _judged(trial)
     if not (verdict.limit or verdict.mismatches):
-        verdict.mismatches = next(filter(None, (_judged(each).mismatches for each in _variations(trial))), [])
+        verdict.mismatches = next((each.mismatches for each in _varied(trial) if each.mismatches), [])
     return verdict

@@ -1,6 +1,4 @@
-"""Stand-ins for `torch.index_add` whose bugs look like something that is not their fault, and some that only look wrong."""
-
-import sys
+"""Stand-ins for `torch.index_add`: bugs that look like no fault of theirs, and right ones that look wrong."""
 
 import torch
 
@@ -9,12 +7,12 @@ def wrapper(x, dim, index, source):
     return torch.index_add(x, dim, index, source)
 
 
+def doubles(x, dim, index, source):
+    return torch.index_add(x, dim, index, source, alpha=2)
+
+
 def races_unless_deterministic(x, dim, index, source):
     return x.index_add(dim, index, source, alpha=1 if torch.are_deterministic_algorithms_enabled() else 2)
-
-
-def wrong_under_no_profiler(x, dim, index, source):
-    return x.index_add(dim, index, source, alpha=1 if sys.getprofile() else 2)
 
 
 def shifts_in_training(x, dim, index, source):
@@ -75,6 +73,27 @@ backward_is_unwritten = _passing_source_through(backward=_unwritten)
 jvp_doubles = _passing_source_through(jvp=lambda ctx, tangent: 2 * tangent)
 vmap_rule_raises = _passing_source_through(vmap=lambda info, dims, x: (x.movedim(dims, 7), 0))
 vmap_rule_forgets_its_axis = _passing_source_through(vmap=lambda info, dims, x: x)
+
+
+class _WithContext(torch.autograd.Function):
+    """In the older style, which `torch.func` refuses."""
+
+    @staticmethod
+    def forward(ctx, x):
+        ctx.scale = 1
+        return x.clone()
+
+    @staticmethod
+    def backward(ctx, grad):
+        return grad * ctx.scales
+
+
+def older_backward_has_a_typo(x, dim, index, source):
+    return x.index_add(dim, index, _WithContext.apply(source))
+
+
+def shifts_in_training_without_a_backward(x, dim, index, source):
+    return backward_is_unwritten(x, dim, index, source) + 7 * source.requires_grad
 
 
 def always_raises(x, dim, index, source):

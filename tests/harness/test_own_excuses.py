@@ -1,7 +1,5 @@
 """No bug of a user's function fits through what is not its fault, and its report names what triggers it."""
 
-import contextlib
-
 import pytest
 
 from harness.backends import backends
@@ -27,8 +25,7 @@ def flip_under(op=None, *more, **attributes):
 
 
 def checked(pool, name, case, target=TORCH):
-    with contextlib.chdir(ROOT):
-        pool.options = WorkerOptions(own=parse_own([f"{SLY[target.framework]}:{name}"], []))
+    pool.options = WorkerOptions(own=parse_own([f"{SLY[target.framework]}:{name}"], []))
     return check_case(pool, case, target)
 
 
@@ -51,8 +48,11 @@ def pool():
         ("wrapper", PLAIN, []),
         ("wrapper", FORWARD, []),
         ("races_unless_deterministic", PLAIN, ["value"]),
-        ("wrong_under_no_profiler", DERIVED, ["value"]),
         ("shifts_in_training", PLAIN, ["value"]),
+        ("shifts_in_training_without_a_backward", PLAIN, ["value"]),
+        ("older_backward_has_a_typo", PLAIN, ["exception"]),
+        ("older_backward_has_a_typo", DERIVED, ["exception"]),
+        ("older_backward_has_a_typo", FUNCTIONAL, "no-rule"),
         ("raises_in_training", PLAIN, ["exception"]),
         ("raises_in_training", FUNCTIONAL, ["exception"]),
         ("inference_only", PLAIN, []),
@@ -131,9 +131,12 @@ def test_a_missing_derivative_excuses_only_the_output_that_needs_it(pool):
 
 
 def test_a_bug_of_the_framework_hides_no_other(monkeypatch, tmp_path):
+    monkeypatch.chdir(ROOT)
     patch = (
         "flip = torch.Tensor.flip\n"
-        "torch.Tensor.flip = lambda x, axis: flip(x, axis) + 1 if x.dtype == torch.float32 else x.view(7)"
+        "torch.Tensor.flip = lambda x, axis: flip(x, axis) + 1 if x.dtype == torch.float32 else x.view(7)\n"
+        "add = torch.Tensor.index_add\n"
+        "torch.Tensor.index_add = lambda x, *a, **k: x.view(7) if x.dtype == torch.int8 else add(x, *a, **k)"
     )
     monkeypatch.setenv(*faulty_torch(tmp_path, patch).popitem())
     steps = [add("y", "x", "i", "v"), step("flip", "z", "y")]
@@ -144,13 +147,25 @@ def test_a_bug_of_the_framework_hides_no_other(monkeypatch, tmp_path):
         assert [outcome(faulty, "wrapper", case) for case in (wrong, raising)] == ["framework-bug"] * 2
         assert outcome(faulty, "races_unless_deterministic", wrong) == ["value"]
         assert outcome(faulty, "always_raises", raising) == ["exception"]
-        # The framework's error ends the program before the wrong value can be seen.
-        assert outcome(faulty, "races_unless_deterministic", raising) == "framework-bug"
+        unsupported = case_of(TYPES | {"x": "int8[3]", "v": "int8[2]"}, steps[:1], ["y"], DATA)
+        assert [outcome(faulty, name, unsupported) for name in ("wrapper", "doubles")] == [[], ["value"]]
 
 
 def fails_as_a_script(pool, case, found, folder):
     text = script(case, TORCH, found, Circumstances(own=pool.options.own), bare=True)
     return "\nAssertionError" in run_script(text, folder).stderr
+
+
+def test_a_reason_is_a_whole_sentence(pool):
+    reason = checked(pool, "older_backward_has_a_typo", FUNCTIONAL).limit.reason
+    assert reason.startswith("under a derivative, ")
+    assert reason.endswith("it must override the setup_context staticmethod")
+
+
+def test_a_mismatch_names_only_the_functions_that_ran(pool):
+    options = [f"{SLY['torch']}:doubles", "torch.gather=tests.harness.sly_kernels:wrapper"]
+    pool.options = WorkerOptions(own=parse_own(options, []))
+    assert check_case(pool, PLAIN, TORCH).mismatches[0].functions == ("tests.harness.sly_kernels:doubles",)
 
 
 def test_the_script_of_an_unwritten_element_fails(pool, tmp_path):
@@ -166,6 +181,7 @@ def test_the_script_of_a_wrong_training_path_fails(pool, tmp_path):
 
 
 def test_where_the_allocator_cannot_be_poisoned_both_modes_run(monkeypatch):
+    monkeypatch.chdir(ROOT)
     monkeypatch.setattr(type(backends()["torch"]), "poison", "")
     with WorkerPool() as unpoisoned:
         (found,) = checked(unpoisoned, "wrong_if_empty_is_filled", PLAIN).mismatches

@@ -121,7 +121,7 @@ def test_the_frameworks_own_bug_is_not_blamed_on_it(monkeypatch, tmp_path):
     with WorkerPool(WorkerOptions(own=parse_own([f"torch.index_add={KERNELS}:right"], []))) as pool:
         assert check_case(pool, case, TORCH).limit.name == "framework-bug"
         pool.options = WorkerOptions(own=parse_own([f"torch.index_add={KERNELS}:subtracts"], []))
-        assert [found.name for found in check_case(pool, case, TORCH).mismatches] == ["y"]
+        assert [found.name for found in check_case(pool, case, TORCH).mismatches] == ["y", "z"]
 
 
 @pytest.mark.parametrize(
