@@ -14,7 +14,8 @@ _ROW_BLOCK = 1024
 
 
 def _storage(x: Tensor) -> Tensor:
-    return x.as_strided((x.untyped_storage().nbytes() // x.element_size(),), (1,), 0)
+    """Out of autograd's sight, as a pointer is. Through `as_strided`, an expanded `x` would get a wrong gradient."""
+    return x.detach().as_strided((x.untyped_storage().nbytes() // x.element_size(),), (1,), 0)
 
 
 def _floats_only(x: Tensor) -> None:

@@ -92,4 +92,5 @@ class Reducer:
     def show_arguments(self, seconds: float) -> None:
         """For a user's function. It comes last, since `polish` prefers a smaller input to a plainer call."""
         self.until = time.monotonic() + seconds
-        self.run(ARGUMENTS)
+        while self.run(ARGUMENTS) and self.run(SIMPLIFICATIONS):
+            pass

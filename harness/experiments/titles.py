@@ -1,17 +1,20 @@
 """A failure in plain words, such as "index_add gives wrong values inside vmap, with duplicate indices"."""
 
 from collections.abc import Collection, Sequence
-from math import prod
+
+import numpy as np
 
 from harness.backends import backends
 from harness.backends.functions import functions_of
 from harness.backends.site import Target
 from harness.own.mismatch import OwnMismatch
 from oracles.case import Call, Case, View
+from oracles.ops.addressing import Addressed
 from oracles.ops.base import Op
 from oracles.ops.transform import Transform
 from oracles.ops.update import Segment, Write
 from oracles.program import walk
+from oracles.reference.estimate import positions_of
 from oracles.verdict import Mismatch
 from reports.finding import Description, Signature
 from reports.sameness import is_main
@@ -128,14 +131,15 @@ def _role(step: Op, place: int) -> str:
         return f"a {_ORDINALS[min(place, 3)]} operand"
     if isinstance(step, Write) and place in (0, len(step.args) - 1):
         return "a source" if place else "a destination"
-    if place and (step.family == "gather" or isinstance(step, Write | Segment)) and step.op != "where":
+    if place and isinstance(step, Addressed | Segment):
         return "an index"
-    return "an input"
+    return "a source" if isinstance(step, Segment) else "an input"
 
 
 def _oddity(view: View) -> str:
-    dense = View(view.buffer, view.shape, view.strides).positions().ravel().tolist() == list(range(prod(view.shape)))
-    return "that is not contiguous" if not dense else "that has a storage offset" if view.offset else ""
+    if not np.array_equal(view.positions() - view.offset, positions_of(view.shape)):
+        return "that is not contiguous"
+    return "that has a storage offset" if view.offset else ""
 
 
 def strided_arguments(case: Case, call: Call) -> list[str]:

@@ -57,6 +57,15 @@ class Raised:
         return any(frame.module in self.framework.rule_modules for frame in self.frames)
 
     @property
+    def by_a_rule(self) -> bool:
+        """Below a derivative's rule, the framework may instead have failed to transform that rule in its turn."""
+        if any(frame.module == self.framework.batching_module for frame in self.frames):
+            return True
+        return self.in_a_rule and (self._is_own(last := self.frames[-1]) or last.module in self.framework.rule_modules)
+
+    @property
     def by_the_compiler(self) -> bool:
+        if re.search(self.framework.untraceable, self.failure.summary):
+            return True
         inside = bool(self.frames) and not self._is_own(self.frames[-1])
         return inside and not re.search(self.framework.relayed, self.failure.summary)

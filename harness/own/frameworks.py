@@ -26,8 +26,10 @@ class Variation(NamedTuple):
 class Framework:
     packages: tuple[str, ...] = ()  # whose frames are not the user's
     rule_modules: tuple[str, ...] = ()  # those that call a derivative or a batching rule that the user wrote
+    batching_module: str = ""  # the one of those that calls a batching rule
     # How it says that it cannot map, differentiate or trace a function: patterns for the class and the message.
     refusals: tuple[str, ...] = ()
+    untraceable: str = "(?!)"  # one more, which counts only where eager mode does not raise
     relayed: str = "(?!)"  # a pattern for an error of the function's that its compiler raises as its own
     # Its plain reverse mode runs the function on real tensors, so an error there is no failure to trace.
     records_eagerly: bool = False
@@ -92,6 +94,7 @@ _FRAMEWORKS = {
     "torch": Framework(
         packages=("torch",),
         rule_modules=("torch.autograd.function", "torch._functorch.autograd_function", "torch._library.autograd"),
+        batching_module="torch._functorch.autograd_function",
         refusals=(
             r"must override the setup_context|does not have vmap support|You must implement (either )?the \w+",
             r"^RuntimeError: vmap: |Batching rule not implemented|NYI: .*(vmap|functorch)",
@@ -118,6 +121,7 @@ _FRAMEWORKS = {
     "jax": Framework(
         packages=("jax", "jaxlib"),
         rule_modules=("jax._src.custom_derivatives", "jax._src.custom_batching"),
+        batching_module="jax._src.custom_batching",
         refusals=(
             r"^(Tracer\w+Error|ConcretizationTypeError|NonConcreteBooleanIndexError|InconclusiveDimensionOperation)",
             r"can't apply forward-mode autodiff|Pure callbacks do not support|cannot be differentiated",
@@ -130,10 +134,8 @@ _FRAMEWORKS = {
     "tf": Framework(
         packages=("tensorflow",),
         rule_modules=("tensorflow.python.ops.custom_gradient",),
-        refusals=(
-            r"^OperatorNotAllowedInGraphError|[Ss]ymbolic ?(tf\.)?Tensor|No gradient defined|gradient registry",
-            r"'NoneType'|None values not supported",  # a size that is unknown in a graph
-        ),
+        refusals=(r"^OperatorNotAllowedInGraphError|[Ss]ymbolic ?(tf\.)?Tensor|No gradient defined|gradient registry",),
+        untraceable="'NoneType'|None values not supported",  # a size that is unknown in a graph
         has_derivative=_TF_HAS_DERIVATIVE,
     ),
 }

@@ -76,7 +76,7 @@ def _excuse_transformed_error(trial: Trial, found: Mismatch, failure: Failure) -
         return _no_rule(trial, failure) if alone.is_called else _declined(trial, found)
     if same := next((rival for rival in trial.rivals(found) if is_same(found, rival)), None):
         return _frameworks_own(trial, same)
-    if raised.in_a_rule or alone.is_wrong or (not alone.has_no_derivative and alone.has_a_wrong_gradient):
+    if raised.by_a_rule or alone.is_wrong or (not alone.has_no_derivative and alone.has_a_wrong_gradient):
         return None
     # It works outside the transform, and has no rule for it. So the framework has failed to derive one.
     return _NOT_TO_BLAME if trial.rivals(found) else _no_rule(trial, failure)

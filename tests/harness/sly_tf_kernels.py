@@ -11,6 +11,7 @@ def _with_gradient(gradient):
 
 right = _with_gradient(lambda upstream: upstream)
 gradient_has_a_typo = _with_gradient(lambda upstream: upstream.scaled)
+gradient_reads_none = _with_gradient(lambda upstream, saved=None: upstream * saved[0])
 
 
 def through_numpy(x, axis):

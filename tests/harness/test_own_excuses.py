@@ -24,6 +24,11 @@ def flip_under(op=None, *more, **attributes):
     return case_of({"x": "float32[2,2]"}, steps, ["y"], {"x": [[1, 2], [3, 4]]})
 
 
+INNER = step("grad", "g", "b", body={"params": ["a"], "steps": [step("flip", "z", "a")], "result": "z"})
+OUTER = step("grad", "y", "x", body={"params": ["b"], "steps": [INNER], "result": "g"})
+SECOND_DERIVATIVE = case_of({"x": "float32[2]"}, [OUTER], ["y"], {"x": [1, 2]})
+
+
 def checked(pool, name, case, target=TORCH):
     pool.options = WorkerOptions(own=parse_own([f"{SLY[target.framework]}:{name}"], []))
     return check_case(pool, case, target)
@@ -107,9 +112,14 @@ def test_its_own_error_under_a_compiler_is_not_untraceable(pool, name):
         ("jax:cpu:eager", "through_numpy", flip_under("vmap", in_axes=[0]), "no-rule"),
         ("jax:cpu:jit", "through_numpy", flip_under(), "untraceable"),
         ("jax:cpu:jit", "in_pallas", flip_under("grad"), "no-rule"),
+        ("jax:cpu:eager", "in_pallas_with_a_rule", flip_under("grad"), []),
+        ("jax:cpu:eager", "in_pallas_with_a_rule", SECOND_DERIVATIVE, "no-rule"),
+        ("jax:cpu:eager", "backward_has_the_wrong_shape", flip_under("grad"), ["exception"]),
+        ("jax:cpu:eager", "vmap_rule_raises", flip_under("vmap", in_axes=[0]), ["exception"]),
         ("jax:cpu:eager", "needs_64_bits", flip_under(), ["value"]),
         ("tf:cpu:eager", "right", flip_under("grad"), []),
         ("tf:cpu:eager", "gradient_has_a_typo", flip_under("grad"), ["exception"]),
+        ("tf:cpu:eager", "gradient_reads_none", flip_under("grad"), ["exception"]),
         ("tf:cpu:eager", "stops_half_the_gradient", flip_under("grad"), ["value"]),
         ("tf:cpu:eager", "through_numpy", flip_under("grad"), "no-rule"),
         ("tf:cpu:graph", "through_numpy", flip_under(), "untraceable"),
