@@ -1,5 +1,6 @@
 """Check one case on one target."""
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ from harness.backends.emit import Source, emit, switched
 from harness.backends.site import Target
 from harness.judge import Verdict, judge, run_calls
 from harness.own.verdict import check_replaced
+from harness.slowness import TOO_SLOW, is_only_slow
 from harness.worker.pool import WorkerPool
 from oracles.case import Case
 from oracles.reference import Expectation, expectations
@@ -24,12 +26,24 @@ def missing_from_release(pool: WorkerPool, source: Source, target: Target) -> Li
     return None
 
 
-def check_source(pool: WorkerPool, source: Source, target: Target, expected: Sequence[Expectation]) -> Verdict:
+def _judged(pool: WorkerPool, source: Source, target: Target, expected: Sequence[Expectation]) -> Verdict:
     if pool.other:  # a program that one build refuses and the other runs has changed, whatever the refusal says
         source = replace(source, limits=())
     if pool.options.own.replacements_in(target.framework):
         return check_replaced(pool, source, target, expected)
     return judge(source, expected, run_calls(pool, source, target))
+
+
+def check_source(pool: WorkerPool, source: Source, target: Target, expected: Sequence[Expectation]) -> Verdict:
+    def finishes(case: Case) -> bool:
+        with contextlib.suppress(UnsupportedError), pool.within(pool.patience(target)):
+            return not _judged(pool, emit(case, backends()[target.framework], target), target, expectations(case)).hangs
+        return True
+
+    verdict = _judged(pool, source, target, expected)
+    if verdict.hangs and is_only_slow(source.case, finishes, pool.patience(target)):
+        return Verdict(limit=TOO_SLOW, results=verdict.results)
+    return verdict
 
 
 def check_case(pool: WorkerPool, case: Case, target: Target, switch: Switch | None = None) -> Verdict:

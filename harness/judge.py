@@ -10,6 +10,7 @@ from harness.backends.site import Target
 from harness.worker.pool import UnavailableError, WorkerPool
 from oracles.reference import Expectation
 from oracles.verdict import CallResult, Mismatch, mismatches
+from reports.escaping import one_line
 
 
 @dataclass
@@ -20,6 +21,10 @@ class Verdict:
     limit: Limit | None = None
     results: list[CallResult] = field(default_factory=list)
     replaced: list[str] = field(default_factory=list)  # the functions for which the user's own ran
+
+    @property
+    def hangs(self) -> bool:
+        return any(found.kind == "hang" for found in self.mismatches)
 
     @classmethod
     def of_failure(cls, source: Source, results: list[CallResult]) -> Self:
@@ -37,7 +42,8 @@ def run_calls(pool: WorkerPool, source: Source, target: Target) -> list[CallResu
     results = pool.run(source, target)
     failure = results[-1].failure
     if failure and SELF_CHECK in failure.summary:
-        raise UnavailableError(f"it did not run as asked: {failure.summary.partition(SELF_CHECK)[2].strip()[:80]}")
+        reason = one_line(failure.summary.partition(SELF_CHECK)[2], 300)
+        raise UnavailableError(f"it did not run as asked: {reason}")
     return results
 
 
@@ -56,7 +62,20 @@ def badness(mismatch: Mismatch) -> int:
     return {"exception": 1, "crash": 3, "hang": 3}.get(mismatch.kind, 2)
 
 
+def rivals_of(mismatch: Mismatch, other: Verdict) -> list[Mismatch]:
+    """What `other` got wrong in the same place. A wrong value speaks for one output of one call; an error for its call
+    and those that it kept from running; and a lost worker, which cannot say where it was, for all."""
+
+    def covers(found: Mismatch) -> bool:
+        if {found.kind, mismatch.kind} & {"crash", "hang"}:
+            return True
+        if found.failure:
+            return found.call <= mismatch.call
+        return found.call == mismatch.call and (not (found.name and mismatch.name) or found.name == mismatch.name)
+
+    return list(filter(covers, other.mismatches))
+
+
 def is_worse(mismatch: Mismatch, other: Verdict) -> bool:
-    """Another value that both get wrong does not excuse it. What cannot run the case is no better."""
-    rivals = [found for found in other.mismatches if not (found.name and mismatch.name) or found.name == mismatch.name]
-    return not other.limit and all(badness(found) < badness(mismatch) for found in rivals)
+    """What cannot run the case is no better."""
+    return not other.limit and all(badness(found) < badness(mismatch) for found in rivals_of(mismatch, other))

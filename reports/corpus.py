@@ -11,6 +11,7 @@ from pydantic import Field, JsonValue
 
 from oracles.errors import InputError
 from oracles.stored_file import parse_versioned, write_text
+from reports.escaping import one_line
 from reports.finding import Record, TargetName
 
 CORPUS_FORMAT = 1
@@ -102,7 +103,7 @@ class Corpus:
                 faults.append(str(error))
         if faults:
             others = f", and {len(faults) - 1} more" if faults[1:] else ""
-            self.notes.append(f"a damaged entry was skipped{others}: {faults[0][:400]}")
+            self.notes.append(f"a damaged entry was skipped{others}: {one_line(faults[0], 400)}")
 
     def load(self, folder: Path) -> None:
         """A run that was killed, or is of an earlier release, has none."""

@@ -10,7 +10,7 @@ from typing import get_args
 from oracles.errors import InputError
 from oracles.stored_file import naming_the_file
 from reports.corpus import Corpus
-from reports.finding import Change, Finding, FindingFiles
+from reports.finding import STATUSES, Change, Finding, FindingFiles
 from reports.folder import (
     check_run_folder,
     clear_run_folder,
@@ -26,7 +26,7 @@ from reports.folder import (
 from reports.history import History
 from reports.observation import OBSERVATIONS, whole_lines
 from reports.publish import conclude
-from reports.run import Run
+from reports.run import FailOn, Run
 from reports.sameness import joined_ids
 from reports.shards import Source, disagreements, is_missing_shard, missing_shards, refuse_other_builds, split_repeats
 from reports.status import assign_statuses, is_lost_target, restate
@@ -91,6 +91,10 @@ def _has_folder(finding: Finding, source: Source) -> bool:
     return (finding_folder(source.folder, finding.id) / "finding.json").exists()
 
 
+def _urgency(finding: Finding) -> tuple[bool, int]:
+    return finding.change != "regressed", STATUSES.index(finding.status)
+
+
 def _join_findings(run: Run, sources: Sequence[Source], repeats: Sequence[Source]) -> list[tuple[FindingFiles, Run]]:
     """Fill `run.findings`. Returns their files, each with the run that it comes from."""
     copies: defaultdict[str, list[tuple[Finding, Source]]] = defaultdict(list)
@@ -100,10 +104,12 @@ def _join_findings(run: Run, sources: Sequence[Source], repeats: Sequence[Source
             # A shard that did not get to an unsettled finding has only carried it along.
             if finding.id not in run.taken_up or finding.origin != "history":
                 copies[joined[finding.id]].append((finding, source))
-    # A repeat adds to no count, but a bug that only it met is still a bug.
+    # A repeat adds to no count, but a bug that only it met, or saw fail, is still a bug.
     for source in repeats:
         for finding in source.run.findings:
-            copies.setdefault(joined[finding.id], [(finding, source)])
+            counted = copies[joined[finding.id]]
+            if all(_urgency(finding) < _urgency(other) for other, _ in counted):
+                counted.append((finding, source))
     finding_files = []
     for finding_id, found in copies.items():
         # One shard may have seen as unchanged what another, with another case, saw change.
@@ -143,7 +149,7 @@ def _write(out: Path, run: Run, finding_files: Sequence[tuple[FindingFiles, Run]
             file.writelines(whole_lines(source.folder))
 
 
-def merge_runs(paths: Sequence[Path], out: Path, history: Path | None) -> Run:
+def merge_runs(paths: Sequence[Path], out: Path, history: Path | None, fail_on: FailOn = "new") -> Run:
     """Every input is read before `out` is made, so a bad one leaves nothing behind."""
     if not paths:
         raise InputError("name at least one run to merge")
@@ -153,6 +159,7 @@ def merge_runs(paths: Sequence[Path], out: Path, history: Path | None) -> Run:
     sources, repeats = split_repeats([Source(run_folder(path), load_run(path)) for path in paths])
     refuse_other_builds([*sources, *repeats])
     run = _joined_run(sources, repeats)
+    run.fail_on = fail_on
     finding_files = _join_findings(run, sources, repeats)
     corpus = Corpus()
     for source in (*sources, *repeats):

@@ -13,7 +13,7 @@ from oracles.errors import InputError
 from oracles.stored_file import naming_the_file, parse_versioned
 from reports.finding import Description, Outcome, Record, Seconds, TargetName
 
-OBSERVATION_FORMAT = 1
+OBSERVATION_FORMAT = 2
 OBSERVATIONS = "observations.jsonl"
 
 How = Literal[
@@ -56,6 +56,7 @@ class Observation(Record):
     detail: str = ""  # why it did not run, or a switch's workaround
     complete: bool = False  # of a reduction: no edit is left that keeps the failure
     differs: bool | None = False  # of a comparison: the first build is worse, on every try. None: too flaky to tell
+    lone_failures: tuple[NonNegativeInt, NonNegativeInt] = (0, 0)  # in its further tries: of the first build, the other
     reference_suspect: bool = False
 
 

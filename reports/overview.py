@@ -37,7 +37,7 @@ TIME_COLUMNS = ("exploring", "triage")
 
 def failing_statuses(run: Run) -> tuple[Status, ...]:
     """Those that give the exit status 1."""
-    return FAILS_ON["new"]
+    return FAILS_ON["new" if run.builds else run.fail_on]
 
 
 def _cut_short(run: Run) -> str:

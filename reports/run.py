@@ -54,7 +54,7 @@ class TargetRun(Record):
     # Every key that the target could reach is present, so 0 means that it never ran.
     coverage: dict[str, int] = {}
     refused: dict[str, int] = {}  # unsupported programs, by the "operation:NAME" that met the limit
-    replaced: dict[str, int] = {}  # programs in which the user's own function gave a result, by the one it replaces
+    replaced: dict[str, int] = {}  # programs with no empty tensor that the user's function took, by the one it replaces
     skipped: dict[str, int] = {}  # programs that were left out for resembling a finding, by its id
     ways: dict[str, WayRun] = {}  # a screened program is in none of the other figures, unless it was followed
     # The time of the jobs, each of which keeps one core busy.
@@ -118,6 +118,7 @@ class Run(Record):
     # "running" in a file that is no longer being written: the process was killed, or the disk was full.
     state: Literal["running", "finished", "interrupted"] = "running"
     signal: NonNegativeInt = 0  # the number of the one that interrupted it
+    fail_on: FailOn = "new"
     tool_version: str = ""
     dependencies: dict[str, str] = {}  # the versions on which a seed's programs depend
     command: list[str] = []
@@ -158,12 +159,12 @@ class Run(Record):
         """Mismatches that may be a regression or an old bug, and that more time would have settled."""
         return [finding for finding in self.findings if finding.status == "unsettled" and finding.recurred]
 
-    def exit_status(self, fail_on: FailOn = "new") -> int:
+    def exit_status(self, fail_on: FailOn | None = None) -> int:
         """A run that was cut short is never green. `fuzz` then still tells of what it had found."""
-        verdict = self._verdict(fail_on)
+        verdict = self._verdict(fail_on or self.fail_on)
         if self.signal and (self.builds or not verdict):
             return 128 + self.signal
-        return 3 if self.state == "interrupted" and not verdict else verdict
+        return 3 if self.state != "finished" and not verdict else verdict
 
     def _verdict(self, fail_on: FailOn) -> int:
         if self.problems:

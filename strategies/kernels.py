@@ -25,7 +25,7 @@ _SIZES = {
 }
 _DTYPES: dict[DType, int] = {
     "float32": 40, "float16": 16, "bfloat16": 14, "float64": 8, "int32": 7, "int64": 5,
-    "complex64": 3, "int8": 2, "uint8": 2, "int16": 1, "bool": 2,
+    "complex64": 3, "int8": 2, "uint8": 2, "int16": 1, "bool": 2, "complex128": 1,
 }  # fmt: skip
 _VIEWS = {"transpose": 2, "slice": 3, "broadcast": 1}
 _CONTEXTS = {"plain": 68, "any": 14, "vmap": 7, "derivative": 11}

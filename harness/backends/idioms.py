@@ -74,6 +74,10 @@ def infix(site: Site, fn: str) -> str:
     return f"({f' {OPERATORS[fn]} '.join(inline_scalars(site.args))})"
 
 
+def adds_booleans(site: Site) -> bool:
+    return isinstance(site.op, Write) and site.op.combine == "add" and site.result.dtype == "bool"
+
+
 def drops(op: Op) -> bool:
     return isinstance(op, Indexed) and op.bounds == "drop"
 

@@ -10,6 +10,8 @@ from reports.run import Run
 # With fewer of the programs than this, a target that finds nothing has said little.
 _LEAST_SUPPORTED = 0.01
 _ENOUGH_TO_TELL = 50
+# The search learns what a user's function declines, so it has then not yet found what the function takes.
+_FEW_RESULTS, _FEW_OF_THE_DRAWN = 20, 0.02
 
 
 def require_own_code(probes: Mapping[Target, Probe]) -> None:
@@ -52,11 +54,24 @@ def thin_verdicts(run: Run) -> Iterator[str]:
             yield f"{name} supports only {target.programs:,} of {drawn:,} programs; choose others with --family"
 
 
+def too_little(name: str, results: int, without_verdict: int) -> str:
+    """Why so many results of the user's function say nothing, if they do not."""
+    if not results:
+        return (
+            f"{name} gave no result on tensors that are not empty: it declined every such program, or none reached it"
+        )
+    if results < _FEW_RESULTS and results < _FEW_OF_THE_DRAWN * without_verdict:
+        return f"{name} gave a result in only {results} of {results + without_verdict:,} programs"
+    return ""
+
+
 def unreached(selection: Selection, run: Run) -> Iterator[str]:
-    """Each of the user's functions must have given a result, and on some target of each `--target`."""
+    """Each of the user's functions must have given enough results, and some on a target of each `--target`."""
+    unsupported = sum(target.unsupported for target in run.targets.values())
     for function, name in run.own.replace.items():
-        if not any(target.replaced.get(function) for target in run.targets.values()):
-            yield f"{name} gave no result: it declined every program, or none reached it"
+        results = sum(target.replaced.get(function, 0) for target in run.targets.values())
+        if reason := too_little(name, results, unsupported):
+            yield reason
     for pattern, group in selection.groups.items():
         if not any(run.targets[str(target)].programs for target in group if str(target) in run.targets):
             yield f"--target {pattern}: your function gave no result there"

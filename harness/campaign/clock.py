@@ -4,7 +4,8 @@ import math
 import time
 
 _TRIAGE_SHARE = 0.3
-_OVERTIME = 1.07  # triage may go on to this multiple of --time
+_OVERTIME = 1.03  # triage may go on to this multiple of --time
+_START_UP_SHARE = 0.05  # start-up counts towards --time as far as this, so a long run ends when it was asked to
 # When the exit status depends on an experiment, the run waits this much longer for it.
 _VERDICT_SECONDS = 180.0
 
@@ -12,12 +13,16 @@ _VERDICT_SECONDS = 180.0
 class Clock:
     def __init__(self, seconds: float | None) -> None:
         self.seconds = math.inf if seconds is None else seconds
-        self.opened = time.monotonic()
+        self.launched = self.opened = time.monotonic()
         self.started: float | None = None  # once start-up and the required replays are over
         self.exploring = self.triaging = 0.0  # job seconds
 
+    def open(self) -> None:
+        """The targets have been probed, and the run's record begins."""
+        self.opened = time.monotonic()
+
     def start(self) -> None:
-        self.started = time.monotonic()
+        self.started = max(self.launched, time.monotonic() - _START_UP_SHARE * self.seconds)
 
     def age(self) -> float:
         return time.monotonic() - self.opened

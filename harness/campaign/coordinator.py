@@ -1,5 +1,6 @@
 """Decide what each job does next, and take in the result: replays first, then exploration and triage side by side."""
 
+import math
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
@@ -16,34 +17,41 @@ from harness.campaign.jobs.job import Outcome, Work
 from harness.campaign.plan import Plan
 from harness.campaign.record import Recorder
 from harness.campaign.replay import Replays
-from harness.experiments.rerun import Replay
+from harness.campaign.shares import Shares
+from harness.experiments.rerun import Isolate, Replay
 from harness.experiments.verify import Verify
 from harness.own.verdict import UNTRACEABLE
 from harness.targets import all_targets
 from reports.corpus import Corpus
 from reports.finding import STATUSES
-from reports.run import TargetRun
 
 _TURN_SECONDS = 2.0
+_LONGEST_TURN_SECONDS = 20.0  # the rest of a batch that takes longer is dropped
 _REPLAY_PART = 0.5  # of --time
 _MOST_WAITING = 40  # with more mismatches than this, triage comes first whatever time it has had
 _SPARE_SHARE = 0.1  # known findings are confirmed and cross-checked only while triage has had less than this
 _OLD_BUILD_SHARE = 0.15  # of the exploration of a comparison, to find what was fixed
+_LEAST_EXPERIMENT_SECONDS = 20.0  # with less left of a target's share, none is started
+_HANG_TIMEOUTS = 1.5  # for the whole timeout, and the shorter tries before it
 _MAX_ERRORS = 20  # of our own, on one target
 _MAX_BARREN_TURNS = 20
 _MAX_UNTRACEABLE = 8  # programs, before a compiler is taken not to accept the user's function
 
 
 class Coordinator:
-    def __init__(self, plan: Plan, dispatcher: Dispatcher, record: Recorder, replays: Replays, corpus: Corpus) -> None:
+    def __init__(
+        self, plan: Plan, dispatcher: Dispatcher, record: Recorder, replays: Replays, corpus: Corpus, clock: Clock
+    ) -> None:
         self.plan, self.dispatcher, self.record, self.replays = plan, dispatcher, record, replays
-        self.run, self.triage, self.clock = record.run, record.triage, Clock(plan.seconds)
+        self.run, self.triage, self.clock = record.run, record.triage, clock
         self.targets = [target for target, probe in dispatcher.probes.items() if probe.report.status == "ran"]
         self.witnesses = tuple(
             t for t in all_targets() if t in plan.selection.targets or (plan.cross_check and t.device == "cpu")
         )
         self.schedule, self.totals = Schedule(self.targets, plan.shard, plan.seconds, plan.methods()), Totals(self.run)
         self.feedback = Feedback(plan, self.run, corpus, self.schedule)
+        self.shares = Shares(self.run, tuple(self.targets), clock.seconds)
+        self._postponed: set[tuple[object, ...]] = set()  # experiments too long to be made while the search goes on
         self._experiments: dict[Job, tuple[object, ...]] = {}  # the key of the one that each is doing
         self._lost_replays: set[tuple[str, Target]] = set()
         self._errors: Counter[Target] = Counter()
@@ -70,9 +78,25 @@ class Coordinator:
         return not self._is_overdue()
 
     def _seconds_for(self, job: Job, task: Work) -> float:
-        if job not in self._experiments:
-            return self.clock.left(1.02)
-        return self.clock.left_for_triage(not isinstance(task, Verify) and not self.record.has_failed())
+        clock, decides = self.clock, not isinstance(task, Verify) and not self.record.has_failed()
+        if job not in self._experiments:  # a case that is cut off may be the one that fails the run
+            return clock.left_for_triage(for_the_verdict=True) if decides else clock.left(1.02)
+        if self._explorable():
+            return min(clock.left_for_triage(), self.shares.longest_experiment(), self._share_left(task.target))
+        if not decides:
+            return min(clock.left_for_triage(), self._share_left(task.target))
+        hang = isinstance(task, Isolate) and task.is_of_a_hang
+        timeout = _HANG_TIMEOUTS * self.plan.workers.timeout(task.target) if hang else 0.0
+        return max(clock.left_for_triage(for_the_verdict=True), timeout)
+
+    def _share_left(self, target: Target) -> float:
+        return self.shares.left_for(target, len(self.dispatcher.jobs.current()))
+
+    def _affords(self, key: tuple[object, ...], target: Target) -> bool:
+        searching = bool(self._explorable())
+        if not searching and not self.record.has_failed() and key[0] != "verify":
+            return True
+        return self._share_left(target) > _LEAST_EXPERIMENT_SECONDS and not (searching and key in self._postponed)
 
     def _still_served(self, target: Target) -> bool:
         served = self.dispatcher.serves(target)
@@ -116,7 +140,7 @@ class Coordinator:
             return task
         if not explorable:
             return None
-        target, cap = self.schedule.next_target(explorable), self.plan.programs
+        target, cap = self.schedule.next_target(self.shares.within(explorable)), self.plan.programs
         return self._turn(target, None if cap is None else cap - self.run.targets[str(target)].programs)
 
     def _triage_is_due(self) -> bool:
@@ -134,7 +158,8 @@ class Coordinator:
         turn = Turn(target, plan.seed, plan.families, self.schedule.take(target, way), nuisances, seconds, room, focus)
         parents = self.feedback.parents(target) if way.origin == "mutated" else ()
         learns = "mutation" in plan.methods() and not old
-        return replace(turn, old=old, way=way, parents=parents, yields=self.feedback.yields(target), learns=learns)
+        turn = replace(turn, old=old, way=way, parents=parents, yields=self.feedback.yields(target), learns=learns)
+        return replace(turn, longest=min(self.clock.left(), _LONGEST_TURN_SECONDS) if plan.seconds else math.inf)
 
     def _begin(self, job: Job, key: tuple[object, ...]) -> None:
         self.triage.started(key)
@@ -144,7 +169,8 @@ class Coordinator:
         if self.clock.left_for_triage() <= 0 and not self._waits_for_the_verdict():
             return None
         devices = {target[:2] for target in able}  # an experiment may need a mode that was not selected
-        step = next((step for step in self.triage.steps(self.clock.age()) if step.task.target[:2] in devices), None)
+        steps = (step for step in self.triage.steps(self.clock.age()) if step.task.target[:2] in devices)
+        step = next((step for step in steps if self._affords(step.key, step.task.target)), None)
         if step:
             self._begin(job, step.key)
         return step.task if step else None
@@ -167,7 +193,12 @@ class Coordinator:
             else:
                 due = self.plan.seconds is None or clock.triage_is_within() or clock.progress() > 0.8
             sample, key = self.triage.samples[shown.id], ("verify", shown.id)
-            if (due or spare) and sample.target in able and self.triage.may_start(key):
+            if (
+                (due or spare)
+                and sample.target in able
+                and self.triage.may_start(key)
+                and self._affords(key, sample.target)
+            ):
                 self._begin(job, key)
                 bare, careful = (self.record.folders.reproducer(shown, bare) for bare in (True, False))
                 return Verify(sample, bare, careful, self.witnesses, tuple(self.targets))
@@ -175,32 +206,31 @@ class Coordinator:
 
     def _is_overdue(self) -> bool:
         """Past its time, and nothing that is still running can change its exit status."""
-        if self.plan.seconds is None or self.clock.left_for_triage() > -max(0.02 * self.plan.seconds, 1.0):
+        if self.plan.seconds is None or self.clock.left_for_triage() > -max(0.01 * self.plan.seconds, 1.0):
             return False
         self.record.refresh()
-        return not self.dispatcher.checking() and not self._waits_for_the_verdict()
+        deciding = bool(self._experiments) and self.record.verdict_is_open()  # each has a deadline of its own
+        return not (self.dispatcher.checking() or deciding or self._waits_for_the_verdict())
 
     def _take(self, job: Job, task: Work, outcome: Outcome | None) -> None:
         key = self._experiments.pop(job, None)
         if key:
-            self.triage.ended(key)
+            postponed = outcome is not None and outcome.out_of_time and key not in self._postponed
+            self.triage.ended(key, postponed)
+            self._postponed.update([key] * postponed)
         seconds = outcome.seconds if outcome and self.clock.started is not None else 0.0
         if isinstance(task, Turn):
             self._take_turn(task, outcome, seconds)
         elif key:
             self.clock.triaging += seconds
-            if record := self._charged_for(task.target):
-                record.triage_seconds = round(record.triage_seconds + seconds, 3)
+            payer, record = self.shares.record(task.target)
+            record.triage_seconds = round(record.triage_seconds + seconds, 3)
+            self.schedule.charge(payer, seconds)
         elif isinstance(task, Replay) and outcome is None:
             self._replay_again(task)
         if outcome:
             self._note_trouble(job, task.target, outcome)
             self.record.add(outcome.samples, self.clock.age(), task.old)
-
-    def _charged_for(self, target: Target) -> TargetRun | None:
-        """A mode that was not selected runs only on behalf of one that was."""
-        beside = (self.run.targets[str(other)] for other in self.targets if other[:2] == target[:2])
-        return self.run.targets.get(str(target)) or next(beside, None)
 
     def _replay_again(self, task: Replay) -> None:
         """Its job was lost. It gets one more, and no third in case it is what kills them."""

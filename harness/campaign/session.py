@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
 
-from harness.backends import backends
 from harness.campaign.availability import (
     missing_targets,
     partial_support,
@@ -17,6 +16,7 @@ from harness.campaign.availability import (
     thin_verdicts,
     unreached,
 )
+from harness.campaign.clock import Clock
 from harness.campaign.coordinator import Coordinator
 from harness.campaign.explore.coverage import reachable_keys
 from harness.campaign.explore.sketches import parent_of
@@ -28,6 +28,7 @@ from harness.signals import on_stop_signals
 from harness.targets import parse_target, this_machine
 from oracles.errors import InputError
 from reports.corpus import Corpus
+from reports.escaping import one_line
 from reports.folder import create_run_folder
 from reports.history import History
 from reports.past import Past
@@ -59,6 +60,7 @@ def _opened_run(plan: Plan, dispatcher: Dispatcher) -> Run:
         dependencies={name: version(name) for name in ("hypothesis", "numpy", "ml_dtypes")},
         command=["tensorparity", *sys.argv[1:]],
         shard=plan.shard,
+        fail_on=plan.fail_on,
         builds=dict(plan.builds),
         own=plan.workers.own.names(),
         machine=this_machine(),
@@ -67,7 +69,7 @@ def _opened_run(plan: Plan, dispatcher: Dispatcher) -> Run:
     for target, probe in dispatcher.probes.items():
         record = run.targets[str(target)] = probe.report.model_copy(deep=True)
         if record.status == "ran":
-            record.coverage = dict.fromkeys(reachable_keys(backends()[target.framework], target.sharded), 0)
+            record.coverage = dict.fromkeys(reachable_keys(target, plan.focus.get(target.framework, ())), 0)
     return run
 
 
@@ -88,7 +90,8 @@ def _close(record: Recorder, dispatcher: Dispatcher, replays: Replays, signal: i
     run, plan, observations = record.run, record.plan, record.triage.observations
     run.state, run.signal = "interrupted" if signal else "finished", signal
     if losses := dispatcher.losses:
-        run.notes.append(f"{len(losses)} jobs were lost, and others took their tasks: {losses[0][:300]}")
+        run.notes.append(f"{len(losses)} jobs were lost, and others took their tasks: {one_line(losses[0], 300)}")
+    run.problems += record.triage.grouping.problems
     run.notes += [*record.triage.grouping.notes, *replays.notes(run, observations.made("own-case"))]
     if plan.programs != 0 and not signal:
         run.problems += unreached(plan.selection, run) if run.own.replace else thin_verdicts(run)
@@ -104,11 +107,13 @@ def _close(record: Recorder, dispatcher: Dispatcher, replays: Replays, signal: i
 def run_campaign(plan: Plan, jobs: Jobs, history: History | None, watch: Watcher) -> Run:
     # A signal is only noted, so that it never cuts a write short.
     signals: list[int] = []
+    clock = Clock(plan.seconds)
     with on_stop_signals(signals.append), contextlib.closing(jobs):
         dispatcher = Dispatcher(jobs, plan.selection.targets)
         dispatcher.probe_all(lambda: bool(signals))
         require_own_code(dispatcher.probes)
         run = _opened_run(plan, dispatcher)
+        clock.open()
         if history:
             history.refuse_other_functions(run)
         past = history.before(run) if history else Past()
@@ -125,7 +130,7 @@ def run_campaign(plan: Plan, jobs: Jobs, history: History | None, watch: Watcher
         create_run_folder(plan.out)
         with _as_a_problem(run):
             record.save()
-            _drive(Coordinator(plan, dispatcher, record, replays, corpus), signals, watch)
+            _drive(Coordinator(plan, dispatcher, record, replays, corpus, clock), signals, watch)
         with _as_a_problem(run):
             record.refresh()
             record.save()

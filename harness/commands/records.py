@@ -24,7 +24,7 @@ def report(
     """Write a run's reports again."""
     loaded, folder = load_run(run), run_folder(run)
     publish(folder, loaded, load_run(baseline) if baseline else None)
-    options.console().print(closing_summary(loaded, folder))
+    options.console().print(closing_summary(loaded, folder), crop=False)
 
 
 def merge(
@@ -34,9 +34,9 @@ def merge(
     fail_on: Annotated[FailOn, typer.Option(help="`open` also fails on ongoing findings.")] = "new",
 ) -> None:
     """Join runs into one, with each finding once."""
-    merged = merge_runs(runs, out, history)
-    options.console().print(closing_summary(merged, out))
-    raise typer.Exit(merged.exit_status(fail_on))
+    merged = merge_runs(runs, out, history, fail_on)
+    options.console().print(closing_summary(merged, out), crop=False)
+    raise typer.Exit(merged.exit_status())
 
 
 def known_add(

@@ -32,7 +32,7 @@ from harness.worker.pool import UnavailableError, WorkerPool
 from oracles.listing import listing
 from reports.escaping import one_line, printable
 from reports.finding import Cell
-from reports.folder import SavedFinding
+from reports.folder import SavedFinding, load_run
 from reports.terminal import difference_table, matrix_table
 
 _FLAKY_ATTEMPTS = 10
@@ -126,8 +126,11 @@ def replay(
     own, console = parse_own(replace or (), setup or ()), options.console()
     cases = [saved for path in paths for saved in load_saved(path)]
     if not cases:
-        console.print("NOT CHECKED: the run has no findings to replay", style="yellow")
-        raise typer.Exit(3)
+        if any(load_run(path).exit_status() for path in paths):
+            console.print("NOT CHECKED: the run has no findings, but it cannot be trusted", style="yellow")
+            raise typer.Exit(3)
+        console.print("the run has no findings to replay")
+        return
     for saved in cases:
         saved.require(own)
     selection = keeping_every_target(target or (), narrowed_to_replacements(select_targets(target or ()), own))

@@ -3,10 +3,15 @@
 from harness.backends.backend import Switch
 from harness.backends.site import Target
 from harness.check import check_case
-from harness.judge import is_worse
+from harness.judge import Verdict, is_worse, rivals_of
 from harness.worker.pool import WorkerPool
 from oracles.case import Case
 from oracles.verdict import Mismatch
+
+
+def is_a_change(pool: WorkerPool, mismatch: Mismatch, other: Verdict) -> bool:
+    """For a mismatch on `pool`. Any worse symptom is a regression, but nothing is fixed while it still fails."""
+    return is_worse(mismatch, other) and not (pool.is_old and rivals_of(mismatch, other))
 
 
 def own_mismatches(pool: WorkerPool, case: Case, target: Target, switch: Switch | None = None) -> list[Mismatch]:
@@ -15,4 +20,4 @@ def own_mismatches(pool: WorkerPool, case: Case, target: Target, switch: Switch 
     if not (found and pool.other):
         return found
     other = check_case(pool.other, case, target, switch)
-    return [mismatch for mismatch in found if is_worse(mismatch, other)]
+    return [mismatch for mismatch in found if is_a_change(pool, mismatch, other)]

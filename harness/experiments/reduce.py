@@ -1,6 +1,7 @@
 """Reduce a failing case on a target: in the cheapest way that shows its bug, and without sliding into another."""
 
 import contextlib
+import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -27,8 +28,6 @@ from oracles.dtypes import Array
 from oracles.verdict import Mismatch, symptom, wrong_elements
 from reports.sameness import Cause
 
-# Of the timeout, for a candidate. An edit may lead into a hang, and one that is wanted must then hang for all of it.
-_PATIENCE = 0.1
 _LOST_WORKER_FACTOR = 2  # every step of such a reduction waits for a new worker
 
 
@@ -104,7 +103,7 @@ def reduce_case(
     """`causes` are the bugs that are already known or found, into which it must not slide."""
     failing, complete = _Failing(pool, start, switch, causes), False
     reducer, kind = Reducer(start.case, failing, seconds), start.mismatch.kind
-    with pool.within(_PATIENCE * pool.options.timeout(start.target)), contextlib.suppress(OutOfTimeError):
+    with pool.within(pool.patience(start.target)), contextlib.suppress(OutOfTimeError):
         # One that moves about by itself cannot be followed by its stack.
         failing.any_crash = kind == "crash" and not failing(start.case)
         reducer.run(CUTS)
@@ -170,6 +169,11 @@ class Reduce(Experiment):
             yield self.target, cheaper
 
     def run(self, pool: WorkerPool) -> Iterator[Sample]:
+        # A hang has had the whole timeout, and the reproducer of what is left of it gets that again.
+        with pool.within(pool.patience(self.target) if self.is_of_a_hang else math.inf):
+            yield from self._reduced(pool)
+
+    def _reduced(self, pool: WorkerPool) -> Iterator[Sample]:
         case, met = self.subject.case, self.subject.mismatch
         assert met
         fields = {"of": self.subject.observation.id, "label": self.switch}

@@ -10,6 +10,7 @@ from harness.experiments.builds import own_mismatches
 from harness.experiments.sample import Sample, cut_to, sample_of, sample_of_verdict, separate_mismatches
 from harness.experiments.signature import symptom_of
 from harness.judge import Verdict
+from harness.slowness import TOO_SLOW
 from harness.worker.pool import WorkerPool
 from oracles.case import Case
 from reports.observation import How
@@ -44,9 +45,9 @@ class Replay:
         if self.how == "known-issue":
             return
         # Its finding tells of the first mismatch. A crash on a later call is another, and so is whatever else two
-        # builds could differ in.
+        # builds could differ in. A user's case may be long, and a known bug in one output must not hide the next.
         for other in separate_mismatches(self.case, verdict)[1:]:
-            if other.failure or pool.other:
+            if other.failure or pool.other or self.how == "own-case":
                 yield sample_of("by-product", self.case, self.target, other)
         if pool.other and not verdict.mismatches and not verdict.limit:
             there = check_case(pool.other, self.case, self.target)
@@ -65,18 +66,42 @@ class Experiment:
     def old(self) -> bool:
         return self.subject.observation.old
 
+    @property
+    def is_of_a_hang(self) -> bool:
+        return self.subject.mismatch is not None and self.subject.mismatch.kind == "hang"
+
 
 @dataclass(frozen=True)
 class Isolate(Experiment):
     """Find the least that still fails in the same way: a cut of the case, the case, or the pack that it ran in."""
 
+    def _hang(self, pool: WorkerPool) -> Iterator[Sample]:
+        """The only experiment that waits the whole timeout, and only for what is again late, and not for its size."""
+        case, of = self.subject.case, self.subject.observation.id
+        with pool.within(pool.patience(self.target)):
+            verdict = check_case(pool, case, self.target)
+        late = verdict.hangs
+        if late and pool.patience(self.target) < pool.options.timeout(self.target):
+            verdict = check_case(pool, case, self.target)
+        if verdict.hangs:
+            yield sample_of("isolated", case, self.target, verdict.mismatches[-1], of=of)
+            return
+        yield sample_of_verdict(
+            "isolated", case, self.target, Verdict(limit=TOO_SLOW if late else verdict.limit), of=of
+        )
+        for found in separate_mismatches(case, verdict):
+            yield sample_of("by-product", case, self.target, found)
+
     def run(self, pool: WorkerPool) -> Iterator[Sample]:
         first, wanted = self.subject.observation, self.subject.mismatch
         assert wanted
+        if self.is_of_a_hang:
+            yield from self._hang(pool)
+            return
         cases = filter(None, (cut_to(self.subject.case, wanted), self.subject.case, self.subject.pack))
         starts = {case.digest: case for case in cases}
-        rounds, other = 1 if wanted.kind == "hang" else _ROUNDS, None
-        for tried in range(1, rounds + 1):
+        other = None
+        for tried in range(1, _ROUNDS + 1):
             for case in starts.values():
                 for found in own_mismatches(pool, case, self.target):
                     # Corrupted memory need not crash in the same place twice.
@@ -85,7 +110,7 @@ class Isolate(Experiment):
                         return
                     if case is not self.subject.pack:
                         other = other or (case, found)
-        yield sample_of("isolated", self.subject.case, self.target, None, of=first.id, tried=rounds)
+        yield sample_of("isolated", self.subject.case, self.target, None, of=first.id, tried=_ROUNDS)
         if other and first.how != "by-product":
             yield sample_of("by-product", other[0], self.target, other[1])
 
@@ -100,7 +125,8 @@ class TrySwitches(Experiment):
         switches = backends()[self.target.framework].switches(self.target, case.settings)
         for name in self.names:
             for tried in range(1, passes + 1):  # noqa: B007
-                verdict = check_case(pool, case, self.target, switches[name])
+                with pool.within(pool.patience(self.target)):
+                    verdict = check_case(pool, case, self.target, switches[name])
                 if verdict.limit or verdict.mismatches:
                     break
             fields = {"of": self.subject.observation.id, "label": name, "detail": switches[name].workaround}

@@ -133,10 +133,15 @@ class Verify(Experiment):
 
     def _confirmation(self, pool: WorkerPool, mismatch: Mismatch) -> Sample:
         of = self.subject.observation.id
-        if self.bare != self.careful and run_reproducer(pool, self.bare, self.target, mismatch):
+        tries = 1 if self.is_of_a_hang else _FLAKY_TRIES  # each may take the whole timeout
+        if (
+            self.bare != self.careful
+            and not self.is_of_a_hang
+            and run_reproducer(pool, self.bare, self.target, mismatch)
+        ):
             return sample_of("confirmed", self.subject.case, self.target, mismatch, of=of, label="bare")
         tried, failed = 0, 0
-        while tried < _FLAKY_TRIES and not failed == tried > 0:
+        while tried < tries and not failed == tried > 0:
             failed += run_reproducer(pool, self.careful, self.target, mismatch)
             tried += 1
         fields = {"of": of, "tried": tried, "failed": failed}
@@ -153,15 +158,19 @@ class Verify(Experiment):
         verdicts = {}
         # The dearest last, so that a deadline costs the fewest cells.
         for target in sorted(self.witnesses, key=lambda t: backends()[t.framework].paces[t.mode].reduce_seconds):
-            if mismatch.kind == "hang" and self.target in simpler_modes(target):  # each would take minutes
+            if mismatch.kind == "hang" and self.target in simpler_modes(target):
                 yield self._not_run(target, f"it hangs in {self.target.mode} mode already")
                 continue
             try:
-                verdict = verdicts[target] = check_unprobed(pool, case, target)
+                with pool.within(pool.patience(target)):
+                    verdict = verdicts[target] = check_unprobed(pool, case, target)
             except UnavailableError as error:
                 yield self._not_run(target, str(error))
                 continue
-            yield sample_of_verdict("cross-checked", case, target, verdict, of=of)
+            if verdict.hangs and not self.is_of_a_hang:
+                yield self._not_run(target, f"it gave no answer in {pool.patience(target):.0f} seconds")
+            else:
+                yield sample_of_verdict("cross-checked", case, target, verdict, of=of)
             for found in verdict.mismatches[:1] if target in self.selected else ():
                 if target.framework != self.target.framework or symptom(found.kind) != symptom(mismatch.kind):
                     yield sample_of("by-product", case, target, found)

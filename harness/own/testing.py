@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.backends.site import Target
+from harness.campaign.availability import too_little
 from harness.campaign.explore.counts import Counts
+from harness.campaign.explore.coverage import reachable_keys
 from harness.campaign.explore.explorer import Explorer
 from harness.campaign.explore.focus import Focus
 from harness.campaign.explore.turn import Turn
@@ -29,6 +31,7 @@ class Tested(NamedTuple):
 
     programs: int
     declined: dict[str, int]  # programs without a verdict, by reason
+    unreached: list[str]  # the dtypes and layouts on which it gave no result
 
 
 def importable(function: Callable[..., object] | str, role: str) -> Imported:
@@ -60,6 +63,7 @@ def explore_until_wrong(pool: WorkerPool, target: Target, foci: Sequence[Focus],
     """Raises AssertionError at the first mismatch."""
     __tracebackhide__ = True
     explorer, checked, declined, barren = Explorer(pool, target), 0, Counter[str](), 0
+    results, unreached = 0, [key for key in reachable_keys(target, foci) if key.startswith(("dtype:", "layout:"))]
     for number in itertools.count():
         counts, met = Counts(), list[Sample]()
         explorer.explore(
@@ -68,10 +72,11 @@ def explore_until_wrong(pool: WorkerPool, target: Target, foci: Sequence[Focus],
         if met:
             raise AssertionError(_report(pool, met[0]))
         checked, barren = checked + len(counts.programs), 0 if counts.programs else barren + 1
-        declined += counts.limits
+        declined, results = declined + counts.limits, results + counts.replaced.total()
+        unreached = [key for key in unreached if not counts.coverage[key]]
         if checked >= programs or barren > _BARREN_BATCHES:
             break
-    if not checked:
+    if reason := too_little("the function", results, declined.total()):
         commonest = max(declined, key=declined.__getitem__, default="no program calls it")
-        raise UnavailableError(f"{target}: the function gave no result ({commonest})")
-    return Tested(checked, dict(declined))
+        raise UnavailableError(f"{target}: {reason} ({commonest})")
+    return Tested(checked, dict(declined), [key.partition(":")[2] for key in unreached])

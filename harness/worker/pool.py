@@ -23,9 +23,12 @@ from harness.worker.process import Worker, WorkerLostError
 from harness.worker.serve import pack, unpack
 from oracles.case import Call, Case, Settings, View
 from oracles.verdict import CallResult, Failure, Tensor
+from reports.escaping import one_line
 
 _START_SECONDS = 300.0
 _TRIM_SECONDS = 300.0
+_PATIENCE = 0.1  # of the timeout
+_LEAST_PATIENCE_SECONDS = 6.0
 # A worker that has grown by this much since its import is replaced. JAX keeps about 2.5 MB for each new shape.
 _GROWTH_BYTES = 350 * 2**20
 _GROWTH_BYTES_OF_TWO_BUILDS = 200 * 2**20  # a comparison has twice the workers
@@ -131,7 +134,9 @@ class WorkerPool:
         self._first_starts: dict[_Key, float] = {}  # seconds
         self.deadline = math.inf  # on the monotonic clock
         self.other: WorkerPool | None = None  # in a comparison, the workers of the other build
+        self.is_old = False
         self._most_seconds = math.inf  # for one case, where it is not to have the whole timeout
+        self._slowest: dict[Target, float] = {}  # of the cases that had the whole timeout, and finished
         self._scratch = tempfile.TemporaryDirectory(
             prefix="tensorparity-", dir=self.options.scratch, ignore_cleanup_errors=True
         )
@@ -165,10 +170,16 @@ class WorkerPool:
             raise OutOfTimeError
         return min(left, self._most_seconds, self.options.timeout(target))
 
+    def patience(self, target: Target) -> float:
+        """How long a case is waited for where another will do as well. It grows if the target is seen to need more."""
+        timeout = self.options.timeout(target)
+        needed = min(2 * self._slowest.get(target, 0.0), timeout / 3)
+        return min(timeout, max(_PATIENCE * timeout, _LEAST_PATIENCE_SECONDS, needed))
+
     @contextlib.contextmanager
     def within(self, seconds: float) -> Iterator[None]:
         """Meanwhile a case that takes longer is stopped, as one that hangs is."""
-        before, self._most_seconds = self._most_seconds, seconds
+        before, self._most_seconds = self._most_seconds, min(seconds, self._most_seconds)
         try:
             yield
         finally:
@@ -219,7 +230,7 @@ class WorkerPool:
                 )
             optional = target.device == "gpu" or backend.paces[target.mode].beside
             kind = AbsentError if facts["imports"] and optional else UnavailableError
-            raise kind(message.strip().partition("\n")[0][:300] or name)
+            raise kind(one_line(message.strip().partition("\n")[0], 300) or name)
         return _Running(worker, facts, 0 if target.device == "gpu" else worker.resident_bytes())
 
     def facts(self, target: Target) -> dict[str, str]:
@@ -247,7 +258,7 @@ class WorkerPool:
             place = (
                 f" (in {error['origin']})" if error["origin"] and "__init__.py:import_" not in error["origin"] else ""
             )
-            raise OwnCodeError(f"{reply['named']}: {error['name']}: {error['message'].strip()[:600]}{place}")
+            raise OwnCodeError(f"{reply['named']}: {error['name']}: {one_line(error['message'], 600)}{place}")
         running.has_own_code = True
 
     def release(self, target: Target) -> Version:
@@ -260,7 +271,7 @@ class WorkerPool:
         self.time_for(target)
         key, running = self._worker(target, source.environment)
         late = _late(target, source.environment)
-        if (source.own_process and running.used) or running.late not in ({}, late):
+        if (source.own_process and (running.used or running.has_own_code)) or running.late not in ({}, late):
             self._replace(key)
             key, running = self._worker(target, source.environment)
         self.load_own_code(target, source.environment)
@@ -289,6 +300,8 @@ class WorkerPool:
                 self.time_for(target)  # cut short by the deadline, it was none
             return [CallResult(failure=replies)]
         self.framework_seconds += seconds
+        if self._most_seconds == math.inf:
+            self._slowest[target] = max(time.monotonic() - began, self._slowest.get(target, 0.0))
         if time.monotonic() - self._trimmed > _TRIM_SECONDS:
             self._trimmed = time.monotonic()
             trim_compiler_cache()

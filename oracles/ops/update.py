@@ -16,7 +16,7 @@ from oracles.tensor_type import TensorType, broadcasts_to
 
 Combine = Literal["set", "add", "mul", "min", "max"]
 COMBINE_DTYPES: dict[Combine, tuple[DType, ...]] = {
-    "set": DTYPES, "add": NUMBERS, "mul": NUMBERS, "min": ORDERED, "max": ORDERED,
+    "set": DTYPES, "add": DTYPES, "mul": NUMBERS, "min": ORDERED, "max": ORDERED,
 }  # fmt: skip
 
 
@@ -99,4 +99,6 @@ class Segment(Op):
     def result(self, args: Types) -> TensorType:
         data, ids = args
         require(ids.dtype in INTEGERS and ids.rank == 1 and ids.shape == data.shape[:1], "needs one integer id a row")
-        return TensorType(common_dtype((data,), COMBINE_DTYPES[self.combine]), (self.count, *data.shape[1:]))
+        return TensorType(
+            common_dtype((data,), ORDERED if self.combine in ("min", "max") else NUMBERS), (self.count, *data.shape[1:])
+        )

@@ -1,6 +1,7 @@
 """Whole campaigns: their record, their shards, and their end by signal or by a lost worker."""
 
 import contextlib
+import functools
 import signal
 import subprocess
 import time
@@ -40,7 +41,10 @@ def saved_findings(folder):
 
 @contextlib.contextmanager
 def running(*arguments):
-    with subprocess.Popen([*COMMAND, "fuzz", *ON_TORCH, *map(str, arguments)], stdout=subprocess.DEVNULL) as process:
+    command = [*COMMAND, "fuzz", *ON_TORCH, *map(str, arguments)]
+    # Under nohup, the command would inherit a SIGHUP that is ignored.
+    hear_hangups = functools.partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, preexec_fn=hear_hangups) as process:
         try:
             yield process
         finally:
@@ -52,7 +56,7 @@ def test_a_run_counts_its_programs_and_writes_every_report(tmp_path):
     run = read_run(tmp_path)
     target = run["targets"]["torch:cpu:eager"]
     assert done.returncode == int(any(finding["status"] == "new" for finding in run["findings"]))
-    assert (run["format"], run["seed"], run["state"], run["problems"]) == (2, 5, "finished", [])
+    assert (run["format"], run["seed"], run["state"], run["problems"]) == (3, 5, "finished", [])
     assert target["programs"] == 60 < target["executions"]
     assert target["coverage"]["family:matmul"] > 50
     assert target["coverage"]["family:vmap"] == 0
@@ -123,7 +127,7 @@ def test_a_signal_leaves_a_readable_run_and_no_process(monkeypatch, tmp_path, nu
         wait_for(lambda: saved_findings(out))
         family = psutil.Process(process.pid).children(recursive=True)
         process.send_signal(number)
-        process.wait()
+        process.wait(PATIENCE)
 
     def lives(member):
         with contextlib.suppress(psutil.NoSuchProcess):
@@ -131,7 +135,7 @@ def test_a_signal_leaves_a_readable_run_and_no_process(monkeypatch, tmp_path, nu
 
     wait_for(lambda: not any(map(lives, family)))
     run = load_run(out)
-    assert run.state == state
+    assert (run.state, run.signal) == (state, number if state == "interrupted" else 0)
     assert run.findings
     assert tensorparity("report", out).returncode == 0
     assert run.findings[0].id in (out / "report.html").read_text()

@@ -2,29 +2,40 @@
 
 import json
 import shutil
+import signal
+import subprocess
 import sys
+import time
 from xml.etree import ElementTree
 
 import pytest
 
 from harness.builds import parse_builds
+from harness.campaign.triage.comparison import group_comparison
+from harness.campaign.triage.trails import Observations
+from harness.experiments.sample import sample_of
 from harness.judge import Verdict, is_worse
 from oracles.case_file import save_case
 from oracles.errors import InputError
-from oracles.verdict import Mismatch
+from oracles.verdict import Failure, Mismatch
 from reports.history import History
 from reports.merge import merge_runs
 from reports.overview import bisect_command
+from reports.past import Past
 from reports.run import Builds, TargetRun
+from reports.status import assign_statuses
 from tests.api.planted_faults import python_that_cannot_start
-from tests.harness.shorthand import case_of, faulty_torch, read_run, step, tensorparity
+from tests.harness.shorthand import COMMAND, TORCH, case_of, faulty_torch, read_run, step, tensorparity
 from tests.reports.sample_runs import JIT, finding, ran, run_with, saved
 
 QUICK = ("--target", "torch:cpu:eager", "--no-cross-check", "--jobs", 1, "--seed", 5)
 BOTH = "import os\ndef refuse(*_):\n    raise ValueError('no')\ntorch.neg = torch.Tensor.__neg__ = lambda x: x + 0\n"
-OLD = BOTH + "torch.abs = lambda x: x * 5\ntorch.sin = refuse\ntorch.square = lambda x: x + 7"
+OLD = BOTH + (
+    "torch.abs = lambda x: x * 5\ntorch.sin = refuse\n"
+    "torch.square = torch.flip = torch.Tensor.flip = lambda x, *_: x + 7"
+)
 NEW = BOTH + (
-    "torch.sin = torch.cos\ntorch.square = lambda x: os.abort()\n"
+    "torch.flip = torch.Tensor.flip = refuse\ntorch.sin = torch.cos\ntorch.square = lambda x: os.abort()\n"
     "real = torch.gather\ntorch.gather = lambda x, dim, i, **out: real(x, dim, i, **out) + (dim < 0)"
 )
 
@@ -42,8 +53,8 @@ def build(folder, patch):
 def compared(tmp_path_factory):
     folder = tmp_path_factory.mktemp("compared")
     (folder / "cases").mkdir()
-    for name in ("neg", "abs", "sin", "square"):
-        steps = [step("unary", "y", "x", fn=name)]
+    for name in ("neg", "abs", "sin", "square", "flip"):
+        steps = [step("flip", "y", "x") if name == "flip" else step("unary", "y", "x", fn=name)]
         save_case(case_of({"x": "float32[2]"}, steps, ["y"], {"x": [1, -2]}), folder / "cases" / f"{name}.json")
     builds = ("--old", build(folder / "old", OLD), "--new", build(folder / "new", NEW))
     options = ("--programs", 0, "--cases", folder / "cases", "--history", folder / "history", "--no-shipped-known")
@@ -57,7 +68,9 @@ def changes(folder):
 def test_a_worse_symptom_is_a_regression_and_a_shared_bug_is_none(compared):
     folder, _, done = compared
     assert done.returncode == 1, done.stdout + done.stderr
-    assert changes(folder / "run") == {"sin": "regressed", "square": "regressed", "abs": "fixed", "neg": "unchanged"}
+    changed = {"sin": "regressed", "square": "regressed", "abs": "fixed"}
+    # The old build gets `flip` wrong and the new one raises, which is no fix.
+    assert changes(folder / "run") == changed | {"neg": "unchanged", "flip": "unchanged"}
 
 
 def test_an_unchanged_mismatch_costs_one_run(compared):
@@ -105,6 +118,66 @@ def test_a_build_with_all_its_known_bugs_is_green_against_itself(tmp_path):
     assert "torch-scatter-reduce-prod-jvp" in changes(tmp_path)
 
 
+def in_index_add(statement):
+    return (
+        "import random\n"
+        "def planted(real):\n"
+        "    def index_add(x, *given, **named):\n"
+        "        out = real(x, *given, **named)\n"
+        f"        {statement}\n"
+        "        return out\n"
+        "    return index_add\n"
+        "torch.index_add, torch.Tensor.index_add = planted(torch.index_add), planted(torch.Tensor.index_add)\n"
+        "chance = random.Random(1).random"
+    )
+
+
+def test_a_short_comparison_reaches_a_rare_dtype(tmp_path):
+    new = build(tmp_path, in_index_add("assert x.dtype != torch.float16"))
+    options = ("--op", "index_add", "--programs", 80, "--no-shipped-known", "--out", tmp_path / "run")
+    done = tensorparity("compare", "--old", f"torch={sys.executable}", "--new", new, *QUICK, *options)
+    assert done.returncode == 1, done.stdout + done.stderr
+    assert "half precision" in done.stdout
+
+
+def test_a_failure_in_one_call_of_a_hundred_adds_up_across_cases(tmp_path):
+    new = build(tmp_path, in_index_add("out = out + 1 if chance() < 0.01 else out"))
+    options = ("--op", "index_add", "--dtype", "float32", "--programs", 120, "--no-shipped-known")
+    done = tensorparity(
+        "compare", "--old", f"torch={sys.executable}", "--new", new, *QUICK, *options, "--out", tmp_path
+    )
+    assert done.returncode == 1, done.stdout + done.stderr
+    assert [name.split("-")[1] for name, change in changes(tmp_path).items() if change == "regressed"] == ["flaky"]
+
+
+@pytest.mark.parametrize(
+    ("tallies", "status"),
+    [([(2, 0)] * 6, 1), ([(2, 0)] * 3, 3), ([(1, 0), (0, 0)], 0), ([(2, 0)] * 6 + [(0, 1)] * 9, 0)],
+)
+def test_rare_failures_count_only_against_those_of_the_old_build(tallies, status):
+    case, samples = case_of({"x": "float32[2]"}, [step("flip", "y", "x")], ["y"], {"x": [1, 2]}), []
+    for tally in tallies:
+        met = sample_of("explored", case, TORCH, Mismatch("exception", 0, "", failure=Failure("exception", "E: no")))
+        answer = {"of": met.observation.id, "old": True, "tried": 50, "differs": False if tally[1] else None}
+        samples += [met, sample_of("compared", case, TORCH, None, lone_failures=tally, **answer)]
+    grouping = group_comparison(Observations(each.observation for each in samples), [], {}, {str(TORCH): "2"})
+    run = comparison("1", *(group.finding for group in grouping.groups))
+    assign_statuses(run, Past())
+    assert run.exit_status() == status
+
+
+def test_a_comparison_that_is_ended_by_a_signal_is_not_green(tmp_path):
+    command = [*COMMAND, "compare", "--old", f"torch={sys.executable}", *map(str, QUICK), "--out", tmp_path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        while process.poll() is None and not (tmp_path / "run.json").exists():
+            time.sleep(0.1)
+        process.terminate()
+        printed = process.communicate(timeout=300)[0]
+    assert process.returncode == 128 + signal.SIGTERM
+    assert "cut short" in printed
+    assert ElementTree.parse(tmp_path / "junit.xml").find(".//error") is not None
+
+
 def test_a_build_that_does_not_start_is_never_a_pass(tmp_path):
     broken = python_that_cannot_start(tmp_path / "python")
     done = tensorparity("compare", "--old", f"torch={broken}", *QUICK, "--out", tmp_path / "run")
@@ -123,12 +196,17 @@ def test_a_build_that_does_not_start_is_never_a_pass(tmp_path):
         ("exception", ["value y"], False),
         ("crash", ["value y", "exception"], True),
         ("hang", ["crash"], False),
+        ("value y 1", ["value y 0"], True),
+        ("value y 0", ["crash - 2"], False),
+        ("exception - 0", ["exception - 1"], True),
+        ("exception - 1", ["exception - 0"], False),
     ],
 )
 def test_what_counts_as_worse(mine, theirs, worse):
     def mismatch(text):
-        kind, _, name = text.partition(" ")
-        return Mismatch(kind, 0, "", name or None)
+        kind, name, call = (*text.split(), "0", "0")[:3]
+        failure = Failure(kind, "") if kind in ("exception", "crash", "hang") else None
+        return Mismatch(kind, int(call), "", None if failure else name, failure=failure)
 
     assert is_worse(mismatch(mine), Verdict(list(map(mismatch, theirs)))) == worse
 

@@ -9,8 +9,10 @@ from benchmarks.faults.lookalikes import REGRESSIONS
 from harness.backends import backends
 from harness.backends.backend import Switch
 from harness.campaign.triage.one_case import findings_of
+from harness.campaign.triage.trails import Observations
 from harness.check import check_case
 from harness.experiments import reduce
+from harness.experiments.rerun import Replay
 from harness.experiments.sample import sample_of
 from harness.experiments.verify import Verify, run_reproducer
 from harness.targets import parse_target
@@ -152,6 +154,40 @@ def test_a_crash_is_known_only_by_the_signal_and_stack_of_the_entrys_own(faulty)
 def test_only_the_same_crash_confirms_one(faulty, script, confirms):
     abort = Mismatch("crash", 0, "", failure=Failure("crash", "killed by SIGABRT"))
     assert run_reproducer(faulty, script, TORCH, abort) == confirms
+
+
+def test_a_known_bug_in_one_output_of_a_users_case_does_not_hide_the_next(faulty):
+    steps = [step("gather", "a", "x", "i", axis=-1), step("copy", "c", "x"), step("gather", "b", "c", "i", axis=-2)]
+    case = case_of({"x": "float32[2,2]", "i": "int64[2,2]"}, steps, ["a", "b"], {"x": SQUARE["a"], "i": [[0, 1]] * 2})
+    seen = [each.observation for each in Replay("own-case", "mine", case, TORCH).run(faulty)]
+    assert [(each.how, each.seen.difference.name) for each in seen] == [("own-case", "a"), ("by-product", "b")]
+
+
+def test_a_switch_that_crashes_is_neither_a_cure_nor_none():
+    case, wrong = one_step("copy"), Mismatch("exception", 0, "", failure=Failure("exception", "ValueError: no"))
+    crash = Mismatch("crash", 0, "", failure=Failure("crash", "killed by SIGABRT"))
+    first = sample_of("explored", case, TORCH, wrong).observation
+    outcomes = {"cures": None, "crashes": crash, "changes nothing": wrong}
+    tried = [sample_of("switched", case, TORCH, seen, of=first.id, label=name) for name, seen in outcomes.items()]
+    observations = Observations([first, *(each.observation for each in tried)])
+    assert (observations.form(first).cured_by, observations.not_cures(first)) == ({"cures"}, ["changes nothing"])
+
+
+def test_a_reduction_that_ran_out_of_time_is_taken_up_again(faulty, monkeypatch):
+    budgets = iter([0.0])
+    monkeypatch.setattr(reduce.Reduce, "_seconds", lambda *_: next(budgets, 60.0))
+    triage = triaged(faulty, met(faulty, inside_more(PROD_JVP), EAGER))
+    reductions = [each.complete for each in triage.observations.by_id.values() if each.how == "reduced"]
+    assert (reductions, verdicts(triage)) == ([False, True], [("value", PROD_JVP)])
+
+
+def test_a_listed_case_shows_its_workaround_and_counts_as_reduced(pool):
+    name = "jax-shifted-self-update"
+    listed = list(Replay("listed-case", name, SHIPPED_CASES[name], parse_target(JIT)).run(pool))
+    (finding,) = run_of(triaged(pool, listed)).findings
+    assert (finding.known.id, finding.reduced) == (name, True)
+    assert all(finding.cures.values())
+    assert finding.cures.keys() == set(next(known.issue.cures for known in KNOWN if known.issue.id == name)) != set()
 
 
 def test_a_hang_is_not_waited_for_again_in_each_compiled_mode(pool):

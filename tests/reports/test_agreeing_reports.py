@@ -7,7 +7,9 @@ from xml.etree import ElementTree
 import pytest
 
 from reports.finding import STATUSES, Evidence
+from reports.folder import load_run
 from reports.junit import junit
+from reports.merge import merge_runs
 from reports.overview import headline
 from reports.run import Builds, TargetRun
 from tests.reports.sample_runs import (
@@ -22,6 +24,7 @@ from tests.reports.sample_runs import (
     listed_as,
     ran,
     run_with,
+    saved,
     texts_of,
 )
 
@@ -43,7 +46,7 @@ def lacking(texts, phrase, names=OF_THE_RUN):
 def every_state():
     kinds = [(status, 1) for status in STATUSES] + [("unsettled", 0)]
     mixes = [mix for size in range(3) for mix in itertools.combinations(kinds, size)]
-    for mix, ending, comparing in itertools.product(mixes, ENDINGS, (False, True)):
+    for mix, ending, comparing, fail_on in itertools.product(mixes, ENDINGS, (False, True), ("new", "open")):
         findings = [
             finding(
                 f"{status}-{reproduced}",
@@ -53,13 +56,14 @@ def every_state():
             )
             for status, reproduced in mix
         ]
-        yield run_with(*findings, builds={"jax": Builds(old="a", new="b")} if comparing else {}, **ending)
+        builds = {"jax": Builds(old="a", new="b")} if comparing else {}
+        yield run_with(*findings, builds=builds, fail_on=fail_on, **ending)
 
 
 def test_the_headline_and_junit_agree_with_the_exit_status():
     seen = set()
     for run in every_state():
-        status = "killed" if run.state == "running" else run.exit_status()
+        status = run.exit_status()
         root, words = ElementTree.fromstring(junit(run)), headline(run)
         failures, errors = int(root.get("failures")), int(root.get("errors"))
         seen.add(status)
@@ -69,7 +73,7 @@ def test_the_headline_and_junit_agree_with_the_exit_status():
         assert ("cut short" in words) == (run.state != "finished")
         assert failures == sum(map(int, re.findall(r"(\d+) (?:\w+ finding|regression)", words))), words
         assert failures or status != 1
-    assert seen == {0, 1, 3, 143, "killed"}
+    assert seen == {0, 1, 3, 143}
 
 
 @pytest.mark.parametrize("make", [run_with, comparison])
@@ -78,6 +82,14 @@ def test_no_report_of_an_interrupted_run_is_green(tmp_path, make):
     assert not lacking(texts, "This run was cut short", texts)
     assert not lacking(texts, "interrupted by SIGTERM after 0:00:42 of 0:10:00", texts)
     assert not [text for text in texts.values() if re.search("No regressions|No finding|Nothing", text)]
+
+
+def test_a_merge_that_fails_on_open_findings_says_so_in_its_reports_and_again_later(tmp_path):
+    run = run_with(finding(status="ongoing", by_target={JIT: Evidence(status="ongoing", before="open")}))
+    merge_runs([saved(tmp_path / "shard", run)], tmp_path / "merged", None, "open")
+    stored = load_run(tmp_path / "merged")
+    assert (stored.exit_status(), headline(stored)) == (1, "1 ongoing finding")
+    assert ElementTree.parse(tmp_path / "merged" / "junit.xml").getroot().get("failures") == "1"
 
 
 def test_a_regression_has_its_workaround_and_its_known_issue(tmp_path):

@@ -61,6 +61,12 @@ def test_a_repeated_shard_counts_once_but_loses_no_finding(merge):
     assert not run.problems
 
 
+def test_a_failure_that_only_a_repeat_saw_is_not_outvoted(merge):
+    passed = finding(origin="history", hits=0, status="fixed", by_target={JIT: Evidence(status="fixed", tried=1)})
+    run = merge(shard(1, passed), shard(1, finding(), state="interrupted"), shard(2))
+    assert (statuses(run), run.exit_status()) == ({"take-1": "new"}, 1)
+
+
 def test_the_same_shard_on_other_targets_is_no_repeat(merge):
     run = merge(shard(1, count=1), shard(1, count=1, targets={GPU: ran()}))
     assert (list(run.targets), run.notes) == ([JIT, GPU], [])

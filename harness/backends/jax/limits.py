@@ -1,6 +1,7 @@
 """What JAX does not support, or defines differently from the reference."""
 
 from harness.backends.backend import Limit
+from harness.backends.idioms import adds_booleans
 from harness.backends.site import Site
 from oracles.ops.misuse import Misuse
 from oracles.ops.update import PutWindow, Segment, Write
@@ -22,6 +23,12 @@ def _differentiates_product_with_duplicates(site: Site) -> bool:
 
 
 LIMITS = (
+    Limit(
+        "sum-of-booleans",
+        "a scatter-add does not take bool",
+        "jax.numpy.ndarray.at: add raises TypeError for it",
+        adds_booleans,
+    ),
     Limit(
         "product-derivative",
         "a scatter-multiply has a derivative for its updates only with unique_indices=True",

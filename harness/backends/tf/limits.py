@@ -1,7 +1,7 @@
 """What TensorFlow does not support, or defines differently from the reference."""
 
 from harness.backends.backend import Limit
-from harness.backends.idioms import drops
+from harness.backends.idioms import adds_booleans, drops
 from harness.backends.site import Site
 from oracles.dtypes import FLOATS
 from oracles.ops.addressing import Addressed, Keyed
@@ -45,6 +45,12 @@ def _loops_inside_a_loop(site: Site) -> bool:
 
 
 LIMITS = (
+    Limit(
+        "sum-of-booleans",
+        "a scatter-add does not take bool",
+        "tf.tensor_scatter_nd_add: it has no kernel for it outside XLA",
+        adds_booleans,
+    ),
     Limit(
         "xla-nested-fallback",
         "a scatter under nested vectorized_map can become a list of lists, for which XLA has no kernel",

@@ -13,11 +13,14 @@ from harness.backends.emit import Chooser, Source, data_facts, emit
 from harness.backends.site import Target
 from harness.campaign.explore import coverage
 from harness.campaign.explore.counts import Counts
+from harness.campaign.explore.declines import Declines, facts_of_batch, facts_of_program, facts_of_source
 from harness.campaign.explore.focus import Focus, FocusedSpelling
 from harness.campaign.explore.identity import sequence_digest, spelled_digest, structure_digest
+from harness.campaign.explore.opening import MOST_DRAFTS, Opening, aimed
 from harness.campaign.explore.packs import Judged, Member, WaitingPacks, run_pack
 from harness.campaign.explore.screening import Screening
 from harness.campaign.explore.selection import ProgramPicker, SpellingPicker
+from harness.campaign.explore.sizes import SizeBudget
 from harness.campaign.explore.skipping import Nuisance, Skipping
 from harness.campaign.explore.supply import supply
 from harness.campaign.explore.turn import Turn
@@ -26,6 +29,7 @@ from harness.check import missing_from_release
 from harness.experiments.sample import Sample, as_far_as, sample_of, separate_mismatches
 from harness.judge import Verdict
 from harness.own.verdict import NOT_CALLED
+from harness.slowness import TOO_SLOW, work_of
 from harness.worker.pool import OutOfTimeError, WorkerPool
 from oracles.case import Case
 from oracles.traits import case_traits, step_traits
@@ -42,6 +46,7 @@ _UNPACKED_SHARE = 0.03
 _SLOW_CODE_SHARE = 0.1
 _LIKELY_TO_SPOIL = 2  # programs that one is expected to make run again, past which it runs alone
 _PLAIN_DATA_SETS = 3  # without NaN and infinity, there are only as many styles of data
+_OPENING_PROGRAMS = 4  # of each dtype and layout, where a run is about one function and programs are cheap
 _SCREENED_KEEP = 0.7
 _SCREENED_DATA_SETS = 3  # a graph pass does not look at the data
 
@@ -53,6 +58,7 @@ class Shared:
     signals: set[str] = field(default_factory=set)
     skipping: Skipping = field(default_factory=Skipping)
     screening: Screening | None = None
+    sizes: SizeBudget = field(default_factory=SizeBudget)
 
 
 class Explorer:
@@ -79,49 +85,86 @@ class Explorer:
         self.rng, self.counts = Random(), Counts()
         self.mismatches: list[Sample] = []
         self.nuisances: Sequence[Nuisance] = ()
+        self.way, self.declines = way, Declines()
+        self.hosts = {host for each in pool.options.own.replacements_in(target.framework) for host in each.hosts}
+        self.opening: Opening | None = None  # once the first turn has told of the focus
 
     def explore(self, turn: Turn, counts: Counts, mismatches: list[Sample]) -> None:
         """Fills `counts` and `mismatches` as it goes, so that an error loses nothing of either."""
         self.counts, self.mismatches, self.nuisances = counts, mismatches, turn.nuisances
         self.watch = (Switch("", watch),) if turn.learns and (watch := self.backend.watch(self.target)) else ()
         self.weighs = bool(turn.yields)
-        until, counts.remaining = time.monotonic() + turn.seconds, list(turn.batches)
+        began, counts.remaining = time.monotonic(), list(turn.batches)
+        if not self.opening:
+            keys = coverage.reachable_keys(self.target, turn.focus) if self.way == DRAWN else ()
+            self.opening = Opening(keys, _OPENING_PROGRAMS if turn.focus and not self.target.compiled else 1)
         with contextlib.suppress(OutOfTimeError):
-            while counts.remaining and time.monotonic() < until and not mismatches and self._room(turn) > 0:
-                self._run_batch(turn, counts.remaining.pop(0))
+            while counts.remaining and not mismatches and self._room(turn) > 0:
+                if (now := time.monotonic()) >= began + turn.seconds:
+                    break
+                self._run_batch(turn, counts.remaining.pop(0), self.opening, began + turn.longest)
+                self.shared.sizes.earn(time.monotonic() - now)
 
     def _room(self, turn: Turn) -> int:
         return 10**9 if turn.programs is None else turn.programs - len(self.counts.programs)
 
-    def _run_batch(self, turn: Turn, number: int) -> None:
-        self.rng = self.spellings.rng = Random(f"spellings {turn.seed} {number}")
-        drafts, self.spellings.inherited = supply(turn, number, self.pool.options.own)
-        distinct = {structure_digest(draft.program): draft for draft in drafts}
-        quick = self.rng.random() < self.pace.quick
-        mesh = choose_mesh(Choices(Random(f"mesh {turn.seed} {number}").randrange))
-        for structure, draft in distinct.items():
+    def _kind(self, case: Case) -> frozenset[str]:
+        """Each of the user's functions has its own speed."""
+        return frozenset(step.op for step in case.program.operations() if step.op in self.hosts)
+
+    def _drafts(self, turn: Turn, number: int) -> Iterator[tuple[int, Draft]]:
+        """Those of a batch that are worth the target's time, with their digests."""
+        drafts, self.spellings.inherited = supply(
+            turn, number, self.pool.options.own, lambda offer: self.declines.wants(facts_of_batch(offer), self.rng)
+        )
+        for structure, draft in {structure_digest(draft.program): draft for draft in drafts}.items():
+            if not self.declines.wants(
+                facts_of_program(draft.blank, self.hosts), self.rng, facts_of_batch(draft.features)
+            ):
+                continue
             wanted = all(focus.can_be_met(draft.with_zeros(), self.target) for focus in turn.focus)
             if not wanted or (draft.features.misuse and self.screening) or not self.programs.keeps(draft):
                 continue
+            if self.screening or self.shared.sizes.affords(self._kind(draft.blank), work_of(draft.blank)):
+                yield structure, draft
+            else:
+                self._count_limit(TOO_SLOW)
+
+    def _run_batch(self, turn: Turn, number: int, opening: Opening, until: float) -> None:
+        self.rng = self.spellings.rng = Random(f"spellings {turn.seed} {number}")
+        aim, ran = opening.next_aim(), 0
+        aiming, quick = aimed(turn, aim), self.rng.random() < self.pace.quick
+        mesh = choose_mesh(Choices(Random(f"mesh {turn.seed} {number}").randrange))
+        for structure, draft in self._drafts(aiming, number):
             if self.target.sharded:
                 draft = sharded(draft, Choices(self.rng.randrange), mesh, self.pace.uneven)
             alone = draft.features.misuse or self.rng.random() < _UNPACKED_SHARE
             packing = self.pace.pack > 1 and not alone
-            for member in self._members(structure, draft, quick and packing, turn.focus):
-                case = member.source.case
-                spoils = self.skipping.chance_of_failing(member.resembles) * self.pace.pack > _LIKELY_TO_SPOIL
-                sort = self.backend.pack_sort(self.target, case) if packing and not spoils else None
-                if sort is not None:
-                    # A change of sizes, strides or steering inputs compiles the whole pack again.
-                    steers = self._holds_steering(draft) and len(case.calls) > HELD_CALLS
-                    self.waiting.add((sort, case.settings, draft.features.later_calls, steers), member)
+            members = self._members(structure, draft, quick and packing, aiming.focus)
+            for member in (each for each in members if not aim or aim in each.keys):
+                ran += 1
+                if (sort := self._pack_sort(member, draft) if packing else None) is not None:
+                    self.waiting.add(sort, member)
+                    opening.note(member.keys)
                 else:
                     self._run([member])
                 if self._room(turn) > 0 and (pack := self.waiting.due(self._room(turn))):
                     self._run(pack)
                 # After a crash the rest of the batch is likely to do the same, and each time costs a worker.
-                if self._room(turn) <= 0 or self._lost_a_worker():
+                if self._room(turn) <= 0 or self._lost_a_worker() or time.monotonic() > until:
                     return
+            if aim and (opening.has_reached(aim) or ran >= MOST_DRAFTS):
+                return
+
+    def _pack_sort(self, member: Member, draft: Draft) -> object:
+        """Equal for programs that can share a pack. None for one that is to run alone."""
+        case = member.source.case
+        spoils = self.skipping.chance_of_failing(member.resembles) * self.pace.pack > _LIKELY_TO_SPOIL
+        if spoils or (sort := self.backend.pack_sort(self.target, case)) is None:
+            return None
+        # A change of sizes, strides or steering inputs compiles the whole pack again.
+        steers = self._holds_steering(draft) and len(case.calls) > HELD_CALLS
+        return sort, case.settings, draft.features.later_calls, steers
 
     def _lost_a_worker(self) -> bool:
         return any(each.mismatch and each.mismatch.kind in ("crash", "hang") for each in self.mismatches)
@@ -187,13 +230,20 @@ class Explorer:
             if (digest := spelled_digest(structure, source)) in digests:
                 continue
             digests.add(digest)
+            facts = facts_of_source(source) if self.hosts else set()
+            if not self.declines.wants(facts, self.rng):
+                continue
+            if self.hosts:
+                facts |= facts_of_batch(draft.features) | facts_of_program(case, self.hosts)
             resembles = self.skipping.resembled(source, self.nuisances)
             if nuisance := self.skipping.reason_to_skip(self.rng, resembles):
                 self.counts.skipped[nuisance.id] += 1
                 if not nuisance.needs_special_values or not (plain := self._with_finite_data(source.case)):
                     continue
                 source, resembles = plain, []
-            yield Member(source, [expected[call] for call in source.case.calls], digest, keys, resembles, draft.sketch)
+            reached = keys | coverage.dtype_keys(case, narrowed[-1].dtypes if narrowed else ())
+            wanted = [expected[call] for call in source.case.calls]
+            yield Member(source, wanted, digest, reached, resembles, draft.sketch, frozenset(facts))
 
     def _count_ingredients(self, case: Case) -> None:
         traits = (traits for _, traits in step_traits(case, with_data=False))
@@ -228,12 +278,19 @@ class Explorer:
             self.counts.following_cpu += time.thread_time() + self.pool.framework_seconds - began
 
     def _check(self, pack: list[Member]) -> None:
+        began, timed = time.monotonic() - self.pool.start_up_seconds(), True
         for outcome in run_pack(self.pool, self.target, pack, self.watch):
             if isinstance(outcome, Judged):
                 self._offer(outcome)
                 self._record(outcome.member, outcome.verdict, outcome.pack)
+                # A refusal is quick, and a failure slow, whatever the size.
+                timed = timed and outcome.verdict.limit in (None, TOO_SLOW) and not outcome.verdict.mismatches
             else:
                 self._keep(*outcome, None)
+        if timed:
+            largest = max((member.source.case for member in pack), key=work_of)
+            seconds = time.monotonic() - self.pool.start_up_seconds() - began
+            self.shared.sizes.note(self._kind(largest), work_of(largest), seconds, len(pack) - 1)
 
     def _offer(self, judged: Judged) -> None:
         """To the corpus. The mutants of a wrong program mostly repeat its bug, so that waits to be found new."""
@@ -245,11 +302,15 @@ class Explorer:
     def _record(self, member: Member, verdict: Verdict, pack: Case | None) -> None:
         counts, case = self.counts, member.source.case
         self.shared.skipping.note(member.resembles, verdict.mismatches)
+        self.declines.note(member.facts, taken=not verdict.limit or verdict.limit is TOO_SLOW)
         if verdict.limit:
             if verdict.limit is not NOT_CALLED:  # such as the form that is out of place, of a function that is not
                 self._count_limit(verdict.limit)
             return
-        counts.replaced.update(verdict.replaced)
+        if self.opening and not pack:
+            self.opening.note(member.keys)
+        if all(type_.size for type_ in case.typing.types.values()):  # any function is right about an empty tensor
+            counts.replaced.update(verdict.replaced)
         operations = case.program.operations()
         counts.programs[member.digest] = len(operations)
         counts.sequences.add(sequence_digest(operations))

@@ -20,6 +20,10 @@ from oracles.program import walk
 _DRAWN = [name for name in OPERATIONS if name not in ("misuse", "shard")]
 
 
+def _dtypes_at(site: Site) -> set[str]:
+    return {site.result.dtype, *(arg.dtype for arg in site.args[:1])}
+
+
 @dataclass(frozen=True)
 class Focus:
     """What one framework's programs must have: a step of one of the `hosts`, at one of the `dtypes`."""
@@ -31,8 +35,7 @@ class Focus:
     replaced: bool = False  # the user's own function stands in for those, and nobody writes one that takes `out=`
 
     def fitting(self, site: Site, options: Sequence[Option]) -> list[Option]:
-        dtypes = {site.result.dtype, *(arg.dtype for arg in site.args[:1])}
-        if (self.dtypes and dtypes.isdisjoint(self.dtypes)) or (self.hosts and site.op.op not in self.hosts):
+        if (self.dtypes and _dtypes_at(site).isdisjoint(self.dtypes)) or (self.hosts and site.op.op not in self.hosts):
             return []
         if not self.hosts or site.op.op in self.whole:
             return list(options)
@@ -70,12 +73,16 @@ class FocusedSpelling:
 
     def __init__(self, focus: Focus, choose: Chooser) -> None:
         self.focus, self.choose = focus, choose
-        self.met = False
+        self.dtypes: set[str] = set()  # of the steps that meet it
+
+    @property
+    def met(self) -> bool:
+        return bool(self.dtypes)
 
     def __call__(self, site: Site, default: Option, others: Options) -> Option:
         options = [default, *others]
         fitting = self.focus.fitting(site, options)
-        self.met = self.met or bool(fitting)
+        self.dtypes |= _dtypes_at(site) if fitting else set()
         first, *rest = fitting or options
         return self.choose(site, first, iter(rest))
 

@@ -28,7 +28,7 @@ def essence(pool: WorkerPool, target: Target, screen: Switch, case: Case, mismat
     if mismatch.kind in ("crash", "hang"):  # each try would cost a worker
         return case
     reducer = Reducer(case, fails, _CUTTING_SECONDS)
-    with contextlib.suppress(OutOfTimeError):
+    with contextlib.suppress(OutOfTimeError), pool.within(pool.patience(target)):
         reducer.run(_CUTS)
     return reducer.case
 

@@ -13,6 +13,7 @@ from harness.backends.backend import Switch, UnsupportedError
 from harness.backends.emit import Source, emit, switched
 from harness.backends.site import Target
 from harness.campaign.explore.coverage import spelling_keys
+from harness.campaign.explore.declines import Fact
 from harness.campaign.explore.skipping import Nuisance
 from harness.campaign.explore.turn import Parent
 from harness.check import check_source
@@ -42,6 +43,7 @@ class Member:
     keys: set[str]  # of the coverage map
     resembles: list[Nuisance]
     sketch: Sketch | None = None
+    facts: frozenset[Fact] = frozenset()  # by which a user's function may decline it
 
     def as_parent(self) -> Parent | None:
         spellings = frozenset(key.removeprefix("spelling:") for key in spelling_keys(self.source))
@@ -106,7 +108,9 @@ def _signals_of(seen: CallResult, member: int) -> frozenset[str]:
 
 
 def run_alone(pool: WorkerPool, target: Target, member: Member, switches: Sequence[Switch] = ()) -> Judged:
-    verdict = check_source(pool, reduce(switched, switches, member.source), target, member.expected)
+    """A hang here is only suspected. Triage waits the whole timeout for it, when the run can afford that."""
+    with pool.within(pool.patience(target)):
+        verdict = check_source(pool, reduce(switched, switches, member.source), target, member.expected)
     return Judged(member, verdict, None, frozenset(signal for seen in verdict.results for _, signal in seen.signals))
 
 
@@ -144,7 +148,7 @@ def run_pack(
             # Once a traceback has named an innocent member, the next would only name its neighbour.
             misled = halve or bool(place and unexplained)
             for outcome in run_pack(pool, target, part, switches, misled):
-                if isinstance(outcome, PackFailure) or outcome.verdict.results[-1].failure:
+                if isinstance(outcome, PackFailure) or any(seen.failure for seen in outcome.verdict.results):
                     unexplained = []
                 yield outcome
     except OutOfTimeError:

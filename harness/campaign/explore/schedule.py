@@ -24,6 +24,10 @@ class _Account:
     def weight(self, everyone: Collection["_Account"]) -> float:
         return self.share * self.recent.against([each.recent for each in everyone])
 
+    def charge(self, seconds: float, everyone: Collection["_Account"]) -> None:
+        self.charged += seconds / self.weight(everyone)
+        self.recent.seconds += seconds
+
     def debt(self, everyone: Collection["_Account"]) -> float:
         return self.charged + 2 * self.running / self.weight(everyone)
 
@@ -82,17 +86,18 @@ class Schedule:
         self, target: Target, seconds: float, remaining: Collection[int], way: Way = DRAWN, triage: float = 0.0
     ) -> None:
         """`triage` is the seconds that its mismatches are likely to take. A way that only repeats old bugs pays."""
-        stream = self._streams[target, way]
+        stream, ways = self._streams[target, way], self._ways[target]
         stream.returned = sorted((*stream.returned, *remaining))
-        for accounts, account in (
-            (self._targets.values(), self._targets[target]),
-            (self._ways[target].values(), self._ways[target][way]),
-        ):
-            account.running -= 1
-            account.charged += (seconds + triage) / account.weight(accounts)
-            account.recent.seconds += seconds + triage
+        self._targets[target].running -= 1
+        ways[way].running -= 1
+        self.charge(target, seconds)
+        ways[way].charge(seconds + triage, ways.values())
         for account in (*self._targets.values(), *(each for ways in self._ways.values() for each in ways.values())):
             account.recent.age(seconds)
+
+    def charge(self, target: Target, seconds: float) -> None:
+        """A target pays for what its triage really took."""
+        self._targets[target].charge(seconds, self._targets.values())
 
     def reward(self, target: Target, way: Way = DRAWN, finds: float = 1.0) -> None:
         self._targets[target].recent.finds += finds

@@ -10,7 +10,7 @@ from harness.backends.emit import emit
 from harness.backends.site import Target
 from harness.campaign.explore.counts import Counts
 from harness.campaign.explore.leads import Leads, essence
-from harness.campaign.explore.packs import SLOW_SECONDS, Judged, Member, run_alone
+from harness.campaign.explore.packs import Judged, Member, run_alone
 from harness.campaign.explore.skipping import Nuisance, Skipping
 from harness.worker.pool import WorkerPool
 from oracles.reference import expectations
@@ -27,8 +27,7 @@ class Screening:
     leads: Leads = field(default_factory=Leads)
 
     def run(self, member: Member, watch: Sequence[Switch], counts: Counts) -> Judged:
-        with self.pool.within(SLOW_SECONDS):
-            judged = run_alone(self.pool, self.target, member, (self.switch, *watch))
+        judged = run_alone(self.pool, self.target, member, (self.switch, *watch))
         if not judged.verdict.limit:
             counts.screened.add(member.digest)
             self.skipping.note(member.resembles, judged.verdict.mismatches)

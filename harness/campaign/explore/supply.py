@@ -1,6 +1,7 @@
 """The programs of one batch: drawn, mutated or enumerated."""
 
 import itertools
+from collections.abc import Callable
 from dataclasses import replace
 from random import Random
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from strategies.mutation import in_other_surroundings, mutant
 from strategies.programs import new_draft
 from strategies.wirings import for_wirings, wired, wiring_at
 
+_OFFERS = 200  # of features for a user's function, which may decline nearly all
 _MUTANTS = 12  # of one parent; more would be near-copies of each other
 
 
@@ -38,15 +40,20 @@ def _suited(features: Features, turn: Turn) -> Features:
     return without(features, left_out) if left_out else features
 
 
-def _features(turn: Turn, number: int, own: OwnCode) -> Features:
+def _features(turn: Turn, number: int, own: OwnCode, wants: Callable[[Features], bool]) -> Features:
     features = _suited(batch_features(turn.seed, number, turn.families, turn.yields), turn)
     for focus in turn.focus:
         if focus.replaced:
             in_place = all(each.in_place for each in own.replacements_in(turn.target.framework))
-            features = for_kernel(_choices("kernel", turn, number), features, focus.hosts, focus.dtypes, in_place)
+            choose = _choices("kernel", turn, number)
+            for _ in range(_OFFERS):
+                offer = for_kernel(choose, features, focus.hosts, focus.dtypes, in_place)
+                if turn.opening or wants(offer):
+                    break
+            features = offer
         else:
             features = replace(focused(features, focus.hosts, focus.dtypes), lengths=Features.lengths)
-    return features
+    return replace(features, layouts=True, misuse=False) if turn.opening else features
 
 
 def _mutants(turn: Turn, number: int, fresh: Features) -> Supply:
@@ -72,12 +79,13 @@ def _wirings(turn: Turn, number: int, features: Features) -> Supply:
     )
 
 
-def supply(turn: Turn, number: int, own: OwnCode) -> Supply:
+def supply(turn: Turn, number: int, own: OwnCode, wants: Callable[[Features], bool]) -> Supply:
+    """`wants` chooses among the batches for a user's function."""
     if turn.way.origin == "enumerated":
-        return _wirings(turn, number, _features(turn, number, own))
+        return _wirings(turn, number, _features(turn, number, own, wants))
     if turn.way != DRAWN:  # each way has programs of its own
         turn = replace(turn, seed=Random(f"{turn.way} {turn.seed}").getrandbits(62))
-    features = _features(turn, number, own)
+    features = _features(turn, number, own, wants)
     return (
         _mutants(turn, number, features) if turn.way.origin == "mutated" else Supply(batch(turn.seed, number, features))
     )

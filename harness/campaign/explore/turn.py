@@ -1,5 +1,6 @@
 """A few seconds of exploration, as a job is asked for them."""
 
+import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -32,3 +33,5 @@ class Turn:
     parents: tuple[Parent, ...] = ()  # of its mutants
     yields: Yields = field(default_factory=dict)
     learns: bool = False  # the compiler is watched, and programs with new signals are brought back
+    longest: float = math.inf  # start no program after this long
+    opening: bool = False  # its batch is for a dtype or a layout that has not been reached

@@ -40,6 +40,7 @@ class Outcome:
     probes: dict[Target, Probe] = field(default_factory=dict)
     unavailable: str = ""  # why the task's target stopped working
     error: str = ""  # a fault of our own
+    out_of_time: bool = False
     seconds: float = 0.0  # without start-up: a framework's modes share its workers, and the first would pay for all
     own_cpu: float = 0.0
     framework_cpu: float = 0.0
@@ -51,6 +52,7 @@ class _State:
         if options.old_pythons:
             self.pools.append(WorkerPool(replace(options, pythons=options.old_pythons)))
             self.pools[0].other, self.pools[1].other = self.pools[1], self.pools[0]
+            self.pools[1].is_old = True
         self.explorers: dict[tuple[Target, bool, Way], Explorer] = {}
         self.shared: defaultdict[tuple[Target, bool], Shared] = defaultdict(Shared)
 
@@ -97,7 +99,7 @@ def perform(key: str, options: WorkerOptions, task: Task, seconds_left: float = 
     try:
         state.do(task, outcome)
     except OutOfTimeError:
-        pass
+        outcome.out_of_time = True
     except UnavailableError as error:
         outcome.unavailable = str(error)
     except Exception:

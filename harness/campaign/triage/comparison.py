@@ -1,6 +1,7 @@
 """Group the observations of a comparison: what regressed, what was fixed, and what both builds get wrong."""
 
 import hashlib
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -8,10 +9,23 @@ from harness.campaign.triage.evidence import Group, Member, group_of
 from harness.campaign.triage.grouping import Grouping, case_id, group_mismatches, passing_replays, taken_up
 from harness.campaign.triage.questions import keeps_its_id
 from harness.campaign.triage.trails import Observations, Trail
+from reports.escaping import one_line
 from reports.finding import Change, Evidence, Finding
 from reports.known import Known
 from reports.observation import Observation
 from reports.reading import framework_of
+
+# The chance that two equally flaky builds give a tally so uneven: below the first it is a change, and below the
+# second it is too likely one for the run to be green.
+_CONVINCING, _SUSPICIOUS = 0.001, 0.02
+
+
+def _digest(content: object) -> str:
+    return hashlib.sha256(ascii(content).encode()).hexdigest()[:8]
+
+
+def flaky_id(target: str, symptom: str) -> str:
+    return f"{framework_of(target)}-flaky-{_digest((target, symptom))}"
 
 
 def _heap(first: Observation, known: Sequence[Known]) -> str:
@@ -24,7 +38,7 @@ def _heap(first: Observation, known: Sequence[Known]) -> str:
         k.issue.id for k in known if k.issue.names(first.target) and any(m.resembles(first.seen) for m in k.issue.match)
     )
     likeness = next(lookalikes, first.seen.symptom)
-    return f"{framework}-unchanged-{hashlib.sha256(ascii(likeness).encode()).hexdigest()[:8]}"
+    return f"{framework}-unchanged-{_digest(likeness)}"
 
 
 def _changed(grouping: Grouping, change: Change, taken: set[str]) -> Iterator[Group]:
@@ -33,12 +47,47 @@ def _changed(grouping: Grouping, change: Change, taken: set[str]) -> Iterator[Gr
         # One that regressed on one target and was fixed on another is a regression.
         if not group.members or finding.id in taken:
             continue
+        if all(member.trail.may_be_slow for member in group.members) and not finding.settled:
+            if change == "regressed":
+                taken.add(finding.id)
+                yield group
+            continue
         finding.change = change
         if change == "fixed":  # it failed on the old build, and evidence is always of the new one
             failed = [name for name, seen in finding.by_target.items() if seen.reproduced] or finding.targets[:1]
             finding.by_target = {name: Evidence(tried=int(name in failed)) for name in finding.by_target}
         taken.add(finding.id)
         yield group
+
+
+def _rare_changes(observations: Observations, versions: Mapping[str, str], grouping: Grouping) -> None:
+    """No one case can show a failure that comes once in a hundred calls. Those of one symptom can, together."""
+    tried: defaultdict[tuple[str, str], list[tuple[Observation, Observation]]] = defaultdict(list)
+    for first in observations.mismatches():
+        if first.seen and (answer := observations.compared(first)) and not answer.differs:
+            tried[first.target, first.seen.symptom].append((first, answer))
+    for (target, symptom), pairs in sorted(tried.items()):
+        rare = [(first, answer) for first, answer in pairs if answer.differs is None]
+        new, old = (
+            sum(answer.lone_failures[first.old != on_old] for first, answer in pairs) for on_old in (False, True)
+        )
+        chance = sum(math.comb(new + old, count) for count in range(old + 1)) / 2 ** (new + old)
+        on_new = [pair for pair in rare if not pair[0].old]
+        if not on_new or chance > _SUSPICIOUS:
+            for first, _ in rare[:1]:
+                message = one_line(first.seen.message, 200) if first.seen else ""
+                grouping.notes.append(
+                    f"{target} failed too seldom to compare the builds: in further tries {new} times on the new one "
+                    f"alone, and {old} on the old: {message}"
+                )
+            continue
+        # The one that fails most often is the likeliest to fail for whoever reads it.
+        shown, answer = min(on_new, key=lambda pair: (-pair[1].lone_failures[0] / max(1, pair[1].tried), pair[0].id))
+        members = [Member(Trail(shown), [shown], settled=chance <= _CONVINCING)]
+        group = group_of(flaky_id(target, symptom), members, None, (), observations, versions)
+        group.finding.hits, group.finding.change = len(on_new), "regressed" if chance <= _CONVINCING else None
+        group.finding.by_target[target] = Evidence(reproduced=1 + answer.lone_failures[0], tried=1 + answer.tried)
+        grouping.groups.append(group)
 
 
 def group_comparison(
@@ -58,7 +107,11 @@ def group_comparison(
         [*_changed(regressed, "regressed", taken), *_changed(fixed, "fixed", taken)],
         regressed.unanswered | fixed.unanswered,
         taken_up(observations, remembered),
+        notes=regressed.notes,
+        problems=regressed.problems,
     )
+    _rare_changes(observations, versions, grouping)
+    taken.update(group.finding.id for group in grouping.groups)
     members: defaultdict[str, list[Member]] = defaultdict(list)
     for first in observations.mismatches():
         answer, alone = answers[first.id], (Trail(first), [first])
@@ -66,9 +119,8 @@ def group_comparison(
             grouping.unanswered[first.id] = case_id(first)
             if not first.old:
                 members[case_id(first)].append(Member(*alone, settled=False))
-        elif answer.differs is None and first.seen:
-            message = first.seen.message[:200]
-            grouping.notes.append(f"{first.target} failed on one build, but too seldom to compare them: {message}")
+        elif answer.differs is None:
+            continue
         elif not answer.differs and keeps_its_id(first, remembered):
             members[first.label] += [] if first.old else [Member(*alone, stored=True)]
         elif not answer.differs:

@@ -7,6 +7,7 @@ from harness.campaign.triage.trails import Observations, Trail
 from harness.experiments.titles import full_title
 from harness.targets import parse_target, target_names
 from oracles.verdict import symptom
+from reports.escaping import one_line
 from reports.finding import Cell, Evidence, Finding, KnownAs, Signature
 from reports.known import Known
 from reports.observation import Observation
@@ -40,7 +41,8 @@ class Group(NamedTuple):
 def cell_of(observation: Observation) -> Cell:
     seen = observation.seen
     return Cell(
-        outcome=observation.outcome, detail=f"{seen.kind}: {seen.message[:200]}" if seen else observation.detail
+        outcome=observation.outcome,
+        detail=f"{seen.kind}: {one_line(seen.message, 200)}" if seen else observation.detail,
     )
 
 
@@ -98,9 +100,13 @@ def _described(name: str, best: Member, shown: Observation, observations: Observ
     finding.origin = "case" if shown.how == "own-case" else "explored"
     if lead.case == shown.case:
         finding.reduced, finding.first_mode = lead.complete, observations.form(lead).first_mode
+    listed = best.known and observations.own_case(best.known, shown.target, shown.old)
+    if best.known and listed and listed.seen and listed.case == shown.case:
+        # The switches were tried on the entry's own case, and a shipped one has been reduced.
+        lead, finding.reduced = listed, finding.reduced or best.known.shipped
     switched = observations.switched(lead)
     finding.cures = {run.label: run.detail for run in observations.made("switched", lead) if switched[run.label]}
-    finding.not_cures = [switch for switch, cured in switched.items() if not cured]
+    finding.not_cures = observations.not_cures(lead)
     confirmations = observations.made("confirmed", shown)
     finding.confirmed = any(each.failed for each in confirmations)
     finding.reproducer_passes = sum(each.tried - each.failed for each in confirmations)

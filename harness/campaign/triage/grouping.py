@@ -18,6 +18,7 @@ from harness.campaign.triage.questions import (
     tests_of_likeness,
 )
 from harness.campaign.triage.trails import Observations, Trail
+from reports.escaping import one_line
 from reports.finding import Description, Finding
 from reports.known import Known
 from reports.observation import Observation
@@ -27,6 +28,7 @@ from reports.sameness import Form, cause_of, form_of, is_main, match_of, plainne
 
 # These say something about a framework only if the case makes them happen again.
 _MACHINE_TROUBLE = ("killed by SIGKILL", "MemoryError", "OSError")
+_TOO_OFTEN = 3
 
 
 @dataclass
@@ -37,6 +39,7 @@ class Grouping:
     taken_up: list[str] = field(default_factory=list)
     known_issues: dict[str, dict[str, OwnCaseOutcome]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
 
     def question(self, first: Observation, remembered: Mapping[str, Finding]) -> Question | Wanted | None:
         causes = self.causes[first.old]
@@ -95,6 +98,22 @@ def _is_machine_trouble(trail: Trail) -> bool:
     return bool(seen and never_again and (seen.kind == "hang" or seen.message.startswith(_MACHINE_TROUBLE)))
 
 
+def _tell_of_machine_trouble(trails: Sequence[Trail], grouping: Grouping) -> None:
+    """Once is the machine. Again and again, it is that or a flaky bug, and either way the run is not clean."""
+    messages = defaultdict(list)
+    for first, isolated, _ in trails:
+        if first.seen and isolated and isolated.tried:  # the others were only slow
+            messages[first.target].append(one_line(first.seen.message, 200))
+    for target, said in sorted(messages.items()):
+        if len(said) < _TOO_OFTEN:
+            grouping.notes += [f"{target} failed once, and not again: {message}" for message in sorted(said)]
+        else:
+            grouping.problems.append(
+                f"{target} failed {len(said)} times, never twice on one case, which is a flaky bug or a machine "
+                f"in trouble: {min(said)}"
+            )
+
+
 def _members(
     trail: Trail, causes: Causes, remembered: Mapping[str, Finding], asking: bool
 ) -> Iterator[tuple[str, Member]]:
@@ -114,7 +133,7 @@ def _members(
         else:
             yield (
                 case_id(branch[0] if place else trail.first),
-                Member(trail, branch, settled=not (found or lookalikes)),
+                Member(trail, branch, settled=not (found or lookalikes or trail.may_be_slow)),
             )
 
 
@@ -158,10 +177,8 @@ def group_mismatches(
     _add_found_causes(trails, causes, remembered)
     grouping = Grouping({old: causes}, taken_up=taken_up(observations, remembered))
     members: defaultdict[str, list[Member]] = defaultdict(list)
-    for trail in trails:
-        if _is_machine_trouble(trail) and trail.first.seen:
-            grouping.notes.append(f"{trail.first.target} failed once, and not again: {trail.first.seen.message[:200]}")
-            continue
+    _tell_of_machine_trouble(list(filter(_is_machine_trouble, trails)), grouping)
+    for trail in itertools.filterfalse(_is_machine_trouble, trails):
         asking = next_question(trail, causes, remembered) is not None
         for name, member in _members(trail, causes, remembered, asking):
             members[name].append(member)

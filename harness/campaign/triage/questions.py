@@ -10,7 +10,7 @@ from reports.observation import Observation
 
 
 class Question(NamedTuple):
-    experiment: Literal["compare", "isolate", "switch", "reduce"]
+    experiment: Literal["compare", "isolate", "switch", "reduce", "resume"]
     subject: Observation
     switches: tuple[str, ...] = ()
 
@@ -91,6 +91,9 @@ def next_question(trail: Trail, causes: Causes, remembered: Mapping[str, Finding
         if not isolated:
             return Question("isolate", first)
         return Question("reduce", isolated) if isolated.seen else None
+    cut_short = isolated and not reductions[0].complete and len(observations.made("reduced", isolated)) == 1
+    if isolated and cut_short and not explained and any(causes.possible(each_bug[0][0], once_reduced=True)):
+        return Question("resume", isolated)  # only a complete reduction can settle it
     for branch in each_bug:
         found = explanation(branch, causes)
         # A new cause is named by all its cures.

@@ -3,12 +3,13 @@
 import time
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from harness.backends import backends
 from harness.backends.site import Target
 from harness.campaign.triage.causes import Wanted
-from harness.campaign.triage.comparison import group_comparison
+from harness.campaign.triage.comparison import flaky_id, group_comparison
 from harness.campaign.triage.grouping import group
 from harness.campaign.triage.questions import Question
 from harness.campaign.triage.trails import Observations
@@ -92,11 +93,16 @@ class Triage:
         experiment, subject, switches = question
         key, sample = (experiment, subject.id, switches), self.samples[subject.id]
         if experiment == "compare":
-            return Step(key, CompareBuilds(sample))
+            assert subject.seen
+            shown = {group.finding.id for group in self.grouping.groups if group.finding.change == "regressed"}
+            return Step(key, CompareBuilds(sample, flaky_id(subject.target, subject.seen.symptom) not in shown))
         if experiment == "isolate":
             return Step(key, Isolate(sample))
         if experiment == "switch":
             return Step(key, TrySwitches(sample, switches, self.observations.tries_to_fail(subject)))
+        if experiment == "resume":
+            reached = self.observations.with_recheck(self.observations.made("reduced", subject)[0])[-1]
+            sample = replace(self.samples[reached.id], observation=subject)
         causes = tuple(candidate.cause for candidate in self.grouping.causes[old].on(subject.target))
         return Step(key, Reduce(sample, causes, *switches))
 
@@ -137,8 +143,9 @@ class Triage:
         self._running.add(key)
         self._attempts[key] += 1
 
-    def ended(self, key: tuple[object, ...]) -> None:
+    def ended(self, key: tuple[object, ...], postponed: bool = False) -> None:
         self._running.discard(key)
+        self._attempts[key] -= postponed
 
     def may_start(self, key: tuple[object, ...]) -> bool:
         return key not in self._running and self._attempts[key] < _ATTEMPTS

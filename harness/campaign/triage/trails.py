@@ -35,6 +35,11 @@ class Trail(NamedTuple):
     # Usually one. A second is of what still failed with the first one's cure, which is another bug.
     reductions: tuple[Observation, ...] = ()
 
+    @property
+    def may_be_slow(self) -> bool:
+        """It was late, and has not yet been given the whole timeout."""
+        return self.first.seen is not None and self.first.seen.kind == "hang" and not self.isolated
+
 
 class Observations:
     def __init__(self, observations: Iterable[Observation] = ()) -> None:
@@ -74,13 +79,23 @@ class Observations:
 
     def trail(self, first: Observation) -> Trail:
         isolated = next(iter(self.made("isolated", first)), None)
-        return Trail(first, isolated, tuple(self.made("reduced", isolated)) if isolated else ())
+        made = self.made("reduced", isolated) if isolated else []
+        # A reduction that ran out of time may have been taken up again.
+        made.sort(key=lambda each: (each.label, each.complete, -each.seen.operations if each.seen else 0, each.at))
+        return Trail(first, isolated, tuple({each.label: each for each in made}.values()))
 
     def switched(self, observation: Observation) -> dict[str, bool]:
         """Whether each switch that was tried cured it."""
         runs = self.made("switched", observation)
         uncured = {run.label for run in runs if not _cures(run, observation)}
         return {run.label: run.label not in uncured for run in runs}
+
+    def not_cures(self, observation: Observation) -> list[str]:
+        """With these it failed as before. A switch that brings a failure of its own says nothing either way."""
+        assert observation.seen
+        runs = self.made("switched", observation)
+        alike = (run.label for run in runs if run.seen and run.seen.symptom == observation.seen.symptom)
+        return list(dict.fromkeys(alike))
 
     def tries_to_fail(self, observation: Observation) -> int:
         """Above 1 if the mismatch that it comes from is flaky."""

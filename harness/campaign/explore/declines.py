@@ -1,0 +1,74 @@
+"""Learn what the user's function declines, so that the search draws the rest."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Iterable
+from random import Random
+
+from harness.backends.emit import Source
+from oracles.case import Case
+from oracles.ops.transform import Transform
+from oracles.program import walk
+from oracles.traits import attribute_traits
+from strategies.features import Features
+
+# A question that can be asked of a program, such as the rank of an argument, with its answer.
+Fact = tuple[Hashable, Hashable]
+
+_DOUBT = 2  # programs by which a rate is taken to be better, or the best rate worse, than it has been
+_LEAST_CHANCE = 0.005  # nothing is given up for good
+_TILE = 16
+
+
+def facts_of_batch(features: Features) -> set[Fact]:
+    context = tuple(name for name in ("vmap", "derivative") if name in features.opening)
+    return {("dtypes", features.dtypes[0]), ("context", context), ("sizes", features.long_sizes)}
+
+
+def facts_of_program(case: Case, hosts: Collection[str]) -> set[Fact]:
+    facts: set[Fact] = set()
+    for step, around in walk(case.program.steps):
+        if step.op in hosts:
+            args = [case.typing.types[name] for name in step.args]
+            answers: dict[Hashable, Hashable] = {
+                "inside": tuple(outer.op for outer in around),
+                "attributes": tuple(sorted(attribute_traits(step))),
+                "empty": any(0 in arg.shape for arg in args),
+                "whole tiles": all(size % _TILE == 0 for arg in args for size in arg.shape[-2:]),
+            }
+            for place, arg in enumerate(args):
+                answers |= {("rank", place): arg.rank, ("dtype", place): arg.dtype}
+            facts.update(((step.op, question), answer) for question, answer in answers.items())
+    return facts
+
+
+def facts_of_source(source: Source) -> set[Fact]:
+    transforms = (step for step, _ in walk(source.case.program.steps) if isinstance(step, Transform))
+    strided = any(call.views() for call in source.case.calls)
+    return {("strided", strided), *((("spelling", step.op), source.spelling_of[id(step)]) for step in transforms)}
+
+
+class Declines:
+    """An answer is drawn less often as it is taken less often than the best answer to the same question."""
+
+    def __init__(self) -> None:
+        self._tried: defaultdict[Hashable, Counter[Hashable]] = defaultdict(Counter)
+        self._taken: defaultdict[Hashable, Counter[Hashable]] = defaultdict(Counter)
+
+    def note(self, facts: Iterable[Fact], taken: bool) -> None:
+        for question, answer in facts:
+            self._tried[question][answer] += 1
+            self._taken[question][answer] += taken
+
+    def _chance(self, question: Hashable, answer: Hashable) -> float:
+        tried, taken = self._tried[question], self._taken[question]
+        best = max((taken[each] / (tried[each] + _DOUBT) for each in tried), default=0.0)
+        hoped = (taken[answer] + _DOUBT) / (tried[answer] + _DOUBT)
+        return max(_LEAST_CHANCE, (2 * hoped / best) ** 3) if best else 1.0
+
+    def _least(self, facts: Iterable[Fact]) -> float:
+        return min([1.0, *(self._chance(*fact) for fact in facts)])
+
+    def wants(self, facts: Iterable[Fact], rng: Random, given: Iterable[Fact] = ()) -> bool:
+        """It has already been chosen in spite of the facts `given`, which may say the same as these."""
+        chance = self._least(facts) / self._least(given)
+        return chance >= 1 or rng.random() < chance
