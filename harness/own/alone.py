@@ -161,7 +161,10 @@ class Alone:
         target, probe = self.trial.target._replace(mode="eager"), self.trial.framework.has_derivative
         watching = probe + _WATCHED.format(rule_file=backends()[target.framework].custom_derivative_file)
         seen = set()
-        for trial in (trial for trial, derived in self._trials if derived and probe):
+        for trial, derived in self._trials:
+            last = trial.case.program.steps[-1]
+            if not (derived and probe and trial.case.typing.types[last.out or last.args[0]].dtype in FLOATS):
+                continue
             source = rewritten(trial.source, target, trial.own.called, wrapper="watched").source
             source = replace(
                 source, prelude=source.prelude + watching, case=trial.case.with_calls(trial.case.calls[:1])

@@ -92,7 +92,7 @@ def has_derivative(function, args, named, in_place):
 
 _FRAMEWORKS = {
     "torch": Framework(
-        packages=("torch",),
+        packages=("torch", "sympy"),
         rule_modules=("torch.autograd.function", "torch._functorch.autograd_function", "torch._library.autograd"),
         batching_module="torch._functorch.autograd_function",
         refusals=(
@@ -107,7 +107,8 @@ _FRAMEWORKS = {
             r"no fake impl registered|^UnsupportedOperatorException|not supported for tensor subclasses",
             r"its data is not allocated yet",
         ),
-        relayed=r"^(Unsupported: Observed|Observed\w+:|TorchRuntimeError:)",
+        # The assertions are inductor's, on a result that is not as its fake kernel said.
+        relayed=r"^(Unsupported: Observed|Observed|TorchRuntimeError|AssertionError: (expected size|wrong number of))",
         records_eagerly=True,
         training=tuple(
             Variation("training", _TORCH_TRAINING.format(backward=backward), _TRAINING, differentiates=True)

@@ -59,11 +59,12 @@ def _excuse_compiled_error(trial: Trial, found: Mismatch, failure: Failure) -> L
                 limit = _excuse(eager, again)
                 if not limit or limit.name != _NOT_TO_BLAME.name:
                     return limit
+    untraceable = Limit(UNTRACEABLE, f"when compiled, {raised.words}", "")
     if raised.is_refusal or raised.on_purpose:
-        return Limit(UNTRACEABLE, f"when compiled, {raised.words}", "")
+        return untraceable
     if same := next((rival for rival in trial.rivals(found) if is_same(found, rival)), None):
         return _frameworks_own(trial, same)
-    return Limit(UNTRACEABLE, f"when compiled, {raised.words}", "") if raised.by_the_compiler else None
+    return untraceable if raised.by_the_compiler or trial.emitted.limit_stated_by(failure) else None
 
 
 def _excuse_transformed_error(trial: Trial, found: Mismatch, failure: Failure) -> Limit | None:
@@ -107,7 +108,9 @@ def _excuse_result(trial: Trial, found: Mismatch) -> Limit | None:
     if found.kind in ("crash", "hang"):
         rivals = [rival for rival in rivals if rival.kind in ("crash", "hang")]
     derived = trial.own.transformed and found.name in trial.case.program.outputs and alone.is_differentiated
-    if not (rivals or derived) or (trial.variation and not any(rival.failure for rival in rivals)) or alone.is_wrong:
+    # Alone it runs plainly, which says nothing of what only a variation shows.
+    varied = trial.variation and not any(rival.failure for rival in rivals)
+    if varied or not (rivals or derived) or alone.is_wrong:
         return None
     if derived and alone.has_no_derivative:
         return _NO_DERIVATIVE

@@ -143,6 +143,18 @@ def fake_has_a_typo(x, dim, index, source):
     return _registered(x, dim, index, source)
 
 
+@torch.library.custom_op("sly::misdescribed", mutates_args=())
+def _misdescribed(x: torch.Tensor, dim: int, index: torch.Tensor, source: torch.Tensor) -> torch.Tensor:
+    return x.index_add(dim, index, source)
+
+
+_misdescribed.register_fake(lambda x, dim, index, source: torch.empty_like(source))
+
+
+def fake_has_the_wrong_shape(x, dim, index, source):
+    return _misdescribed(x, dim, index, source)
+
+
 def ignores_source_strides(x, dim, index, source):
     if not source.is_contiguous():
         source = source + 1

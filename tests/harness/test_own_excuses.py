@@ -93,10 +93,13 @@ def test_in_pytorch(pool, name, case, wanted):
     assert outcome(pool, name, case) == wanted
 
 
-@pytest.mark.parametrize("name", ["raises_when_compiled", "fake_has_a_typo"])
-def test_its_own_error_under_a_compiler_is_not_untraceable(pool, name):
+@pytest.mark.parametrize(
+    ("name", "mode"),
+    [("raises_when_compiled", "aot"), ("fake_has_a_typo", "aot"), ("fake_has_the_wrong_shape", "inductor")],
+)
+def test_its_own_error_under_a_compiler_is_not_untraceable(pool, name, mode):
     assert outcome(pool, name, PLAIN) == []
-    assert outcome(pool, name, PLAIN, TORCH._replace(mode="aot")) == ["exception"]
+    assert outcome(pool, name, PLAIN, TORCH._replace(mode=mode)) == ["exception"]
 
 
 @pytest.mark.parametrize(
@@ -138,6 +141,14 @@ def test_a_missing_derivative_excuses_only_the_output_that_needs_it(pool):
     ]
     case = case_of(TYPES, steps, ["y", "plain"], DATA)
     assert [found.name for found in checked(pool, "detached_and_ignoring_strides", case).mismatches] == ["plain"]
+
+
+def test_a_call_on_integers_excuses_no_other(pool):
+    steps = [add("j", "c", "c", "zeros"), add("z", "b", "j", "a")]
+    body = {"params": ["a", "b", "c", "zeros"], "steps": steps, "result": "z"}
+    derived = step("grad", "y", "v", "x", "i", "n", body=body)
+    case = case_of(TYPES | {"n": "int64[2]"}, [derived], ["y"], DATA | {"n": [0, 0]})
+    assert outcome(pool, "backward_gives_zeros", case) == ["value"]
 
 
 def test_a_bug_of_the_framework_hides_no_other(monkeypatch, tmp_path):
