@@ -189,7 +189,8 @@ def declines(trial: Trial, found: Mismatch) -> bool:
 
 
 def _is_its_own(trial: Trial, found: Mismatch) -> bool:
-    return not any(is_same(found, rival) for rival in trial.rivals(found))
+    """Lanes run one after another here, so running out of time shows nothing."""
+    return found.kind != "hang" and not any(is_same(found, rival) for rival in trial.rivals(found))
 
 
 def _gradients_of(case: Case) -> Iterator[Case]:
