@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 
 from harness.backends.backend import Limit
-from harness.experiments.simplifications import _resized
+from harness.experiments.simplifications import with_sizes
 from oracles.case import Case
 
 TOO_SLOW = Limit("too-slow", "the program is too large for what this target can do in its time", "")
@@ -32,7 +32,7 @@ def scaled_down(case: Case) -> list[Case]:
     """The case at ever larger sizes, ending with itself."""
     cases = [case]
     while (work := work_of(cases[0])) > _TINY_WORK:
-        smaller = (_resized(cases[0], sizes) for sizes in _halvings(cases[0]) if sizes)
+        smaller = (with_sizes(cases[0], sizes) for sizes in _halvings(cases[0]) if sizes)
         if not (half := next((each for each in smaller if each and work_of(each) < work), None)):
             break
         cases.insert(0, half)

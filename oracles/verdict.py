@@ -32,6 +32,7 @@ class Failure(NamedTuple):
     origin: str = ""  # the framework's file and function that raised, or the innermost of a crash
     trace: str = ""
     classes: tuple[str, ...] = ()  # the exception's class and its bases, with their modules
+    frames: tuple[tuple[str, str], ...] = ()  # under a user's function: each one's module, and what it was doing
 
 
 @dataclass

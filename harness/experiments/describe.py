@@ -9,6 +9,7 @@ from harness.own.mismatch import OwnMismatch
 from oracles.case import Case
 from oracles.listing import listing
 from oracles.verdict import Mismatch, allowed_at, wrong_elements
+from reports.escaping import one_line
 from reports.finding import Description, Difference, Element
 
 _SHOWN_ELEMENTS = 8
@@ -49,7 +50,7 @@ def describe(case: Case, target: Target, mismatch: Mismatch) -> Description:
         kind=mismatch.kind,
         operations=len(case.program.operations()),
         families=sorted(case.program.families()),
-        message=mismatch.message[:600],
+        message=one_line(mismatch.message, 600),
         raised_in=mismatch.failure.origin if mismatch.failure else "",
         trace=mismatch.failure.trace if mismatch.failure else "",
         listing=listing(case),

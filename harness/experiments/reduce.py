@@ -115,6 +115,10 @@ def reduce_case(
         if failing.mismatch.kind != "exception":  # an exception is known by its words, whatever the operation
             reducer.try_lowering()
         reducer.polish(seconds / 16)
+    if pool.options.own.replacements:
+        with pool.within(pool.patience(start.target)), contextlib.suppress(OutOfTimeError):
+            if failing(reducer.case):  # the last case to fail may have been a lowering that was given up
+                reducer.show_arguments(seconds / 8)
     with contextlib.suppress(OutOfTimeError):
         if failing(with_tidy_names(reducer.case)):
             return Reduction(failing.case, start.target, failing.mismatch, complete, tuple(failing.passed))

@@ -189,7 +189,7 @@ def plain_dtypes(case: Case) -> Candidates:
             yield refitted(case, program.replace(inputs=inputs))
 
 
-def _resized(case: Case, sizes: Mapping[int, int]) -> Case | None:
+def with_sizes(case: Case, sizes: Mapping[int, int]) -> Case | None:
     def change(step: Op) -> Op:
         if isinstance(step, glue.Constant) and len(step.values) > 1:
             array = cropped(step.array(), resized_shape(step.shape, sizes))
@@ -221,9 +221,9 @@ def _smaller(size: int) -> list[int]:
 def smaller_sizes(case: Case) -> Candidates:
     """Equal sizes change together, since the program may need them equal."""
     sizes = sorted({size for type_ in case.typing.types.values() for size in type_.shape}, reverse=True)
-    yield _resized(case, {size: _SMALLEST for size in sizes if size > _SMALLEST})
+    yield with_sizes(case, {size: _SMALLEST for size in sizes if size > _SMALLEST})
     for size in sizes:
-        yield from (_resized(case, {size: smaller}) for smaller in _smaller(size))
+        yield from (with_sizes(case, {size: smaller}) for smaller in _smaller(size))
 
 
 def smaller_axes(case: Case) -> Candidates:

@@ -6,7 +6,6 @@ import textwrap
 from typing import NamedTuple
 
 from harness.own.frameworks import Framework
-from harness.worker.serve import FRAME_MARK
 from oracles.verdict import Failure
 
 _LONGEST_REASON = 200
@@ -21,8 +20,7 @@ class _Frame(NamedTuple):
 class Raised:
     def __init__(self, failure: Failure, framework: Framework) -> None:
         self.failure, self.framework = failure, framework
-        marks = (each.removeprefix(FRAME_MARK) for each in failure.classes if each.startswith(FRAME_MARK))
-        self.frames = [_Frame(*mark.rsplit(" ", 1)) for mark in marks]
+        self.frames = [_Frame(*frame) for frame in failure.frames]
 
     def _is_own(self, frame: _Frame) -> bool:
         return frame.module.partition(".")[0] not in (*self.framework.packages, *sys.stdlib_module_names)

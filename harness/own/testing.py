@@ -17,6 +17,7 @@ from harness.campaign.explore.focus import Focus
 from harness.campaign.explore.turn import Turn
 from harness.experiments.reduce import Reduce
 from harness.experiments.sample import Sample, sample_of
+from harness.own.mismatch import OwnMismatch
 from harness.own.options import Imported, parse_imported
 from harness.script.writer import Circumstances, script
 from harness.worker.pool import UnavailableError, WorkerPool
@@ -51,10 +52,10 @@ def _report(pool: WorkerPool, met: Sample) -> str:
     assert met.mismatch
     start = sample_of("isolated", met.case, met.target, met.mismatch)
     reduced = next(Reduce(start).run(pool))
-    assert reduced.mismatch
+    assert isinstance(reduced.mismatch, OwnMismatch)
     assert reduced.observation.seen
     run = Circumstances(pool.options.timeout(reduced.target), own=pool.options.own)
-    names = ", ".join(str(each.by) for each in pool.options.own.replacements)
+    names = ", ".join(reduced.mismatch.functions)
     headline = f"{names} on {reduced.target}: {reduced.observation.seen.title}"
     return f"{headline}\n{reduced.mismatch.message}\n\n{script(reduced.case, reduced.target, reduced.mismatch, run)}"
 

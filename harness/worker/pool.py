@@ -100,7 +100,8 @@ def _late(target: Target, environment: Mapping[str, str]) -> dict[str, str]:
 
 def _failure(error: Mapping[str, Any], backend: Backend) -> Failure:
     summary = " ".join(f"{backend.error_name(error['name'])}: {backend.gist(error['message'])}".split())
-    return Failure("exception", summary[:1500], error["origin"], error["trace"], tuple(error["classes"]))
+    classes, frames = tuple(error["classes"]), tuple(error["frames"])
+    return Failure("exception", summary[:1500], error["origin"], error["trace"], classes, frames)
 
 
 def _call_request(case: Case, call: Call) -> dict[str, Any]:

@@ -30,7 +30,6 @@ import numpy as np
 CASE_MODULE = "tensorparity_case"
 # No right result is this large. A corrupted shape can be, and then the shape alone is sent.
 LARGEST_ARRAY = 2**24
-FRAME_MARK = "through "  # starts each frame of an error, among its classes
 OBJECTS_A_COLLECTION = 50_000  # at Python's 700, a quarter of the time of torch.compile goes on collecting
 
 
@@ -105,9 +104,9 @@ def message_of(error: BaseException) -> str:
     return f"{complaint[1]}\n{message}" if complaint and type(error).__name__ == "CppCompileError" else message
 
 
-def frames_of(error: BaseException) -> list[str]:
+def frames_of(error: BaseException) -> list[tuple[str, str]]:
     """The frames below the case's own, each as its module and what it was doing."""
-    frames: list[str] = []
+    frames: list[tuple[str, str]] = []
     link = error.__traceback__
     while link:
         code, module = link.tb_frame.f_code, link.tb_frame.f_globals.get("__name__")
@@ -116,16 +115,13 @@ def frames_of(error: BaseException) -> list[str]:
             doing = "declines" if isinstance(error, NotImplementedError) else "raises"
         elif instruction == "CALL_FUNCTION_EX" and code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS):
             doing = "forwards"
-        frames = [] if module in (CASE_MODULE, __name__) else [*frames, f"{FRAME_MARK}{module} {doing}"]
+        frames = [] if module in (CASE_MODULE, __name__) else [*frames, (str(module), doing)]
         link = link.tb_next
     return frames
 
 
 def describe(error: BaseException, with_frames: bool = False) -> dict[str, Any]:
     cause = root_cause(error)
-    classes = [f"{kind.__module__}.{kind.__name__}" for each in (error, cause) for kind in type(each).__mro__]
-    if with_frames:
-        classes += frames_of(error) + (frames_of(cause) if cause is not error else [])
     frames = traceback.extract_tb(cause.__traceback__)
     # Generated files have random names, and the case's own lines say nothing of the cause.
     names = [f"{frame.filename.rpartition(os.sep)[2]}:{frame.name}" for frame in frames]
@@ -136,7 +132,8 @@ def describe(error: BaseException, with_frames: bool = False) -> dict[str, Any]:
         "message": message_of(cause),
         "origin": origin,
         "trace": "".join(traceback.format_exception(type(error), error, error.__traceback__))[-6000:],
-        "classes": classes,
+        "classes": [f"{kind.__module__}.{kind.__name__}" for each in (error, cause) for kind in type(each).__mro__],
+        "frames": frames_of(error) + (frames_of(cause) if cause is not error else []) if with_frames else [],
     }
 
 

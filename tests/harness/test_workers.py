@@ -84,6 +84,7 @@ def test_tensorflow_gets_another_number_of_threads_without_a_second_import(pool)
         (result,) = pool.run(replace(source, program=program), target)
         return ast.literal_eval(result.failure.summary.partition(": ")[2])
 
+    pool.renew(target)  # earlier cases may have started threads of their own
     parents, (one, nine, one_again) = zip(*map(parent_and_threads, (1, 9, 1)), strict=True)
     assert (len(set(parents)), nine - one, one_again) == (1, 8, one)
 

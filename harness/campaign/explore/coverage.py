@@ -24,7 +24,7 @@ def reachable_keys(target: Target, foci: Sequence[Focus] = ()) -> list[str]:
         keys += [f"spelling:{op}/{name}" for op, names in table.items() if op in operations for name in names]
     dtypes = [dtype for focus in foci for dtype in focus.dtypes] or sorted(DTYPES, key=lambda each: each != "float32")
     keys += [f"dtype:{dtype}" for dtype in dtypes if dtype not in backend.paces[target.mode].leaves_out]
-    return keys + [f"layout:{layout}" for layout in (LAYOUTS if backend.has_views else LAYOUTS[:1])]
+    return keys + [f"layout:{layout}" for layout in (LAYOUTS if backend.has_views and not sharded else LAYOUTS[:1])]
 
 
 def _layouts(call: Call) -> set[str]:
