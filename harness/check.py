@@ -34,23 +34,35 @@ def _judged(pool: WorkerPool, source: Source, target: Target, expected: Sequence
     return judge(source, expected, run_calls(pool, source, target))
 
 
-def check_source(pool: WorkerPool, source: Source, target: Target, expected: Sequence[Expectation]) -> Verdict:
+def _is_too_slow(pool: WorkerPool, source: Source, target: Target, expected: Sequence[Expectation]) -> bool:
     def finishes(case: Case) -> bool:
-        with contextlib.suppress(UnsupportedError), pool.within(pool.patience(target)):
+        with contextlib.suppress(UnsupportedError):
             return not _judged(pool, emit(case, backends()[target.framework], target), target, expectations(case)).hangs
         return True
 
+    with pool.within(pool.patience(target)):
+        if pool.other and not _judged(pool.other, source, target, expected).hangs:  # its size is then no excuse
+            return False
+        return is_only_slow(source.case, finishes, pool.patience(target))
+
+
+def check_source(
+    pool: WorkerPool, source: Source, target: Target, expected: Sequence[Expectation], may_be_slow: bool = True
+) -> Verdict:
+    """Without `may_be_slow`, which is for a case that has been scaled down before, any lateness is a hang."""
     verdict = _judged(pool, source, target, expected)
-    if verdict.hangs and is_only_slow(source.case, finishes, pool.patience(target)):
+    if verdict.hangs and may_be_slow and _is_too_slow(pool, source, target, expected):
         return Verdict(limit=TOO_SLOW, results=verdict.results)
     return verdict
 
 
-def check_case(pool: WorkerPool, case: Case, target: Target, switch: Switch | None = None) -> Verdict:
+def check_case(
+    pool: WorkerPool, case: Case, target: Target, switch: Switch | None = None, may_be_slow: bool = True
+) -> Verdict:
     try:
         source = emit(case, backends()[target.framework], target)
     except UnsupportedError as refusal:
         return Verdict(limit=refusal.limit)
     if limit := missing_from_release(pool, source, target):
         return Verdict(limit=limit)
-    return check_source(pool, switched(source, switch) if switch else source, target, expectations(case))
+    return check_source(pool, switched(source, switch) if switch else source, target, expectations(case), may_be_slow)

@@ -72,6 +72,12 @@ def passes_needed(sightings: Sequence[Sighting]) -> int:
         # Seen once while exploring, and never on replay: as flaky as can be.
         elusive = not reproduced and any(seen.tried and seen.status in ("new", "known") for seen in sightings)
         return _MOST_PASSES if elusive else 1
+    return passes_at_the_rate(reproduced, tried)
+
+
+def passes_at_the_rate(reproduced: int, tried: int) -> int:
+    if not 0 < reproduced < tried:
+        return 1
     passes = math.ceil(math.log(_FALSE_FIX_CHANCE) / math.log1p(-reproduced / tried))
     return min(max(passes, _FEWEST_FLAKY_PASSES), _MOST_PASSES)
 

@@ -113,9 +113,11 @@ class Coordinator:
         """Each target's first program counts as start-up, so that even the shortest run has a verdict on all."""
         return [target for target in self._explorable() if not self.run.targets[str(target)].programs]
 
+    def _left_for_replays(self) -> float:
+        return self.clock.left(_REPLAY_PART if self.plan.programs != 0 else 1.0)
+
     def _replaying(self) -> bool:
-        until = _REPLAY_PART if self.plan.programs != 0 else 1.0
-        return bool(self.replays.wanted) and self.clock.left(until) > 0
+        return bool(self.replays.wanted) and self._left_for_replays() > 0
 
     def _work_remains(self) -> bool:
         """For a job that is yet to join. One that is there has been given whatever there was."""
@@ -130,7 +132,7 @@ class Coordinator:
         if self.triage.is_urgent() and (step := self._experiment(job, able)):
             return step
         if self._replaying() and (replay := Replays.take(self.replays.wanted, able)):
-            return replay
+            return replace(replay, seconds=self._left_for_replays() / 2)  # a flaky case leaves time for the others
         # Two explorers on one target could overshoot --programs.
         exclusive = self.plan.programs is not None
         explorable = [t for t in self._explorable() if t in able and not (exclusive and self.schedule.is_running(t))]

@@ -7,10 +7,10 @@ from harness.campaign.plan import Plan
 from harness.campaign.triage.queue import usual_seconds
 from harness.experiments.rerun import Replay
 from harness.targets import has_work_for
-from reports.finding import FindingFiles
+from reports.finding import Finding, FindingFiles
 from reports.observation import Observation
 from reports.overview import mended
-from reports.past import Past
+from reports.past import Past, passes_at_the_rate
 from reports.reading import counted
 from reports.run import Run
 
@@ -46,12 +46,15 @@ class Replays:
             self.required += self._of_known_issues(shipped=False)
             self.wanted += self._of_known_issues(shipped=True)
 
+    def _passes(self, finding: Finding, target: Target) -> int:
+        """An unsettled finding has no standing yet, but it may be known to be flaky."""
+        seen = finding.by_target[str(target)]
+        own = 1 if finding.settled else passes_at_the_rate(seen.reproduced, seen.tried)
+        return max(own, self.past.standing(finding.id, str(target)).passes)
+
     def _of_history(self, earlier: Collection[FindingFiles]) -> list[Replay]:
         replays = [
-            (
-                seen.status,
-                Replay("history", finding.id, case, target, self.past.standing(finding.id, str(target)).passes),
-            )
+            (seen.status, Replay("history", finding.id, case, target, self._passes(finding, target)))
             for finding, case, *_ in earlier
             for target in self.versions
             if (seen := finding.by_target.get(str(target)))

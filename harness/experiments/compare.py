@@ -74,7 +74,7 @@ class CompareBuilds(Experiment):
         assert pool.other
         # Isolating a hang waits the whole timeout for it, if it turns out to be this build's alone.
         patience = pool.patience(self.target) if self.is_of_a_hang else math.inf
-        with pool.within(patience), pool.other.within(patience):
+        with pool.within(patience):
             verdict, tally = check_case(pool.other, case, self.target), _Tally(False)
             if is_a_change(pool, met, verdict):
                 tally = self._tally(pool, case, met, bool(verdict.mismatches))

@@ -1,5 +1,7 @@
 """Experiments that run a case as it is: again, by itself, or with a part of the compiler turned off."""
 
+import math
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -18,6 +20,7 @@ from reports.observation import How
 _ROUNDS = 3  # for a mismatch that does not come again at once
 # A flaky case passes with any switch now and then, so it must pass this many times as often as it took to fail.
 _FLAKY_FACTOR = 4
+_NEARLY_LATE = 0.25  # of the patience; a case that needs this much is late whenever the machine is busy
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class Replay:
     target: Target
     passes: int = 1
     old: bool = False
+    seconds: float = math.inf  # after which no further pass is started
 
     def _verdict(self, pool: WorkerPool) -> Verdict:
         if self.how == "known-issue" and pool.other:  # it names a change only if its own case has changed
@@ -37,9 +41,10 @@ class Replay:
         return check_case(pool, self.case, self.target)
 
     def run(self, pool: WorkerPool) -> Iterator[Sample]:
+        until = time.monotonic() + self.seconds
         for tried in range(1, self.passes + 1):  # noqa: B007
             verdict = self._verdict(pool)
-            if verdict.limit or verdict.mismatches:
+            if verdict.limit or verdict.mismatches or time.monotonic() > until:
                 break
         yield sample_of_verdict(self.how, self.case, self.target, verdict, label=self.label, tried=tried)
         if self.how == "known-issue":
@@ -76,13 +81,14 @@ class Isolate(Experiment):
     """Find the least that still fails in the same way: a cut of the case, the case, or the pack that it ran in."""
 
     def _hang(self, pool: WorkerPool) -> Iterator[Sample]:
-        """The only experiment that waits the whole timeout, and only for what is again late, and not for its size."""
-        case, of = self.subject.case, self.subject.observation.id
-        with pool.within(pool.patience(self.target)):
-            verdict = check_case(pool, case, self.target)
-        late = verdict.hangs
-        if late and pool.patience(self.target) < pool.options.timeout(self.target):
-            verdict = check_case(pool, case, self.target)
+        """The only experiment that waits the whole timeout. It first sees whether the case is late again."""
+        case, of, patience = self.subject.case, self.subject.observation.id, pool.patience(self.target)
+        before = pool.framework_seconds
+        with pool.within(patience):
+            verdict = check_case(pool, case, self.target, may_be_slow=False)
+        late = verdict.hangs or pool.framework_seconds - before > _NEARLY_LATE * patience
+        if verdict.hangs and patience < pool.options.timeout(self.target):
+            verdict = check_case(pool, case, self.target, may_be_slow=False)
         if verdict.hangs:
             yield sample_of("isolated", case, self.target, verdict.mismatches[-1], of=of)
             return

@@ -179,12 +179,15 @@ class WorkerPool:
 
     @contextlib.contextmanager
     def within(self, seconds: float) -> Iterator[None]:
-        """Meanwhile a case that takes longer is stopped, as one that hangs is."""
-        before, self._most_seconds = self._most_seconds, min(seconds, self._most_seconds)
+        """Meanwhile a case that takes longer is stopped, as one that hangs is; in a comparison, on both builds."""
+        before = {pool: pool._most_seconds for pool in (self, self.other) if pool}
+        for pool, most in before.items():
+            pool._most_seconds = min(seconds, most)
         try:
             yield
         finally:
-            self._most_seconds = before
+            for pool, most in before.items():
+                pool._most_seconds = most
 
     def _retire(self, key: _Key) -> None:
         self._running.pop(key).worker.stop()

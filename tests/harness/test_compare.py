@@ -6,22 +6,27 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
 from harness.builds import parse_builds
+from harness.campaign.plan import Plan
+from harness.campaign.replay import Replays
 from harness.campaign.triage.comparison import group_comparison
 from harness.campaign.triage.trails import Observations
 from harness.experiments.sample import sample_of
 from harness.judge import Verdict, is_worse
+from harness.targets import select_targets
 from oracles.case_file import save_case
 from oracles.errors import InputError
 from oracles.verdict import Failure, Mismatch
+from reports.finding import FindingFiles
 from reports.history import History
 from reports.merge import merge_runs
 from reports.overview import bisect_command
-from reports.past import Past
+from reports.past import Past, Standing
 from reports.run import Builds, TargetRun
 from reports.status import assign_statuses
 from tests.api.planted_faults import python_that_cannot_start
@@ -150,20 +155,44 @@ def test_a_failure_in_one_call_of_a_hundred_adds_up_across_cases(tmp_path):
     assert [name.split("-")[1] for name, change in changes(tmp_path).items() if change == "regressed"] == ["flaky"]
 
 
+FLIP = case_of({"x": "float32[2]"}, [step("flip", "y", "x")], ["y"], {"x": [1, 2]})
+
+
+def with_rare_failures(tallies, earlier=None):
+    """The first is of the earlier finding's own case, if there is one."""
+    error, samples = Mismatch("exception", 0, "", failure=Failure("exception", "E: no")), []
+    for tally in tallies:
+        how, label = ("history", earlier.id) if earlier and not samples else ("explored", "")
+        met = sample_of(how, FLIP, TORCH, error, label=label)
+        answer = {"of": met.observation.id, "old": True, "tried": 50, "differs": False if tally[1] else None}
+        samples += [met, sample_of("compared", FLIP, TORCH, None, lone_failures=tally, **answer)]
+    observations, remembered = (
+        Observations(each.observation for each in samples),
+        {earlier.id: earlier} if earlier else {},
+    )
+    grouping = group_comparison(observations, [], remembered, {str(TORCH): "2"})
+    run = comparison("1", *(group.finding for group in grouping.groups))
+    assign_statuses(run, Past(standings={(name, str(TORCH)): Standing("open") for name in remembered}))
+    return run
+
+
 @pytest.mark.parametrize(
     ("tallies", "status"),
     [([(2, 0)] * 6, 1), ([(2, 0)] * 3, 3), ([(1, 0), (0, 0)], 0), ([(2, 0)] * 6 + [(0, 1)] * 9, 0)],
 )
 def test_rare_failures_count_only_against_those_of_the_old_build(tallies, status):
-    case, samples = case_of({"x": "float32[2]"}, [step("flip", "y", "x")], ["y"], {"x": [1, 2]}), []
-    for tally in tallies:
-        met = sample_of("explored", case, TORCH, Mismatch("exception", 0, "", failure=Failure("exception", "E: no")))
-        answer = {"of": met.observation.id, "old": True, "tried": 50, "differs": False if tally[1] else None}
-        samples += [met, sample_of("compared", case, TORCH, None, lone_failures=tally, **answer)]
-    grouping = group_comparison(Observations(each.observation for each in samples), [], {}, {str(TORCH): "2"})
-    run = comparison("1", *(group.finding for group in grouping.groups))
-    assign_statuses(run, Past())
-    assert run.exit_status() == status
+    assert with_rare_failures(tallies).exit_status() == status
+
+
+def test_a_rare_regression_stays_red_and_is_replayed_often_enough():
+    (earlier,) = with_rare_failures([(2, 0)] * 6).findings
+    again = with_rare_failures([(1, 0)] * 7, earlier)
+    assert ([each.id for each in again.findings], again.exit_status()) == ([earlier.id], 1)
+    assert with_rare_failures([(0, 0)], earlier).exit_status() == 1
+    (suspected,) = with_rare_failures([(2, 0)] * 3).findings
+    plan = Plan(Path(), 1, select_targets([]), ())
+    (replay,) = Replays(plan, {suspected.id: FindingFiles(suspected, FLIP, "")}, Past(), {TORCH: "2"}).required
+    assert replay.passes > 50
 
 
 def test_a_comparison_that_is_ended_by_a_signal_is_not_green(tmp_path):

@@ -50,6 +50,12 @@ def test_a_case_whose_time_grows_with_its_size_is_a_limit(stalling):
     assert (verdict.limit, verdict.mismatches) == (TOO_SLOW, [])
 
 
+def test_size_is_no_excuse_where_the_other_build_is_quick(pool, stalling, monkeypatch):
+    assert not check_case(pool, unary("abs", 2), TORCH).mismatches
+    monkeypatch.setattr(stalling, "other", pool)
+    assert check_case(stalling, unary("abs", 20_000), TORCH).hangs
+
+
 @pytest.mark.parametrize(
     ("seconds", "slow"),
     [

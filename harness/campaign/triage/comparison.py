@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from harness.campaign.triage.evidence import Group, Member, group_of
 from harness.campaign.triage.grouping import Grouping, case_id, group_mismatches, passing_replays, taken_up
@@ -60,13 +60,18 @@ def _changed(grouping: Grouping, change: Change, taken: set[str]) -> Iterator[Gr
         yield group
 
 
-def _rare_changes(observations: Observations, versions: Mapping[str, str], grouping: Grouping) -> None:
+def _rare_changes(
+    observations: Observations, versions: Mapping[str, str], lasting: Collection[str], grouping: Grouping
+) -> None:
     """No one case can show a failure that comes once in a hundred calls. Those of one symptom can, together."""
     tried: defaultdict[tuple[str, str], list[tuple[Observation, Observation]]] = defaultdict(list)
     for first in observations.mismatches():
         if first.seen and (answer := observations.compared(first)) and not answer.differs:
             tried[first.target, first.seen.symptom].append((first, answer))
     for (target, symptom), pairs in sorted(tried.items()):
+        name = flaky_id(target, symptom)
+        if any(group.finding.id == name for group in grouping.groups):
+            continue
         rare = [(first, answer) for first, answer in pairs if answer.differs is None]
         new, old = (
             sum(answer.lone_failures[first.old != on_old] for first, answer in pairs) for on_old in (False, True)
@@ -83,9 +88,10 @@ def _rare_changes(observations: Observations, versions: Mapping[str, str], group
             continue
         # The one that fails most often is the likeliest to fail for whoever reads it.
         shown, answer = min(on_new, key=lambda pair: (-pair[1].lone_failures[0] / max(1, pair[1].tried), pair[0].id))
-        members = [Member(Trail(shown), [shown], settled=chance <= _CONVINCING)]
-        group = group_of(flaky_id(target, symptom), members, None, (), observations, versions)
-        group.finding.hits, group.finding.change = len(on_new), "regressed" if chance <= _CONVINCING else None
+        settled = chance <= _CONVINCING or name in lasting
+        members = [Member(Trail(shown), [shown], settled=settled)]
+        group = group_of(name, members, None, (), observations, versions)
+        group.finding.hits, group.finding.change = len(on_new), "regressed" if settled else None
         group.finding.by_target[target] = Evidence(reproduced=1 + answer.lone_failures[0], tried=1 + answer.tried)
         grouping.groups.append(group)
 
@@ -94,7 +100,14 @@ def group_comparison(
     observations: Observations, known: Sequence[Known], remembered: Mapping[str, Finding], versions: Mapping[str, str]
 ) -> Grouping:
     answers = {first.id: observations.compared(first) for first in observations.mismatches()}
-    differing = [first for first in observations.mismatches() if (answer := answers[first.id]) and answer.differs]
+    lasting = {name for name, finding in remembered.items() if finding.change == "regressed"}
+    differing = [
+        first
+        for first in observations.mismatches()
+        if (answer := answers[first.id])
+        # An earlier night has shown that it is the new build's alone, however seldom it fails tonight.
+        and (answer.differs or (answer.differs is None and not first.old and first.label in lasting))
+    ]
     regressed, fixed = (
         group_mismatches(
             [first for first in differing if first.old == old], observations, known, remembered, versions, old
@@ -110,7 +123,7 @@ def group_comparison(
         notes=regressed.notes,
         problems=regressed.problems,
     )
-    _rare_changes(observations, versions, grouping)
+    _rare_changes(observations, versions, lasting, grouping)
     taken.update(group.finding.id for group in grouping.groups)
     members: defaultdict[str, list[Member]] = defaultdict(list)
     for first in observations.mismatches():
