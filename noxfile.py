@@ -68,7 +68,9 @@ def tests(session: nox.Session) -> None:
     """Install the pinned frameworks, and run the tests."""
     programs = shared_programs(session, *FRAMEWORKS, *TEST_TOOLS)
     # A file's tests share their workers, and starting a framework costs more than most tests do.
-    session.run(programs / "pytest", "--numprocesses=auto", "--maxprocesses=6", "--dist=loadfile", *session.posargs)
+    options = ("--numprocesses=auto", "--maxprocesses=6", "--dist=loadfile")
+    # Many containers keep no bytecode, and every command that a test starts would compile the package again.
+    session.run(programs / "pytest", *options, *session.posargs, env={"PYTHONDONTWRITEBYTECODE": None})
 
 
 @nox.session

@@ -61,12 +61,12 @@ class CompareBuilds(Experiment):
                 break
         return _Tally(None, (failed, 0), tried)
 
-    def _on_the_other_build(self, verdict: Verdict, met: Mismatch) -> Iterator[Sample]:
-        """What is worse there is a mismatch of that build."""
+    def _on_the_new_build(self, verdict: Verdict, met: Mismatch) -> Iterator[Sample]:
+        """A case that the old build gets wrong may be worse on the new one, which is a mismatch of its own."""
         first = self.subject.observation
         worse = [found for found in verdict.mismatches if badness(found) > badness(met)]
-        for found in worse[:1] if first.how != "by-product" else ():
-            yield sample_of("by-product", self.subject.case, self.target, found, old=not first.old)
+        for found in worse[:1] if first.old and first.how != "by-product" else ():
+            yield sample_of("by-product", self.subject.case, self.target, found, old=False)
 
     def run(self, pool: WorkerPool) -> Iterator[Sample]:
         first, case, met = self.subject.observation, self.subject.case, self.subject.mismatch
@@ -83,4 +83,4 @@ class CompareBuilds(Experiment):
         yield sample_of_verdict(
             "compared", case, self.target, verdict, of=first.id, old=not first.old, **tally._asdict()
         )
-        yield from self._on_the_other_build(verdict, met)
+        yield from self._on_the_new_build(verdict, met)
