@@ -9,12 +9,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from harness.backends.site import Target
+from reports.folder import load_run
 
 COMMAND = Path(sysconfig.get_path("scripts")) / "tensorparity"
 
 
 def target_options(targets: Sequence[Target | str]) -> list[str]:
     return [f"--target={target}" for target in targets]
+
+
+def status_of(out: Path) -> int:
+    """The exit status of a run by what it had found, also if it was then interrupted."""
+    return load_run(out).model_copy(update={"signal": 0}).exit_status()
 
 
 @contextlib.contextmanager
@@ -32,5 +38,6 @@ def fuzzing(
             yield process
         finally:
             process.send_signal(signal.SIGINT)
-    if process.returncode not in (0, 1, 3) or not (out / "run.json").exists():
+    # The signal may also come as the process is ending by itself.
+    if process.returncode not in (0, 1, 3, 128 + signal.SIGINT, -signal.SIGINT) or not (out / "run.json").exists():
         raise RuntimeError(f"the campaign exited with status {process.returncode}:\n{log.read_text()[-2000:]}")

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.attribution import Replayer, passes
-from benchmarks.campaigns import fuzzing
+from benchmarks.campaigns import fuzzing, status_of
 from benchmarks.faults import regression_variables
 from benchmarks.faults.lookalikes import REGRESSIONS, Regression
 from harness.campaign.triage.grouping import group
@@ -60,7 +60,7 @@ def hunt(regression: Regression, stock: WorkerPool, out: Path, options: list[str
     own = [finding for finding in on_stock.candidates() if finding.status == "new"]
     known = list(_filed_as_known(stock, out))
     found_after = min((finding.found_after for finding in own), default=None)
-    return Score(campaign.returncode, found_after, len(own), len(known), [name for name, planted in known if planted])
+    return Score(status_of(out), found_after, len(own), len(known), [name for name, planted in known if planted])
 
 
 def seconds_to_report(regression: Regression, out: Path, options: list[str]) -> float | None:

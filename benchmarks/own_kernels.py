@@ -8,7 +8,7 @@ from datetime import datetime
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from benchmarks.campaigns import COMMAND, fuzzing
+from benchmarks.campaigns import COMMAND, fuzzing, status_of
 from benchmarks.kernels import BUGGY, CORRECT, Kernel
 from reports.folder import finding_folder, load_run
 
@@ -29,8 +29,8 @@ def hunt(kernel: Kernel, out: Path, options: list[str]) -> tuple[bool, str]:
         ):
             time.sleep(0.5)
     run = load_run(out)
-    if not run.findings or campaign.returncode != 1:
-        return False, f"MISSED, exit {campaign.returncode}"
+    if not run.findings or status_of(out) != 1:
+        return False, f"MISSED, exit {status_of(out)}"
     best = max(run.findings, key=lambda finding: (finding.confirmed, finding.reduced))
     seconds = run.started.timestamp() - began + min(finding.found_after for finding in run.findings)
     its_own = _passes_without_the_bug(kernel, finding_folder(out, best.id))

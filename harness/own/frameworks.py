@@ -36,6 +36,8 @@ class Framework:
     training: tuple[Variation, ...] = ()  # each is for a function that the one before cannot judge
     # Defines `has_derivative(function, args, named, in_place)`. Empty: it never loses a derivative without an error.
     has_derivative: str = ""
+    # Defines the wrapper `dense`, after which a function's result has plain strides; it signals each copy.
+    dense: str = ""
     is_poisoned: str = ""  # a statement that raises where the back end's `poison` has no effect
     looks_unwritten: Callable[[Tensor], bool] = lambda got: False
     visible_poison: Variation | None = None
@@ -64,6 +66,21 @@ def training(function):
     return tracked
 """
 
+_TORCH_DENSE = """\
+signals = set()
+
+
+def dense(function, in_place):
+    def call(*args, **named):
+        result = function(*args, **named)
+        # A result whose elements share memory cannot be written to, which is the function's fault.
+        if in_place or result.is_contiguous() or 0 in result.stride():
+            return result
+        signals.add(("", "copied"))
+        return result.contiguous()
+
+    return call
+"""
 _TORCH_HAS_DERIVATIVE = """\
 def has_derivative(function, args, named, in_place):
     def tracked(x):
@@ -115,6 +132,7 @@ _FRAMEWORKS = {
             for backward in (_TORCH_BACKWARD, "")
         ),
         has_derivative=_TORCH_HAS_DERIVATIVE,
+        dense=_TORCH_DENSE,
         is_poisoned=poison.IS_POISONED,
         looks_unwritten=poison.looks_unwritten,
         visible_poison=Variation("filling_empty", poison.FILLING_EMPTY, "when torch.empty is filled"),

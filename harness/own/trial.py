@@ -96,6 +96,17 @@ class Trial:
         theirs = mismatches(self.expected[call], self._theirs[call], call)
         return [each for each in theirs if each.name is None or each.name == found.name]
 
+    def is_right_with_dense_results(self, found: Mismatch) -> bool:
+        """Any strides are right for a result, but a later step of the framework's may mishandle them."""
+        if not self.framework.dense or len(self.case.program.operations()) < 2:
+            return False
+        source = rewritten(self.source, self.target, self.own.called, wrapper="dense").source
+        results = run_calls(self.pool, replace(source, prelude=source.prelude + self.framework.dense), self.target)
+        if not results[-1].signals:  # nothing was changed, so a pass could only be luck
+            return False
+        call = min(found.call, len(results) - 1)
+        return not any(each.name in (None, found.name) for each in mismatches(self.expected[call], results[call], call))
+
     def raised(self, failure: Failure) -> Raised:
         return Raised(failure, self.framework)
 

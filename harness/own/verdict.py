@@ -27,6 +27,7 @@ NOT_CALLED = Limit("not-called", "the program does not call the function that is
 _DECLINED = "declined"
 _NOT_TO_BLAME = Limit("framework-bug", "the program fails with the framework's own function too", "")
 _BADLY_TRANSFORMED = Limit("framework-bug", "its gradient is right, and forward mode or vmap gets it wrong", "")
+_STRIDES_MISHANDLED = Limit("framework-bug", "its result is right, and a later step fails on its strides", "")
 _NO_DERIVATIVE = Limit("no-rule", "under a derivative, its result is connected to none of its arguments", "")
 
 _poisoned: WeakKeyDictionary[WorkerPool, dict[Target, bool]] = WeakKeyDictionary()
@@ -107,6 +108,9 @@ def _excuse_result(trial: Trial, found: Mismatch) -> Limit | None:
         return _frameworks_own(trial, same)
     if found.kind in ("crash", "hang"):
         rivals = [rival for rival in rivals if rival.kind in ("crash", "hang")]
+    plain = not (_is_transformed(trial) or trial.variation or found.kind in ("alias", "mutation"))
+    if plain and not rivals and trial.is_right_with_dense_results(found) and not alone.is_wrong:
+        return _STRIDES_MISHANDLED
     derived = trial.own.transformed and found.name in trial.case.program.outputs and alone.is_differentiated
     # Alone it runs plainly, which says nothing of what only a variation shows.
     varied = trial.variation and not any(rival.failure for rival in rivals)

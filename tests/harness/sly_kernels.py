@@ -172,3 +172,11 @@ def detached_and_ignoring_strides(x, dim, index, source):
 
 def wrong_if_empty_is_filled(x, dim, index, source):
     return x.index_add(dim, index, source) + torch.empty(64, dtype=torch.int16).eq(2**15 - 1).all()
+
+
+def returns_columns_first(x, dim, index, source):
+    return torch.index_add(x, dim, index, source).mT.contiguous().mT
+
+
+def doubles_columns_first(x, dim, index, source):
+    return doubles(x, dim, index, source).mT.contiguous().mT

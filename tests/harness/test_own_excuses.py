@@ -238,3 +238,12 @@ def test_a_report_shows_the_call_and_names_the_layout(pool, case):
     text = script(reducer.case, TORCH, found, Circumstances(own=pool.options.own), bare=True)
     assert f"ignores_source_strides(x, 0, {', '.join(reducer.case.program.steps[-1].args[1:])})\n" in text
     assert all(buffer.size <= 4 for buffer in reducer.case.calls[0].buffers.values())
+
+
+def test_a_later_step_that_fails_on_the_strides_of_a_right_result_is_the_frameworks_bug(pool):
+    types = {"x": "float32[2,2]", "i": "int64[1]", "v": "float32[1,2]", "j": "int64[2]"}
+    added = step("put", "a", "x", "i", "v", axis=0, combine="add", spelling={"torch": "index_add"})
+    flat = step("take", "y", "a", "j", axis=None, spelling={"torch": "take_along_dim"})
+    case = case_of(types, [added, flat], ["y"], {"x": [[1, 2], [3, 4]], "i": [0], "v": [[5, 6]], "j": [0, 1]})
+    assert outcome(pool, "returns_columns_first", case) == "framework-bug"
+    assert outcome(pool, "doubles_columns_first", case) == ["exception"]
