@@ -46,9 +46,11 @@ def test_a_kernel_that_is_wrong_for_one_rare_dtype_fails(monkeypatch):
 
 
 def test_a_kernel_for_one_rare_dtype_passes_and_the_others_are_named(tmp_path):
-    done = fuzz("for_bytes", tmp_path, "--programs=25")
+    done = fuzz("for_bytes", tmp_path, "--programs=80")
     assert done.returncode == 0, done.stdout + done.stderr
-    coverage = read_run(tmp_path)["targets"][str(TORCH)]["coverage"]
+    target = read_run(tmp_path)["targets"][str(TORCH)]
+    assert target["unsupported"] < 600  # without learning, fifty for each that it takes
+    coverage = target["coverage"]
     assert [key for key, count in coverage.items() if key.startswith("dtype") and count] == ["dtype:int8"]
     assert "complex128" in done.stdout
 

@@ -8,7 +8,7 @@ from harness.backends.emit import Source
 from harness.backends.site import Target
 from harness.campaign.explore.focus import Focus
 from oracles.case import Call, Case
-from oracles.dtypes import DTYPES
+from oracles.dtypes import DTYPES, FLOATS
 from oracles.ops import OPERATIONS
 from oracles.program import walk
 from strategies.features import FAMILIES
@@ -22,7 +22,7 @@ def reachable_keys(target: Target, foci: Sequence[Focus] = ()) -> list[str]:
     keys = [f"family:{family}" for family in FAMILIES] + [f"operation:{name}" for name in operations]
     for table in (spellings.names, spellings.sharded_names) if sharded else (spellings.names,):
         keys += [f"spelling:{op}/{name}" for op, names in table.items() if op in operations for name in names]
-    dtypes = [dtype for focus in foci for dtype in focus.dtypes] or sorted(DTYPES, key=lambda each: each != "float32")
+    dtypes = [dtype for focus in foci for dtype in focus.dtypes] or dict.fromkeys((*FLOATS, *DTYPES))
     keys += [f"dtype:{dtype}" for dtype in dtypes if dtype not in backend.paces[target.mode].leaves_out]
     return keys + [f"layout:{layout}" for layout in (LAYOUTS if backend.has_views and not sharded else LAYOUTS[:1])]
 

@@ -54,10 +54,15 @@ class Declines:
         self._tried: defaultdict[Hashable, Counter[Hashable]] = defaultdict(Counter)
         self._taken: defaultdict[Hashable, Counter[Hashable]] = defaultdict(Counter)
 
-    def note(self, facts: Iterable[Fact], taken: bool) -> None:
-        for question, answer in facts:
+    def note(self, facts: Collection[Fact], taken: bool) -> None:
+        """A decline that one fact is known to explain, such as a dtype, says nothing against the others."""
+        explaining = [] if taken else [fact for fact in facts if self._is_never_taken(*fact)]
+        for question, answer in explaining or facts:
             self._tried[question][answer] += 1
             self._taken[question][answer] += taken
+
+    def _is_never_taken(self, question: Hashable, answer: Hashable) -> bool:
+        return not self._taken[question][answer] and self._chance(question, answer) < 1
 
     def _chance(self, question: Hashable, answer: Hashable) -> float:
         tried, taken = self._tried[question], self._taken[question]
