@@ -220,3 +220,10 @@ def test_cuda_may_not_lack_a_kernel_for_float32(dtype, excused):
     source = emit(case, backends()["torch"], TORCH._replace(device="gpu"))
     summary = f"NotImplementedError: \"flip_cuda\" not implemented for '{dtype}'"
     assert bool(source.limit_stated_by(Failure("exception", summary, classes=("builtins.RuntimeError",)))) == excused
+
+
+def test_a_map_over_no_lanes_is_told_the_size_of_a_selection(pool):
+    body = {"params": ["a", "b"], "steps": [step("index", "kept", "a", "b", key=["@"])], "result": "kept"}
+    mapped = step("vmap", "y", "x", "m", in_axes=[0, None], body=body)
+    case = case_of({"x": "float32[0,3]", "m": "bool[3] true=2"}, [mapped], ["y"], {"x": [], "m": [True, False, True]})
+    assert outcome(pool, case, XLA._replace(mode="graph")) == []

@@ -72,9 +72,12 @@ def tf_vmap(site: Site, op: Vmap) -> Options:
     assert site.returned
     if site.result.shape[op.out_axis] <= _MAX_LOOPED and not site.around:
         dtype, shape = f"tf.{site.returned.dtype}", list(site.returned.shape)
-        yield "map_fn", lanes_placed(site, op, f"tf.map_fn(lambda lane: {call}, {lanes}, fn_output_signature={dtype})")
+        shaped = f"tf.ensure_shape({call}, {shape})"
+        # With no lane to run, nothing else could tell a graph a size that depends on data.
+        each = shaped if site.target.mode == "graph" and not site.result.shape[op.out_axis] else call
+        yield "map_fn", lanes_placed(site, op, f"tf.map_fn(lambda lane: {each}, {lanes}, fn_output_signature={dtype})")
         # With no initializer, scan would pass its first lane through unchanged.
-        step = f"lambda carry, lane: tf.ensure_shape({call}, {shape})"
+        step = f"lambda carry, lane: {shaped}"
         yield "scan", lanes_placed(site, op, f"tf.scan({step}, {lanes}, tf.zeros({shape}, {dtype}))")
 
 
