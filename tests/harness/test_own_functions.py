@@ -188,7 +188,9 @@ def test_a_campaign_finds_the_bug_and_only_the_command_line_names_the_code(in_pr
 def test_a_kernel_without_rules_passes_and_its_declines_are_shown(in_project, tmp_path):
     result = in_project(*QUICK, "--programs=40", "--replace=torch.index_add=process:through_numpy")
     assert result.returncode == 0, result.stdout + result.stderr
-    assert "process:through_numpy was checked in place of torch.index_add in 40 programs" in result.stdout
+    checked = read_run(tmp_path / "run")["targets"]["torch:cpu:eager"]["replaced"]["torch.index_add"]
+    assert 30 <= checked <= 40  # those with an empty tensor do not count
+    assert f"process:through_numpy was checked in place of torch.index_add in {checked} programs" in result.stdout
     assert "declined: NotImplementedError: float32 only" in result.stdout
 
 
