@@ -13,5 +13,5 @@ def f(x0, i4, x9):
 x0 = torch.tensor(np.resize(np.arange(1, 98), (2, 10, 2, 4, 3)), dtype=torch.float32)
 i4 = torch.tensor(np.resize([0, 1], (2, 2, 4, 3)), dtype=torch.int64)
 x9 = torch.arange(1.0, 41.0).reshape(10, 4)
-# raises LoweringException: 46, in wrapped, return vmap_impl(, ^^^^^^^^^^, File "/work/main/.nox/shared-3.11/lib/pytho…
+# raises LoweringException
 got = torch.compile(f, fullgraph=True)(x0, i4, x9)
