@@ -30,6 +30,10 @@ class HeatMap(NamedTuple):
         return sum(cell.state == "not run" for cells in self.rows.values() for cell in cells)
 
 
+def is_dtype_or_layout(key: str) -> bool:
+    return key.startswith(("dtype:", "layout:"))
+
+
 def _cell(target: TargetRun, key: str) -> HeatCell:
     verdicts, refused = target.coverage.get(key, 0), target.refused.get(key, 0)
     if verdicts > 0:
@@ -91,7 +95,7 @@ def unreached_lines(run: Run) -> list[str]:
     idle = [name for name, counts in ran.items() if not any(counts.values())]
     lines = [f"No drawn program reached a verdict on {listed(idle)}."] if idle else []
     zeros = {
-        name: [key for key, count in counts.items() if not count and key.startswith(("dtype:", "layout:"))]
+        name: [key for key, count in counts.items() if not count and is_dtype_or_layout(key)]
         for name, counts in ran.items()
         if name not in idle
     }

@@ -219,7 +219,8 @@ class Coordinator:
         if key:
             postponed = outcome is not None and outcome.out_of_time and key not in self._postponed
             self.triage.ended(key, postponed)
-            self._postponed.update([key] * postponed)
+            if postponed:
+                self._postponed.add(key)
         seconds = outcome.seconds if outcome and self.clock.started is not None else 0.0
         if isinstance(task, Turn):
             self._take_turn(task, outcome, seconds)

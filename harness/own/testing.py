@@ -22,6 +22,7 @@ from harness.own.options import Imported, parse_imported
 from harness.script.writer import Circumstances, script
 from harness.worker.pool import UnavailableError, WorkerPool
 from oracles.errors import InputError
+from reports.coverage import is_dtype_or_layout
 from strategies.features import FAMILIES
 
 _BARREN_BATCHES = 200  # in a row, before it is clear that nothing reaches the function
@@ -64,7 +65,7 @@ def explore_until_wrong(pool: WorkerPool, target: Target, foci: Sequence[Focus],
     """Raises AssertionError at the first mismatch."""
     __tracebackhide__ = True
     explorer, checked, declined, barren = Explorer(pool, target), 0, Counter[str](), 0
-    results, unreached = 0, [key for key in reachable_keys(target, foci) if key.startswith(("dtype:", "layout:"))]
+    results, unreached = 0, list(filter(is_dtype_or_layout, reachable_keys(target, foci)))
     for number in itertools.count():
         counts, met = Counts(), list[Sample]()
         explorer.explore(

@@ -16,7 +16,7 @@ from harness.campaign.explore.counts import Counts
 from harness.campaign.explore.declines import Declines, facts_of_batch, facts_of_program, facts_of_source
 from harness.campaign.explore.focus import Focus, FocusedSpelling
 from harness.campaign.explore.identity import sequence_digest, spelled_digest, structure_digest
-from harness.campaign.explore.opening import MOST_DRAFTS, Opening, aimed
+from harness.campaign.explore.opening import MOST_PROGRAMS, Opening, aimed
 from harness.campaign.explore.packs import Judged, Member, WaitingPacks, run_pack
 from harness.campaign.explore.screening import Screening
 from harness.campaign.explore.selection import ProgramPicker, SpellingPicker
@@ -153,7 +153,7 @@ class Explorer:
                 # After a crash the rest of the batch is likely to do the same, and each time costs a worker.
                 if self._room(turn) <= 0 or self._lost_a_worker() or time.monotonic() > until:
                     return
-            if aim and (opening.has_reached(aim) or ran >= MOST_DRAFTS):
+            if aim and (opening.has_reached(aim) or ran >= MOST_PROGRAMS):
                 return
 
     def _pack_sort(self, member: Member, draft: Draft) -> object:

@@ -8,15 +8,16 @@ from typing import cast
 from harness.campaign.explore.focus import Focus
 from harness.campaign.explore.turn import Turn
 from oracles.dtypes import DType
+from reports.coverage import is_dtype_or_layout
 
 _MOST_BATCHES = 3  # for one aim; a function need not have every dtype
-MOST_DRAFTS = 6  # that are run of one such batch
+MOST_PROGRAMS = 6  # that are run of one such batch
 
 
 class Opening:
     def __init__(self, keys: Iterable[str], wanted: int) -> None:
         """Each of the dtypes and layouts among the coverage `keys` is to come in `wanted` programs."""
-        self._aims, self._wanted = [key for key in keys if key.startswith(("dtype:", "layout:"))], wanted
+        self._aims, self._wanted = list(filter(is_dtype_or_layout, keys)), wanted
         self._batches: Counter[str] = Counter()
         self._reached: Counter[str] = Counter()
 

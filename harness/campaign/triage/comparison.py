@@ -1,12 +1,11 @@
 """Group the observations of a comparison: what regressed, what was fixed, and what both builds get wrong."""
 
-import hashlib
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from harness.campaign.triage.evidence import Group, Member, group_of
-from harness.campaign.triage.grouping import Grouping, case_id, group_mismatches, passing_replays, taken_up
+from harness.campaign.triage.grouping import Grouping, case_id, group_mismatches, id_ending, passing_replays, taken_up
 from harness.campaign.triage.questions import keeps_its_id
 from harness.campaign.triage.trails import Observations, Trail
 from reports.escaping import one_line
@@ -20,12 +19,8 @@ from reports.reading import framework_of
 _CONVINCING, _SUSPICIOUS = 0.001, 0.02
 
 
-def _digest(content: object) -> str:
-    return hashlib.sha256(ascii(content).encode()).hexdigest()[:8]
-
-
 def flaky_id(target: str, symptom: str) -> str:
-    return f"{framework_of(target)}-flaky-{_digest((target, symptom))}"
+    return f"{framework_of(target)}-flaky-{id_ending((target, symptom))}"
 
 
 def _heap(first: Observation, known: Sequence[Known]) -> str:
@@ -38,7 +33,7 @@ def _heap(first: Observation, known: Sequence[Known]) -> str:
         k.issue.id for k in known if k.issue.names(first.target) and any(m.resembles(first.seen) for m in k.issue.match)
     )
     likeness = next(lookalikes, first.seen.symptom)
-    return f"{framework}-unchanged-{_digest(likeness)}"
+    return f"{framework}-unchanged-{id_ending(likeness)}"
 
 
 def _changed(grouping: Grouping, change: Change, taken: set[str]) -> Iterator[Group]:

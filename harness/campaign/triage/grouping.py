@@ -51,14 +51,17 @@ class Grouping:
         return next_question(causes.observations.trail(first), causes, remembered)
 
 
+def id_ending(essence: object) -> str:
+    return hashlib.sha256(ascii(essence).encode()).hexdigest()[:8]
+
+
 def _id(target: str, seen: Description, essence: object) -> str:
     if seen.kind == "exception":
         label = re.sub(r"\W|error$", "", seen.signature.error.partition(":")[0].lower())[:24]
     else:
         steps = list(filter(is_main, seen.signature.steps)) or seen.signature.steps
         label = "-".join(sorted({step[0] for step in steps})[:2])
-    digest = hashlib.sha256(ascii(essence).encode()).hexdigest()[:8]
-    return f"{framework_of(target)}-{label.encode('ascii', 'ignore').decode() or 'error'}-{digest}"
+    return f"{framework_of(target)}-{label.encode('ascii', 'ignore').decode() or 'error'}-{id_ending(essence)}"
 
 
 def cause_id(form: Form) -> str:
