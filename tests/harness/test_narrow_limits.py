@@ -153,9 +153,11 @@ def test_a_graph_break_is_no_limit_if_dynamo_calls_it_its_own_bug(pool, hints, e
 
 def test_a_call_of_the_wrong_function_of_libdevice_gives_wrong_values(pool):
     case = of_rows(step("unary", "y", "x", fn="sin"))
+    # The subclass takes a copy of its parent's `sin` when a worker compiles its first kernel.
     wrong = while_running(
-        "torch._inductor.codegen.triton.TritonOverrides.sin", "staticmethod('libdevice.tan({})'.format)"
+        "torch._inductor.codegen.triton.TritonKernelOverrides.sin", "staticmethod('libdevice.tan({})'.format)"
     )
+    assert outcome(pool, case, TRITON) == []
     assert outcome(pool, case, TRITON, wrong) == ["value"]
 
 
