@@ -10,8 +10,8 @@ from pathlib import Path
 from benchmarks.faults import planting_variables
 from benchmarks.faults.fault import Fault
 from harness.backends.site import Target
-from harness.check import check_case
-from harness.targets import parse_target
+from harness.backends.targets import parse_target
+from harness.check.case import check_case
 from harness.worker.pool import WorkerPool
 from oracles.case import Case
 from oracles.case_file import load_case

@@ -16,10 +16,10 @@ from harness.backends import backends
 from harness.backends.backend import UnsupportedError
 from harness.backends.emit import Source, emit
 from harness.backends.site import Option, Options, Site, Target
-from harness.campaign.explore.counts import Counts
-from harness.campaign.explore.identity import sequence_digest, spelled_digest, structure_digest
-from harness.check import check_source, missing_from_release
-from harness.targets import probe
+from harness.check.case import check_source, missing_from_release
+from harness.check.probe import probe
+from harness.explore.counts import Counts
+from harness.explore.identity import sequence_digest, spelled_digest, structure_digest
 from harness.worker.pool import OutOfTimeError, UnavailableError, WorkerPool
 from oracles.case import Case
 from oracles.reference import Expectation, expectations

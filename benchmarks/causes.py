@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.bug_matchers import REAL_BUGS
-from harness.campaign.triage.one_case import triaged
-from harness.check import check_case
+from harness.backends.targets import parse_target, target_names
+from harness.campaign.one_case import triaged
+from harness.check.case import check_case
 from harness.experiments.sample import Sample, sample_of
-from harness.targets import parse_target, target_names
 from harness.worker.pool import WorkerPool
 from oracles.case import Case
 from oracles.case_file import load_case

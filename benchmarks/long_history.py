@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.campaigns import fuzzing
-from harness.case_folder import load_cases
+from harness.given.case_folder import load_cases
 from reports.finding import Evidence, Finding, FindingFiles
 from reports.folder import load_run
 from reports.history import History

@@ -14,9 +14,9 @@ from benchmarks.attribution import Replayer, passes
 from benchmarks.campaigns import fuzzing, status_of
 from benchmarks.faults import regression_variables
 from benchmarks.faults.lookalikes import REGRESSIONS, Regression
-from harness.campaign.triage.grouping import group
-from harness.campaign.triage.trails import Observations
-from harness.targets import parse_target, target_names
+from harness.backends.targets import parse_target, target_names
+from harness.triage.grouping import group
+from harness.triage.trails import Observations
 from harness.worker.pool import WorkerPool
 from reports.folder import load_run
 from reports.known import SHIPPED, load_with_cases

@@ -20,7 +20,7 @@ from benchmarks.campaigns import fuzzing, target_options
 from benchmarks.faults import all_faults, planting_variables
 from benchmarks.faults.fault import Fault
 from benchmarks.time_to_find import by_baseline, median_seconds
-from harness.targets import parse_target
+from harness.backends.targets import parse_target
 from harness.worker.pool import WorkerPool
 from reports.finding import Finding
 from reports.folder import load_run

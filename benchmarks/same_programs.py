@@ -7,8 +7,8 @@ import argparse
 import time
 from pathlib import Path
 
-from harness.check import check_case
-from harness.targets import parse_target
+from harness.backends.targets import parse_target
+from harness.check.case import check_case
 from harness.worker.pool import WorkerPool
 from oracles.case import Settings
 from oracles.case_file import load_case

@@ -15,7 +15,8 @@ from benchmarks.campaigns import fuzzing, target_options
 from benchmarks.faults import all_faults
 from benchmarks.time_to_find import by_baseline, by_campaign, median_seconds
 from harness.backends.site import Target
-from harness.targets import select_targets, this_machine
+from harness.check.probe import this_machine
+from harness.check.selection import select_targets
 from harness.worker.pool import WorkerPool
 from oracles.errors import InputError
 from reports.folder import load_run

@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Literal, Self
 
 from harness.backends.site import Target
-from harness.builds import parse_interpreters
-from harness.campaign.explore.focus import parse_focus
-from harness.case_folder import load_checked_case
-from harness.own.options import OwnCode, replacement
-from harness.own.testing import Tested, explore_until_wrong, importable
-from harness.targets import check_unprobed, locate, parse_target, probe, select_targets, target_names
+from harness.backends.targets import parse_target, target_names
+from harness.campaign.one_function import Tested, explore_until_wrong, importable
+from harness.check.probe import check_unprobed, locate, probe
+from harness.check.selection import select_targets
+from harness.explore.focus import parse_focus
+from harness.given.builds import parse_interpreters
+from harness.given.case_folder import load_checked_case
+from harness.worker.own_code import OwnCode, replacement
 from harness.worker.pool import UnavailableError, WorkerOptions, WorkerPool
 from oracles import case_file
 from oracles.case import Case

@@ -6,10 +6,10 @@ import traceback
 import typer
 
 from harness.bisect.index import UvError
-from harness.campaign.jobs.dispatch import JobsLostError
+from harness.campaign.signals import on_stop_signals
 from harness.commands import bisect, compare, fuzz, nightly, records, reduce, replay, show, targets
 from harness.commands.parsing import OnceOnlyCommand, expanding_home
-from harness.signals import on_stop_signals
+from harness.jobs.dispatch import JobsLostError
 from harness.worker.pool import UnavailableError
 from oracles.errors import InputError
 from reports.escaping import printable

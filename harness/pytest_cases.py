@@ -7,13 +7,14 @@ from typing import Any
 import pytest
 
 from harness.api import Checker, Result
-from harness.asked import requiring_builds
 from harness.backends.site import Target
-from harness.builds import parse_interpreters
-from harness.campaign.triage.one_case import findings_of
-from harness.case_folder import case_files, load_checked_case
-from harness.known_files import load_known_files
-from harness.targets import parse_target, probe, select_targets
+from harness.backends.targets import parse_target
+from harness.campaign.one_case import findings_of
+from harness.check.probe import probe
+from harness.check.selection import requiring_builds, select_targets
+from harness.given.builds import parse_interpreters
+from harness.given.case_folder import case_files, load_checked_case
+from harness.given.known_files import load_known_files
 from harness.worker.pool import UnavailableError
 from oracles.case import Case
 from oracles.errors import InputError

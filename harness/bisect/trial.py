@@ -11,8 +11,8 @@ from packaging.version import Version
 from harness.backends.site import Target
 from harness.bisect.environments import python_with
 from harness.bisect.index import Index, UnsatisfiableError
-from harness.experiments.signature import symptom_of
-from harness.targets import check_unprobed
+from harness.check.probe import check_unprobed
+from harness.triage.signature import symptom_of
 from harness.worker.pool import UnavailableError, WorkerOptions, WorkerPool
 from oracles.case import Case
 from oracles.verdict import Mismatch

@@ -1,1 +1,1 @@
-"""A run: `replay` stored cases, then `explore` and `triage` side by side, all in `jobs`."""
+"""A run: it replays stored cases, then explores and triages side by side, by giving tasks to jobs."""

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 
 from harness.backends.site import Target
-from harness.targets import Probe, Selection
+from harness.check.probe import Probe
+from harness.check.selection import Selection
 from oracles.errors import InputError
 from reports.run import Run
 

@@ -6,22 +6,22 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from harness.backends.site import Target
+from harness.backends.targets import all_targets
 from harness.campaign.clock import Clock
-from harness.campaign.explore.counts import Totals
-from harness.campaign.explore.feedback import Feedback
-from harness.campaign.explore.schedule import Schedule
-from harness.campaign.explore.turn import Turn
-from harness.campaign.explore.ways import DRAWN
-from harness.campaign.jobs.dispatch import Dispatcher, Job
-from harness.campaign.jobs.job import Outcome, Work
+from harness.campaign.feedback import Feedback
 from harness.campaign.plan import Plan
 from harness.campaign.record import Recorder
 from harness.campaign.replay import Replays
 from harness.campaign.shares import Shares
 from harness.experiments.rerun import Isolate, Replay
 from harness.experiments.verify import Verify
+from harness.explore.counts import Totals
+from harness.explore.schedule import Schedule
+from harness.explore.turn import Turn
+from harness.explore.ways import DRAWN
+from harness.jobs.dispatch import Dispatcher, Job
+from harness.jobs.job import Outcome, Work
 from harness.own.verdict import UNTRACEABLE
-from harness.targets import all_targets
 from reports.corpus import Corpus
 from reports.finding import STATUSES
 

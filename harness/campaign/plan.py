@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness.campaign.explore.focus import Focus
-from harness.campaign.explore.ways import METHODS, Method
-from harness.targets import Selection
+from harness.check.selection import Selection
+from harness.explore.focus import Focus
+from harness.explore.ways import METHODS, Method
 from harness.worker.pool import WorkerOptions
 from oracles.case import Case
 from oracles.ops.base import Family

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from harness.backends.site import Target
-from harness.campaign.explore.skipping import Nuisance
+from harness.backends.targets import simpler_modes
+from harness.campaign.folders import FindingFolders
 from harness.campaign.plan import Plan
-from harness.campaign.triage.evidence import Group
-from harness.campaign.triage.folders import FindingFolders
-from harness.campaign.triage.queue import Triage
+from harness.campaign.queue import Triage
 from harness.experiments.sample import Sample
+from harness.explore.skipping import Nuisance
 from harness.own.mismatch import OwnMismatch
-from harness.targets import simpler_modes
+from harness.triage.evidence import Group
 from reports.finding import Finding, FindingFiles
 from reports.folder import save_run
 from reports.observation import ObservationLog

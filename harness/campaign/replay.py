@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterator, Mapping
 
 from harness.backends.site import Target
+from harness.backends.targets import has_work_for
 from harness.campaign.plan import Plan
-from harness.campaign.triage.queue import usual_seconds
+from harness.campaign.queue import usual_seconds
 from harness.experiments.rerun import Replay
-from harness.targets import has_work_for
 from reports.finding import Finding, FindingFiles
 from reports.observation import Observation
 from reports.overview import mended

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
 
+from harness.backends.targets import parse_target
 from harness.campaign.availability import (
     missing_targets,
     partial_support,
@@ -18,14 +19,14 @@ from harness.campaign.availability import (
 )
 from harness.campaign.clock import Clock
 from harness.campaign.coordinator import Coordinator
-from harness.campaign.explore.coverage import reachable_keys
-from harness.campaign.explore.sketches import parent_of
-from harness.campaign.jobs.dispatch import Dispatcher, Jobs, JobsLostError
 from harness.campaign.plan import Plan
 from harness.campaign.record import Recorder
 from harness.campaign.replay import Replays
-from harness.signals import on_stop_signals
-from harness.targets import parse_target, this_machine
+from harness.campaign.signals import on_stop_signals
+from harness.check.probe import this_machine
+from harness.explore.coverage import reachable_keys
+from harness.explore.sketches import parent_of
+from harness.jobs.dispatch import Dispatcher, Jobs, JobsLostError
 from oracles.errors import InputError
 from reports.corpus import Corpus
 from reports.escaping import one_line

@@ -15,10 +15,10 @@ from harness.bisect.environments import default_cache, package_of
 from harness.bisect.index import Index
 from harness.bisect.search import Boundary, find_boundary
 from harness.bisect.trial import Failing, NoVerdictError, Trials
+from harness.check.selection import select_targets
 from harness.commands import options
 from harness.commands.saved import Saved, load_one
-from harness.own.options import parse_own
-from harness.targets import select_targets
+from harness.worker.own_code import parse_own
 from harness.worker.pool import UnavailableError
 from oracles.errors import InputError
 from reports.escaping import one_line

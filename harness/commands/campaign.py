@@ -14,19 +14,18 @@ from typing import Annotated, Any, NoReturn
 import psutil
 import typer
 
-from harness.asked import keeping_every_target, requiring_builds
-from harness.campaign.explore.focus import parse_focus
-from harness.campaign.explore.ways import METHODS, Method
-from harness.campaign.jobs.dispatch import Jobs
-from harness.campaign.jobs.local import LocalJobs
 from harness.campaign.plan import Plan
 from harness.campaign.session import run_campaign
-from harness.case_folder import load_cases
+from harness.check.selection import Selection, keeping_every_target, narrowed_to_replacements, requiring_builds
 from harness.commands import options
 from harness.commands.progress import watching
-from harness.known_files import load_known_files
-from harness.own.options import parse_own
-from harness.targets import Selection, narrowed_to_replacements
+from harness.explore.focus import parse_focus
+from harness.explore.ways import METHODS, Method
+from harness.given.case_folder import load_cases
+from harness.given.known_files import load_known_files
+from harness.jobs.dispatch import Jobs
+from harness.jobs.local import LocalJobs
+from harness.worker.own_code import parse_own
 from harness.worker.pool import WorkerOptions
 from oracles.errors import InputError
 from oracles.ops.base import Family
@@ -106,7 +105,7 @@ def _jobs(jobs: int | None, scheduler: str | None, workers: WorkerOptions) -> Jo
         return LocalJobs(jobs or max(1, fitting), workers)
     if not find_spec("distributed"):
         raise InputError("--scheduler needs Dask; pip install 'tensorparity[dask]'")
-    from harness.campaign.jobs.cluster import DaskJobs
+    from harness.jobs.cluster import DaskJobs
 
     return DaskJobs(scheduler, workers)
 

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from harness.builds import Build, compared, parse_builds
+from harness.check.selection import select_targets
 from harness.commands import options
 from harness.commands.campaign import CampaignOptions, plan_of, run_plan, takes_campaign_options
-from harness.targets import select_targets
+from harness.given.builds import Build, compared, parse_builds
 from oracles.errors import InputError
 
 _HERE = Build("this environment", sys.executable)

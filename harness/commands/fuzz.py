@@ -1,7 +1,7 @@
 """`tensorparity fuzz`."""
 
+from harness.check.selection import select_targets
 from harness.commands.campaign import CampaignOptions, plan_of, run_plan, takes_campaign_options
-from harness.targets import select_targets
 
 
 @takes_campaign_options

@@ -10,20 +10,19 @@ from typing import Annotated, Literal
 
 import typer
 
-from harness.asked import requiring_builds
 from harness.bisect.index import UvError
-from harness.builds import Build, parse_builds, python_of, with_release
-from harness.campaign.jobs.dispatch import JobsLostError
 from harness.campaign.plan import Plan
+from harness.check.selection import Selection, requiring_builds, select_targets
 from harness.commands import options
 from harness.commands.campaign import CampaignOptions, plan_of, run_shown, takes_campaign_options
+from harness.given.builds import Build, parse_builds, python_of, with_release
+from harness.jobs.dispatch import JobsLostError
 from harness.nightly import rules
 from harness.nightly.gate import GateRun
 from harness.nightly.identity import identified
 from harness.nightly.rules import Part
 from harness.nightly.state import Gate, StateFolder
 from harness.nightly.summary import colour, night_summary
-from harness.targets import Selection, select_targets
 from harness.worker.pool import UnavailableError
 from oracles.errors import InputError
 from oracles.stored_file import write_text

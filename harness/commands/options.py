@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
-from harness.builds import parse_interpreters
-from harness.own.options import OwnCode
+from harness.given.builds import parse_interpreters
+from harness.worker.own_code import OwnCode
 from harness.worker.pool import WorkerOptions
 from oracles.errors import InputError
 from reports.run import Shard

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from harness.backends.targets import target_names
 from harness.commands import options
 from harness.commands.saved import load_one
-from harness.targets import target_names
 from oracles.errors import InputError
 from reports.folder import load_run, run_folder
 from reports.known import add_known

@@ -6,18 +6,18 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from harness.asked import keeping_every_target
 from harness.backends.site import Target
 from harness.campaign.availability import require_frameworks, require_own_code
-from harness.check import check_case
+from harness.check.case import check_case
+from harness.check.probe import Probe, probe
+from harness.check.selection import keeping_every_target, narrowed_to_replacements, select_targets
 from harness.commands import options
 from harness.commands.saved import load_one
-from harness.experiments.describe import describe
 from harness.experiments.reduce import Reduction, reduce_case
-from harness.experiments.titles import full_title
 from harness.experiments.verify import shortest_reproducer
-from harness.own.options import parse_own
-from harness.targets import Probe, narrowed_to_replacements, probe, select_targets
+from harness.triage.describe import describe
+from harness.triage.titles import full_title
+from harness.worker.own_code import parse_own
 from harness.worker.pool import WorkerPool
 from oracles.case_file import save_case
 from oracles.errors import InputError

@@ -7,27 +7,18 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
-from harness.asked import keeping_every_target
 from harness.backends.site import Target
 from harness.campaign.availability import require_frameworks, require_own_code
-from harness.campaign.triage.evidence import cell_of
+from harness.check.probe import Probe, check_unprobed, locate, probe, this_machine
+from harness.check.selection import Selection, keeping_every_target, narrowed_to_replacements, select_targets
 from harness.commands import options
 from harness.commands.saved import Saved, load_saved
-from harness.experiments.describe import difference_of
 from harness.experiments.sample import sample_of_verdict
 from harness.experiments.verify import first_wrong_step
-from harness.judge import Verdict
-from harness.own.options import parse_own
-from harness.targets import (
-    Probe,
-    Selection,
-    check_unprobed,
-    locate,
-    narrowed_to_replacements,
-    probe,
-    select_targets,
-    this_machine,
-)
+from harness.triage.describe import difference_of
+from harness.triage.evidence import cell_of
+from harness.worker.judge import Verdict
+from harness.worker.own_code import parse_own
 from harness.worker.pool import UnavailableError, WorkerPool
 from oracles.listing import listing
 from reports.escaping import one_line, printable

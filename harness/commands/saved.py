@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.backends.site import Target
-from harness.case_folder import case_files, load_checked_case
-from harness.own.options import Imported, OwnCode, replacement
-from harness.targets import parse_target, target_names
+from harness.backends.targets import parse_target, target_names
+from harness.given.case_folder import case_files, load_checked_case
+from harness.worker.own_code import Imported, OwnCode, replacement
 from oracles.case import Case
 from oracles.errors import InputError
 from reports.finding import OwnNames

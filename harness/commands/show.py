@@ -8,10 +8,10 @@ import typer
 
 from harness.backends.backend import UnsupportedError
 from harness.backends.site import Target
+from harness.check.selection import select_targets
 from harness.commands import options
 from harness.commands.saved import Saved, load_saved
 from harness.script.writer import script
-from harness.targets import select_targets
 from oracles.errors import InputError
 from oracles.stored_file import read_text
 from reports.escaping import one_line, printable

@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 from rich.table import Table
 
+from harness.backends.targets import all_targets
+from harness.check.probe import probe
 from harness.commands.options import Pythons, console, worker_options
-from harness.targets import all_targets, probe
 from harness.worker.pool import WorkerPool
 from reports.escaping import one_line
 

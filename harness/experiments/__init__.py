@@ -1,1 +1,1 @@
-"""What can be learnt by running a failing case again: reduced, with a switch, elsewhere, or as a script."""
+"""Further runs of a failing case. Each yields observations, and decides nothing."""

@@ -2,8 +2,8 @@
 
 from harness.backends.backend import Switch
 from harness.backends.site import Target
-from harness.check import check_case
-from harness.judge import Verdict, is_worse, rivals_of
+from harness.check.case import check_case
+from harness.worker.judge import Verdict, is_worse, rivals_of
 from harness.worker.pool import WorkerPool
 from oracles.case import Case
 from oracles.verdict import Mismatch

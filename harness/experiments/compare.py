@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from harness.check import check_case
+from harness.check.case import check_case
 from harness.experiments.builds import is_a_change
 from harness.experiments.rerun import Experiment
 from harness.experiments.sample import Sample, sample_of, sample_of_verdict
-from harness.judge import Verdict, badness
+from harness.worker.judge import Verdict, badness
 from harness.worker.pool import WorkerPool
 from oracles.case import Case
 from oracles.verdict import Mismatch

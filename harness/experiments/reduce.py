@@ -13,15 +13,15 @@ import numpy as np
 from harness.backends import backends
 from harness.backends.backend import Switch
 from harness.backends.site import Target
-from harness.experiments import cuts
+from harness.backends.targets import simpler_modes
 from harness.experiments.builds import own_mismatches
-from harness.experiments.describe import describe
-from harness.experiments.naming import with_tidy_names
-from harness.experiments.reducer import CUTS, Reducer
 from harness.experiments.rerun import Experiment
 from harness.experiments.sample import Sample, sample_of
-from harness.experiments.signature import symptom_of
-from harness.targets import simpler_modes
+from harness.reduce import cuts
+from harness.reduce.naming import with_tidy_names
+from harness.reduce.reducer import CUTS, Reducer
+from harness.triage.describe import describe
+from harness.triage.signature import symptom_of
 from harness.worker.pool import OutOfTimeError, WorkerPool
 from oracles.case import Case
 from oracles.dtypes import Array

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 from harness.backends import backends
 from harness.backends.site import Target
-from harness.check import check_case
+from harness.check.case import check_case
+from harness.check.slowness import TOO_SLOW
 from harness.experiments.builds import own_mismatches
 from harness.experiments.sample import Sample, cut_to, sample_of, sample_of_verdict, separate_mismatches
-from harness.experiments.signature import symptom_of
-from harness.judge import Verdict
-from harness.slowness import TOO_SLOW
+from harness.triage.signature import symptom_of
+from harness.worker.judge import Verdict
 from harness.worker.pool import WorkerPool
 from oracles.case import Case
 from reports.observation import How

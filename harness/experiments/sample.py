@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from harness.backends.site import Target
-from harness.experiments.cuts import sliced_to
-from harness.experiments.describe import describe
-from harness.judge import Verdict
-from harness.targets import parse_target
+from harness.backends.targets import parse_target
+from harness.reduce.cuts import sliced_to
+from harness.triage.describe import describe
+from harness.worker.judge import Verdict
 from oracles.case import Case
 from oracles.ops.base import Op
 from oracles.verdict import Mismatch

@@ -13,15 +13,16 @@ import psutil
 
 from harness.backends import backends
 from harness.backends.site import Target
-from harness.check import check_case
+from harness.backends.targets import simpler_modes
+from harness.check.case import check_case
+from harness.check.probe import check_unprobed, this_machine
 from harness.experiments.rerun import Experiment
 from harness.experiments.sample import Sample, sample_of, sample_of_verdict
-from harness.experiments.signature import symptom_of
-from harness.judge import Verdict
 from harness.script.checks import failed_at_a_check
 from harness.script.writer import Circumstances, script
-from harness.targets import check_unprobed, simpler_modes, this_machine
+from harness.triage.signature import symptom_of
 from harness.worker.crash import HANG, RUNAWAY, crash_of
+from harness.worker.judge import Verdict
 from harness.worker.pool import UnavailableError, WorkerPool
 from harness.worker.process import RUNAWAY_BYTES
 from oracles.case import Case

@@ -8,8 +8,8 @@ from packaging.version import InvalidVersion, Version
 
 from harness.backends.site import Target
 from harness.bisect.environments import package_of
-from harness.builds import Build, compared, python_of
 from harness.campaign.plan import Plan
+from harness.given.builds import Build, compared, python_of
 from harness.nightly import rules
 from harness.nightly.identity import identified
 from harness.nightly.state import Gate, StateFolder

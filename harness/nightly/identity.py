@@ -9,7 +9,7 @@ from pathlib import Path
 from harness.backends import backends
 from harness.backends.site import Target
 from harness.bisect.environments import package_of
-from harness.builds import Build
+from harness.given.builds import Build
 from harness.nightly.state import KnownBuild
 from harness.worker.pool import UnavailableError
 from reports.escaping import one_line

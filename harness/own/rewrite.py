@@ -8,7 +8,7 @@ from typing import NamedTuple
 from harness.backends import backends
 from harness.backends.emit import Source, python_name
 from harness.backends.site import Target
-from harness.own.options import Imported, Replacement
+from harness.worker.own_code import Imported, Replacement
 
 
 class Rewritten(NamedTuple):

@@ -8,11 +8,11 @@ from harness.backends import backends
 from harness.backends.backend import UnsupportedError
 from harness.backends.emit import Source, emit
 from harness.backends.site import Target
-from harness.judge import run_calls
 from harness.own.accuracy import with_wide_sums
 from harness.own.errors import Raised
 from harness.own.frameworks import Framework, Variation, framework_of
 from harness.own.rewrite import Rewritten, rewritten
+from harness.worker.judge import run_calls
 from harness.worker.pool import WorkerPool
 from oracles.case import Case
 from oracles.errors import InvalidCaseError

@@ -10,10 +10,10 @@ from weakref import WeakKeyDictionary
 from harness.backends.backend import Limit
 from harness.backends.emit import Source
 from harness.backends.site import Target
-from harness.judge import Verdict
 from harness.own.alone import Alone, declines
 from harness.own.mismatch import OwnMismatch
 from harness.own.trial import Trial, is_same
+from harness.worker.judge import Verdict
 from harness.worker.pool import WorkerPool
 from oracles.dtypes import FLOATS
 from oracles.ops.base import Op

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness.backends.notation import Notation
 from harness.backends.site import listed
-from harness.own.options import Imported
+from harness.worker.own_code import Imported
 
 _STEERING = ("XLA_FLAGS", "TF_XLA_FLAGS")  # these change results, so the script must set them as the run did
 _STANDARD_MODULES = ("base64", "faulthandler", "os", "sys", "tempfile", "zlib")

@@ -11,12 +11,12 @@ from harness.backends.emit import emit, python_name
 from harness.backends.site import Target, listed
 from harness.own.frameworks import framework_of
 from harness.own.mismatch import OwnMismatch
-from harness.own.options import OwnCode
 from harness.own.rewrite import bound_name, import_line, rewritten
 from harness.script import tidy
 from harness.script.checks import shape_check, value_check
 from harness.script.literals import tensor_text
 from harness.script.opening import environment_lines, opening, path_lines
+from harness.worker.own_code import OwnCode
 from oracles.case import Call, Case, View
 from oracles.reference import Expectation, expectations
 from oracles.verdict import Mismatch

@@ -16,9 +16,9 @@ from harness.backends import backends
 from harness.backends.backend import Backend
 from harness.backends.emit import Source
 from harness.backends.site import Target
-from harness.own.options import OwnCode
 from harness.worker.cache import trim_compiler_cache
 from harness.worker.environment import process_environment
+from harness.worker.own_code import OwnCode
 from harness.worker.process import Worker, WorkerLostError
 from harness.worker.serve import pack, unpack
 from oracles.case import Call, Case, Settings, View

@@ -5,7 +5,7 @@ from benchmarks.faults import HOSTS, all_faults, table
 from benchmarks.planted import Score, totals
 from benchmarks.speed import Rates, rates
 from benchmarks.time_to_find import median_seconds
-from harness.targets import target_names
+from harness.backends.targets import target_names
 from reports.run import TargetRun
 from strategies.features import FAMILIES
 

@@ -11,9 +11,9 @@ from benchmarks.causes import Met, by_cause, report
 from benchmarks.rediscovery import rediscovery
 from harness.backends import backends
 from harness.backends.emit import emit
-from harness.check import check_case
-from harness.experiments.signature import signature_of, source_signature
-from harness.targets import parse_target
+from harness.backends.targets import parse_target
+from harness.check.case import check_case
+from harness.triage.signature import signature_of, source_signature
 from harness.worker.pool import WorkerPool
 from oracles.case_file import load_case
 from reports.finding import Evidence, Finding, Signature

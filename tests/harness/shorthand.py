@@ -9,8 +9,8 @@ from random import Random
 
 from harness.backends import backends
 from harness.backends.emit import emit
-from harness.campaign.explore.packs import Member
-from harness.targets import all_targets, pace_of, parse_target
+from harness.backends.targets import all_targets, pace_of, parse_target
+from harness.explore.packs import Member
 from oracles.case_file import parse_case
 from oracles.errors import InvalidCaseError
 from oracles.reference import expectations

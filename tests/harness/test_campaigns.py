@@ -9,13 +9,13 @@ import time
 import psutil
 import pytest
 
-from harness.campaign.explore.counts import Counts
-from harness.campaign.explore.explorer import Explorer
-from harness.campaign.explore.identity import structure_digest
-from harness.campaign.explore.schedule import Schedule
-from harness.campaign.explore.turn import Turn
-from harness.campaign.jobs.job import close_job, perform
-from harness.targets import parse_target
+from harness.backends.targets import parse_target
+from harness.explore.counts import Counts
+from harness.explore.explorer import Explorer
+from harness.explore.identity import structure_digest
+from harness.explore.schedule import Schedule
+from harness.explore.turn import Turn
+from harness.jobs.job import close_job, perform
 from harness.worker.pool import WorkerOptions
 from reports.folder import load_run
 from reports.run import Shard

@@ -9,9 +9,9 @@ import pytest
 
 from harness.backends import backends
 from harness.backends.emit import emit
-from harness.check import check_case, check_source
+from harness.backends.targets import all_targets, parse_target
+from harness.check.case import check_case, check_source
 from harness.script.writer import script
-from harness.targets import all_targets, parse_target
 from harness.worker.environment import process_environment
 from harness.worker.pool import UnavailableError, WorkerPool
 from oracles.reference import expectations

@@ -11,14 +11,14 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness.builds import parse_builds
 from harness.campaign.plan import Plan
 from harness.campaign.replay import Replays
-from harness.campaign.triage.comparison import group_comparison
-from harness.campaign.triage.trails import Observations
+from harness.check.selection import select_targets
 from harness.experiments.sample import sample_of
-from harness.judge import Verdict, is_worse
-from harness.targets import select_targets
+from harness.given.builds import parse_builds
+from harness.triage.comparison import group_comparison
+from harness.triage.trails import Observations
+from harness.worker.judge import Verdict, is_worse
 from oracles.case_file import save_case
 from oracles.errors import InputError
 from oracles.verdict import Failure, Mismatch

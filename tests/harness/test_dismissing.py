@@ -8,14 +8,14 @@ from benchmarks.faults import regression_variables
 from benchmarks.faults.lookalikes import REGRESSIONS
 from harness.backends import backends
 from harness.backends.backend import Switch
-from harness.campaign.triage.one_case import findings_of
-from harness.campaign.triage.trails import Observations
-from harness.check import check_case
+from harness.backends.targets import parse_target
+from harness.campaign.one_case import findings_of
+from harness.check.case import check_case
 from harness.experiments import reduce
 from harness.experiments.rerun import Replay
 from harness.experiments.sample import sample_of
 from harness.experiments.verify import Verify, run_reproducer
-from harness.targets import parse_target
+from harness.triage.trails import Observations
 from harness.worker.crash import HANG
 from oracles.case import Settings
 from oracles.verdict import Failure, Mismatch

@@ -8,17 +8,18 @@ import pytest
 from harness.backends import backends
 from harness.backends.backend import Pace, Switch
 from harness.backends.emit import emit
-from harness.campaign.explore import packs
-from harness.campaign.explore.counts import Counts
-from harness.campaign.explore.explorer import Explorer
-from harness.campaign.explore.packs import WaitingPacks, run_pack
-from harness.campaign.explore.schedule import Schedule
-from harness.campaign.explore.selection import ProgramPicker, SpellingPicker
-from harness.campaign.explore.skipping import Nuisance, Skipping
-from harness.campaign.explore.turn import Turn
+from harness.backends.targets import parse_target
 from harness.campaign.record import nuisances_of
-from harness.check import check_case
-from harness.targets import check_unprobed, parse_target
+from harness.check.case import check_case
+from harness.check.probe import check_unprobed
+from harness.explore import packs
+from harness.explore.counts import Counts
+from harness.explore.explorer import Explorer
+from harness.explore.packs import WaitingPacks, run_pack
+from harness.explore.schedule import Schedule
+from harness.explore.selection import ProgramPicker, SpellingPicker
+from harness.explore.skipping import Nuisance, Skipping
+from harness.explore.turn import Turn
 from harness.worker.pool import UnavailableError, WorkerPool
 from oracles.case import Settings
 from oracles.ops.transform import Derivative

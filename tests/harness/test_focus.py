@@ -3,12 +3,12 @@
 import pytest
 
 from harness.backends.functions import functions_of
-from harness.campaign.explore.counts import Counts
-from harness.campaign.explore.explorer import Explorer
-from harness.campaign.explore.focus import parse_focus
-from harness.campaign.explore.turn import Turn
+from harness.backends.targets import parse_target
+from harness.explore.counts import Counts
+from harness.explore.explorer import Explorer
+from harness.explore.focus import parse_focus
+from harness.explore.turn import Turn
 from harness.function_table import function_table
-from harness.targets import parse_target
 from oracles.errors import InputError
 from oracles.program import walk
 from strategies.features import FAMILIES

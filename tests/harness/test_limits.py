@@ -4,8 +4,8 @@ import pytest
 
 from harness.backends import backends
 from harness.backends.emit import emit
-from harness.check import check_case
-from harness.targets import parse_target
+from harness.backends.targets import parse_target
+from harness.check.case import check_case
 from tests.harness.shorthand import case_of, step
 
 TYPES = {"x": "float32[2]", "i": "int64[2]", "v": "float32[2]"}

@@ -3,7 +3,7 @@
 import contextlib
 from concurrent.futures.process import BrokenProcessPool
 
-from harness.campaign.jobs.local import LocalJobs
+from harness.jobs.local import LocalJobs
 from harness.worker.pool import WorkerOptions
 
 DIES_WHILE_ANSWERING = """

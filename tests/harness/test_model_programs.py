@@ -3,10 +3,10 @@
 import pytest
 
 from harness.backends import backends
-from harness.check import check_case
+from harness.backends.targets import parse_target
+from harness.check.case import check_case
 from harness.experiments.sample import cut_to
 from harness.script.writer import script
-from harness.targets import parse_target
 from oracles.case_file import load_case
 from oracles.verdict import Mismatch
 from tests.harness.shorthand import REAL_BUGS, case_of, run_script, step

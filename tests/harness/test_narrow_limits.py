@@ -8,9 +8,10 @@ import pytest
 
 from harness.backends import backends
 from harness.backends.emit import emit
+from harness.backends.targets import parse_target
 from harness.backends.torch import dtensor
-from harness.check import check_source
-from harness.targets import parse_target, probe
+from harness.check.case import check_source
+from harness.check.probe import probe
 from harness.worker.pool import UnavailableError
 from oracles.reference import expectations
 from oracles.verdict import Failure

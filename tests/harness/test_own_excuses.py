@@ -3,12 +3,12 @@
 import pytest
 
 from harness.backends import backends
-from harness.check import check_case
-from harness.experiments.describe import describe
-from harness.experiments.reducer import Reducer
-from harness.own.options import parse_own
+from harness.backends.targets import parse_target
+from harness.check.case import check_case
+from harness.reduce.reducer import Reducer
 from harness.script.writer import Circumstances, script
-from harness.targets import parse_target
+from harness.triage.describe import describe
+from harness.worker.own_code import parse_own
 from harness.worker.pool import WorkerOptions, WorkerPool
 from tests.harness.shorthand import ROOT, TORCH, case_of, faulty_torch, run_script, step
 from tests.harness.test_own_functions import DATA, DERIVED, FORWARD, MAPPED, PLAIN, TYPES, add, transformed

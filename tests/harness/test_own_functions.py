@@ -12,10 +12,11 @@ import pytest
 from harness.api import InputError, UnavailableError, assert_replaces
 from harness.backends import backends
 from harness.backends.emit import emit
-from harness.check import check_case
-from harness.own.options import parse_own
+from harness.backends.targets import parse_target
+from harness.check.case import check_case
+from harness.check.probe import locate
 from harness.own.rewrite import rewritten
-from harness.targets import locate, parse_target
+from harness.worker.own_code import parse_own
 from harness.worker.pool import WorkerOptions, WorkerPool
 from oracles.case_file import save_case
 from tests.harness.shorthand import ROOT, TORCH, case_of, faulty_torch, read_run, step, tensorparity
@@ -246,7 +247,7 @@ def test_one_call_in_a_test():
 
 def test_one_call_is_no_pass_if_the_function_never_ran(monkeypatch):
     monkeypatch.chdir(ROOT)
-    monkeypatch.setattr("harness.own.testing._BARREN_BATCHES", 5)
+    monkeypatch.setattr("harness.campaign.one_function._BARREN_BATCHES", 5)
     with pytest.raises(UnavailableError, match="not today"):
         assert_replaces("torch.index_add", f"{KERNELS}:declines")
 

@@ -6,13 +6,13 @@ from random import Random
 import pytest
 
 from harness.api import assert_replaces
-from harness.campaign.explore.counts import Counts
-from harness.campaign.explore.coverage import reachable_keys
-from harness.campaign.explore.declines import Declines
-from harness.campaign.explore.explorer import Explorer
-from harness.campaign.explore.focus import parse_focus
-from harness.campaign.explore.turn import Turn
-from harness.targets import parse_target
+from harness.backends.targets import parse_target
+from harness.explore.counts import Counts
+from harness.explore.coverage import reachable_keys
+from harness.explore.declines import Declines
+from harness.explore.explorer import Explorer
+from harness.explore.focus import parse_focus
+from harness.explore.turn import Turn
 from strategies.features import FAMILIES
 from tests.harness.shorthand import ROOT, TORCH, read_run, tensorparity
 

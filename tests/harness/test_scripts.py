@@ -10,12 +10,12 @@ import pytest
 from harness.backends import backends
 from harness.backends.backend import Switch
 from harness.backends.emit import emit
-from harness.check import check_case
-from harness.experiments.describe import describe
+from harness.backends.targets import parse_target
+from harness.check.case import check_case
 from harness.experiments.verify import run_reproducer
 from harness.script.literals import numpy_text
 from harness.script.writer import Circumstances, script
-from harness.targets import parse_target
+from harness.triage.describe import describe
 from harness.worker.pool import WorkerPool
 from oracles.reference import expectations
 from oracles.verdict import Mismatch, Tensor, wrong_elements

@@ -9,19 +9,19 @@ import pytest
 
 from harness.backends import backends
 from harness.backends.backend import Switch
-from harness.campaign.explore.counts import Counts
-from harness.campaign.explore.explorer import Explorer
-from harness.campaign.explore.feedback import Feedback
-from harness.campaign.explore.leads import Leads, essence
-from harness.campaign.explore.packs import run_pack
-from harness.campaign.explore.schedule import Schedule
-from harness.campaign.explore.sketches import entry_of, parent_of
-from harness.campaign.explore.turn import Parent, Turn
-from harness.campaign.explore.ways import DRAWN, METHODS, Way, shares_of
-from harness.campaign.explore.yields import IngredientYields
+from harness.backends.targets import all_targets, pace_of, parse_target
+from harness.campaign.feedback import Feedback
 from harness.campaign.plan import Plan
-from harness.check import check_case
-from harness.targets import all_targets, pace_of, parse_target
+from harness.check.case import check_case
+from harness.explore.counts import Counts
+from harness.explore.explorer import Explorer
+from harness.explore.leads import Leads, essence
+from harness.explore.packs import run_pack
+from harness.explore.schedule import Schedule
+from harness.explore.sketches import entry_of, parent_of
+from harness.explore.turn import Parent, Turn
+from harness.explore.ways import DRAWN, METHODS, Way, shares_of
+from harness.explore.yields import IngredientYields
 from oracles.errors import InputError
 from oracles.verdict import Mismatch
 from reports.corpus import FOUND, Corpus

@@ -3,10 +3,10 @@
 import pytest
 
 from harness.backends import backends
-from harness.bugs_page import bugs_page, first_target
-from harness.check import check_case
-from harness.experiments.describe import describe
-from harness.survey import list_text, surveyed
+from harness.check.case import check_case
+from harness.survey.bugs_page import bugs_page, first_target
+from harness.survey.measure import list_text, surveyed
+from harness.triage.describe import describe
 from reports.known import SHIPPED
 from tests.harness.shorthand import ROOT
 from tests.harness.triaging import KNOWN

@@ -8,11 +8,12 @@ import pytest
 from benchmarks.faults import all_faults, planting_variables
 from harness.backends import backends
 from harness.backends.emit import emit
-from harness.check import check_case
+from harness.backends.targets import parse_target, simpler_modes
+from harness.check.case import check_case
+from harness.check.probe import check_unprobed, locate
 from harness.experiments.verify import run_reproducer
-from harness.judge import run_calls
 from harness.script.writer import script
-from harness.targets import check_unprobed, locate, parse_target, simpler_modes
+from harness.worker.judge import run_calls
 from harness.worker.pool import UnavailableError, WorkerPool
 from oracles.case import MESHES
 from strategies.choices import Choices

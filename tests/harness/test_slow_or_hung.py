@@ -6,15 +6,15 @@ from types import SimpleNamespace
 
 import pytest
 
-from harness import slowness
+from harness.backends.targets import all_targets
 from harness.campaign.clock import Clock
-from harness.campaign.explore.sizes import SizeBudget
+from harness.campaign.queue import Triage
 from harness.campaign.shares import Shares
-from harness.campaign.triage.queue import Triage
-from harness.check import check_case
+from harness.check import slowness
+from harness.check.case import check_case
+from harness.check.slowness import TOO_SLOW, is_only_slow, scaled_down, work_of
 from harness.experiments.sample import sample_of
-from harness.slowness import TOO_SLOW, is_only_slow, scaled_down, work_of
-from harness.targets import all_targets
+from harness.explore.sizes import SizeBudget
 from harness.worker.crash import HANG
 from harness.worker.pool import WorkerOptions, WorkerPool
 from oracles.verdict import Mismatch

@@ -9,9 +9,9 @@ import pytest
 from harness.backends import backends
 from harness.backends.backend import UnsupportedError
 from harness.backends.emit import emit
-from harness.check import check_case
+from harness.backends.targets import all_targets, pace_of, parse_target
+from harness.check.case import check_case
 from harness.support import support_page
-from harness.targets import all_targets, pace_of, parse_target
 from oracles.ops import OPERATIONS
 from oracles.program import walk
 from oracles.rewrite import map_steps

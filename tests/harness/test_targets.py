@@ -6,10 +6,12 @@ import tomllib
 import pytest
 
 from harness.backends import backends
-from harness.check import check_case
+from harness.backends.targets import all_targets, parse_target
+from harness.check.case import check_case
+from harness.check.probe import locate, probe, probe_builds, this_machine
+from harness.check.selection import select_targets
 from harness.script.checks import failed_at_a_check
 from harness.script.writer import script
-from harness.targets import all_targets, locate, parse_target, probe, probe_builds, select_targets, this_machine
 from harness.worker.pool import WorkerOptions, WorkerPool
 from oracles.case_file import load_case
 from oracles.errors import InputError
@@ -144,7 +146,7 @@ def test_reports_record_no_variable_that_may_hold_a_secret(monkeypatch):
 def test_on_a_gpu_machine_a_failed_import_is_broken_and_a_missing_device_is_not(monkeypatch, tmp_path, module, status):
     (tmp_path / "torch.py").write_text(module or "class cuda:\n    is_available = bool")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    monkeypatch.setattr("harness.targets._GPU_DEVICE_FILES", [tmp_path])
+    monkeypatch.setattr("harness.check.probe._GPU_DEVICE_FILES", [tmp_path])
     with WorkerPool() as pool:
         assert locate(pool, parse_target("torch:gpu:eager")).report.status == status
 

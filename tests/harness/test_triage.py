@@ -7,12 +7,12 @@ import pytest
 from harness.backends import backends
 from harness.backends.backend import Limit, UnsupportedError
 from harness.backends.emit import emit
-from harness.check import check_case
-from harness.experiments import reducer as edits
-from harness.experiments.naming import with_tidy_names
+from harness.check.case import check_case
 from harness.experiments.sample import separate_mismatches
-from harness.experiments.signature import source_signature
-from harness.experiments.simplifications import plain_attributes
+from harness.reduce import reducer as edits
+from harness.reduce.naming import with_tidy_names
+from harness.reduce.simplifications import plain_attributes
+from harness.triage.signature import source_signature
 from harness.worker.pool import WorkerPool
 from oracles.program import walk
 from oracles.reference import expectations

@@ -10,9 +10,9 @@ import psutil
 import pytest
 
 from harness.campaign.availability import thin_verdicts
-from harness.campaign.explore.explorer import Explorer
-from harness.campaign.explore.turn import Turn
-from harness.campaign.jobs import job
+from harness.explore.explorer import Explorer
+from harness.explore.turn import Turn
+from harness.jobs import job
 from harness.worker.pool import WorkerOptions
 from oracles.case import Settings
 from oracles.case_file import save_case

@@ -11,13 +11,13 @@ import typer
 
 from harness import api, cli
 from harness.campaign.availability import require_frameworks
-from harness.campaign.jobs.dispatch import JobsLostError
-from harness.case_folder import load_cases
+from harness.check.probe import Probe
 from harness.commands.saved import load_saved
-from harness.known_files import load_known_files
-from harness.own.options import parse_own
-from harness.targets import Probe
-from harness.typos import typos_in_case, typos_in_known
+from harness.given.case_folder import load_cases
+from harness.given.known_files import load_known_files
+from harness.given.typos import typos_in_case, typos_in_known
+from harness.jobs.dispatch import JobsLostError
+from harness.worker.own_code import parse_own
 from harness.worker.pool import WorkerOptions
 from oracles.errors import InputError
 from reports.finding import OwnNames
@@ -216,7 +216,7 @@ def test_a_finding_needs_every_function_that_it_was_found_with(tmp_path):
 
 def test_a_busy_scheduler_is_not_called_gone(monkeypatch):
     distributed = pytest.importorskip("distributed")
-    from harness.campaign.jobs import cluster
+    from harness.jobs import cluster
 
     monkeypatch.setattr(cluster, "_ANSWER_SECONDS", 0.2)
     with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as local:

@@ -9,8 +9,8 @@ import pytest
 
 from harness.backends import backends
 from harness.backends.emit import emit
-from harness.check import check_case, check_source
-from harness.targets import parse_target
+from harness.backends.targets import parse_target
+from harness.check.case import check_case, check_source
 from harness.worker import pool as pool_module
 from harness.worker.pool import WorkerOptions, WorkerPool
 from oracles.case import Settings

@@ -4,12 +4,12 @@ import contextlib
 
 import pytest
 
-from harness.campaign.triage import one_case
-from harness.campaign.triage.grouping import group
-from harness.campaign.triage.trails import Observations
-from harness.check import check_case
+from harness.backends.targets import parse_target, target_names
+from harness.campaign import one_case
+from harness.check.case import check_case
 from harness.experiments.sample import sample_of, separate_mismatches
-from harness.targets import parse_target, target_names
+from harness.triage.grouping import group
+from harness.triage.trails import Observations
 from harness.worker.pool import WorkerPool
 from reports.known import SHIPPED, load_with_cases
 from reports.past import Past

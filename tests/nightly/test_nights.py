@@ -70,7 +70,7 @@ def night(tmp_path, monkeypatch, capsys):
         monkeypatch.delenv(name)
     (tmp_path / "uv.toml").write_text(f"no-index = true\nfind-links = ['{tmp_path / 'wheels'}']\n")
     settings = {"UV_CONFIG_FILE": tmp_path / "uv.toml", "UV_CACHE_DIR": tmp_path / "uv", "UV_OFFLINE": 1}
-    monkeypatch.setattr("harness.builds.default_cache", lambda: tmp_path / "releases")
+    monkeypatch.setattr("harness.given.builds.default_cache", lambda: tmp_path / "releases")
     for name, value in settings.items():
         monkeypatch.setenv(name, str(value))
     (tmp_path / "wheels").mkdir()

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from harness.targets import target_names
+from harness.backends.targets import target_names
 from reports.finding import Cell
 from reports.finding_page import finding_page
 from reports.matrix import OUTCOME_WORDS, matrix_reading

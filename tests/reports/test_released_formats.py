@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pytest
 
-from harness.campaign.explore.sketches import parent_of
+from harness.explore.sketches import parent_of
 from oracles.case_file import load_case
 from reports.corpus import Corpus
 from reports.folder import load_files, load_run

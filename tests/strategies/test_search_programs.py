@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from harness.campaign.explore.identity import structure_digest
+from harness.explore.identity import structure_digest
 from strategies.assembly import rebuilt
 from strategies.batches import batch_features
 from strategies.choices import Choices

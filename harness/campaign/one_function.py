@@ -1,0 +1,84 @@
+"""A short campaign on one function, in the caller's process: what `assert_replaces` does."""
+
+import inspect
+import itertools
+import sys
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from harness.backends.site import Target
+from harness.campaign.availability import too_little
+from harness.experiments.reduce import Reduce
+from harness.experiments.sample import Sample, sample_of
+from harness.explore.counts import Counts
+from harness.explore.coverage import reachable_keys
+from harness.explore.explorer import Explorer
+from harness.explore.focus import Focus
+from harness.explore.turn import Turn
+from harness.own.mismatch import OwnMismatch
+from harness.script.writer import Circumstances, script
+from harness.worker.own_code import Imported, parse_imported
+from harness.worker.pool import UnavailableError, WorkerPool
+from oracles.errors import InputError
+from reports.coverage import is_dtype_or_layout
+from strategies.features import FAMILIES
+
+_BARREN_BATCHES = 200  # in a row, before it is clear that nothing reaches the function
+
+
+class Tested(NamedTuple):
+    """What a function was given, and passed."""
+
+    programs: int
+    declined: dict[str, int]  # programs without a verdict, by reason
+    unreached: list[str]  # the dtypes and layouts on which it gave no result
+
+
+def importable(function: Callable[..., object] | str, role: str) -> Imported:
+    """A worker finds it by name, so it must stand at the top level of a module that is not the running script."""
+    if isinstance(function, str):
+        return parse_imported(function, f"{role} {function}")
+    module = sys.modules.get(getattr(function, "__module__", ""))
+    members = vars(module).items() if module and module.__name__ != "__main__" else ()
+    name = next((name for name, member in members if member is function), None)
+    if not (module and name and getattr(module, "__file__", None)):
+        raise InputError(f"{role} {function!r}: define it at the top level of a module, or pass 'MODULE:NAME'")
+    file, parts = Path(inspect.getfile(module)), module.__name__.split(".")
+    return Imported(module.__name__, name, str(file.parents[len(parts) - (file.stem != "__init__")]))
+
+
+def _report(pool: WorkerPool, met: Sample) -> str:
+    assert met.mismatch
+    start = sample_of("isolated", met.case, met.target, met.mismatch)
+    reduced = next(Reduce(start).run(pool))
+    assert isinstance(reduced.mismatch, OwnMismatch)
+    assert reduced.observation.seen
+    run = Circumstances(pool.options.timeout(reduced.target), own=pool.options.own)
+    names = ", ".join(reduced.mismatch.functions)
+    headline = f"{names} on {reduced.target}: {reduced.observation.seen.title}"
+    return f"{headline}\n{reduced.mismatch.message}\n\n{script(reduced.case, reduced.target, reduced.mismatch, run)}"
+
+
+def explore_until_wrong(pool: WorkerPool, target: Target, foci: Sequence[Focus], programs: int, seed: int) -> Tested:
+    """Raises AssertionError at the first mismatch."""
+    __tracebackhide__ = True
+    explorer, checked, declined, barren = Explorer(pool, target), 0, Counter[str](), 0
+    results, unreached = 0, list(filter(is_dtype_or_layout, reachable_keys(target, foci)))
+    for number in itertools.count():
+        counts, met = Counts(), list[Sample]()
+        explorer.explore(
+            Turn(target, seed, FAMILIES, (number,), (), 60.0, programs - checked, tuple(foci)), counts, met
+        )
+        if met:
+            raise AssertionError(_report(pool, met[0]))
+        checked, barren = checked + len(counts.programs), 0 if counts.programs else barren + 1
+        declined, results = declined + counts.limits, results + counts.replaced.total()
+        unreached = [key for key in unreached if not counts.coverage[key]]
+        if checked >= programs or barren > _BARREN_BATCHES:
+            break
+    if reason := too_little("the function", results, declined.total()):
+        commonest = max(declined, key=declined.__getitem__, default="no program calls it")
+        raise UnavailableError(f"{target}: {reason} ({commonest})")
+    return Tested(checked, dict(declined), [key.partition(":")[2] for key in unreached])

@@ -1,0 +1,159 @@
+"""Run several programs in one compilation, and give each its own verdict."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from itertools import cycle
+from typing import NamedTuple, TypeVar
+
+from harness.backends import backends
+from harness.backends.backend import Switch, UnsupportedError
+from harness.backends.emit import Source, emit, switched
+from harness.backends.site import Target
+from harness.check.case import check_source
+from harness.explore.coverage import spelling_keys
+from harness.explore.declines import Fact
+from harness.explore.skipping import Nuisance
+from harness.explore.turn import Parent
+from harness.worker.judge import Verdict, judge, run_calls
+from harness.worker.pool import OutOfTimeError, WorkerPool
+from oracles.case import Case
+from oracles.errors import InvalidCaseError
+from oracles.reference import Expectation
+from oracles.rewrite import packed, packed_name
+from oracles.verdict import CallResult, Mismatch
+from strategies.sketch import Sketch
+
+_MEMBER = re.compile(r"\bp(\d+)_")
+# How many packs' worth may wait. Past this, the fullest and the oldest take turns to run as they are.
+_WAITING_PACKS = 4
+# Compile time can grow much faster than a pack does. One that takes longer is given up, and its members run alone.
+SLOW_SECONDS = 40.0
+
+Item = TypeVar("Item")
+
+
+@dataclass(eq=False)
+class Member:
+    source: Source
+    expected: list[Expectation]
+    digest: int
+    keys: set[str]  # of the coverage map
+    resembles: list[Nuisance]
+    sketch: Sketch | None = None
+    facts: frozenset[Fact] = frozenset()  # by which a user's function may decline it
+
+    def as_parent(self) -> Parent | None:
+        spellings = frozenset(key.removeprefix("spelling:") for key in spelling_keys(self.source))
+        return Parent(self.sketch, spellings) if self.sketch else None
+
+
+class Judged(NamedTuple):
+    member: Member
+    verdict: Verdict
+    pack: Case | None  # what it ran in, if not alone
+    signals: frozenset[str] = frozenset()
+
+
+class PackFailure(NamedTuple):
+    """A pack raised, crashed or hung, and none of its parts did."""
+
+    pack: Case
+    mismatch: Mismatch
+
+
+class WaitingPacks:
+    """Members wait here, across batches, for others of their sort."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._by_sort: dict[object, list[Member]] = defaultdict(list)
+        self._early_turns = cycle((False, True))
+
+    def add(self, sort: object, member: Member) -> None:
+        self._by_sort[sort].append(member)
+
+    def due(self, room: int) -> list[Member]:
+        """The next pack to run, or none. `room` is how many more programs are wanted."""
+        sort = max(self._by_sort, key=lambda each: len(self._by_sort[each]), default=None)
+        waiting = sum(map(len, self._by_sort.values()))
+        if sort is None or (len(self._by_sort[sort]) < self.size and waiting < min(room, _WAITING_PACKS * self.size)):
+            return []
+        if len(self._by_sort[sort]) < self.size and next(self._early_turns):
+            sort = next(iter(self._by_sort))
+        return self._by_sort.pop(sort)[:room]
+
+
+def _part_of(seen: CallResult, member: int) -> CallResult:
+    """One member's share of a pack's result, under its own names."""
+    prefix = packed_name(member, "")
+
+    def own(part: dict[str, Item]) -> dict[str, Item]:
+        return {name.removeprefix(prefix): value for name, value in part.items() if name.startswith(prefix)}
+
+    return CallResult(own(seen.outputs), own(seen.after), own(seen.addresses), tuple(own(dict.fromkeys(seen.moved))))
+
+
+def _split(members: Sequence[Member], trace: str) -> tuple[Sequence[Member], Sequence[Member]]:
+    """A traceback that quotes a line names its member, which saves halving the pack."""
+    named = [int(number) for number in _MEMBER.findall(trace)[-1:] if int(number) < len(members)]
+    first = [members[named[0]]] if named else members[: len(members) // 2]
+    return first, [member for member in members if member not in first]
+
+
+def _signals_of(seen: CallResult, member: int) -> frozenset[str]:
+    return frozenset(signal for place, signal in seen.signals if _MEMBER.findall(place)[-1:] == [str(member)])
+
+
+def run_alone(pool: WorkerPool, target: Target, member: Member, switches: Sequence[Switch] = ()) -> Judged:
+    """A hang here is only suspected. Triage waits the whole timeout for it, when the run can afford that."""
+    with pool.within(pool.patience(target)):
+        verdict = check_source(pool, reduce(switched, switches, member.source), target, member.expected)
+    return Judged(member, verdict, None, frozenset(signal for seen in verdict.results for _, signal in seen.signals))
+
+
+def run_pack(
+    pool: WorkerPool, target: Target, members: Sequence[Member], switches: Sequence[Switch] = (), halve: bool = False
+) -> Iterator[Judged | PackFailure]:
+    """A pack that fails as a whole is split until the member is found."""
+    if len(members) == 1:
+        yield run_alone(pool, target, members[0], switches)
+        return
+    together = packed([member.source.case for member in members])
+    try:
+        source = emit(together, backends()[target.framework], target)
+    except (InvalidCaseError, UnsupportedError):  # together they are past a cap, or meet a limit
+        for part in _split(members, ""):
+            yield from run_pack(pool, target, part, switches)
+        return
+    with pool.within(SLOW_SECONDS):
+        results = run_calls(pool, reduce(switched, switches, source), target)
+    failure = results[-1].failure
+    if failure and failure.kind == "hang" and pool.options.timeout(target) > SLOW_SECONDS:
+        yield from (run_alone(pool, target, member, switches) for member in members)
+        return
+    if failure is None:
+        for number, member in enumerate(members):
+            parts = [_part_of(seen, number) for seen in results]
+            yield Judged(
+                member, judge(member.source, member.expected, parts), together, _signals_of(results[-1], number)
+            )
+        return
+    whole = Verdict.of_failure(source, results)
+    unexplained = [PackFailure(together, mismatch) for mismatch in whole.mismatches]
+    try:
+        for place, part in enumerate(_split(members, "" if halve else failure.trace)):
+            # Once a traceback has named an innocent member, the next would only name its neighbour.
+            misled = halve or bool(place and unexplained)
+            for outcome in run_pack(pool, target, part, switches, misled):
+                if isinstance(outcome, PackFailure) or any(seen.failure for seen in outcome.verdict.results):
+                    unexplained = []
+                yield outcome
+    except OutOfTimeError:
+        # An exception will come again. A hang may be all that a short run has time to see.
+        if failure.kind != "exception":
+            yield from unexplained
+        raise
+    yield from unexplained

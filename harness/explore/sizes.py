@@ -1,0 +1,52 @@
+"""Learn what large programs cost on a target, such as an interpreter, and give the dear ones a share of its time."""
+
+import statistics
+from collections import defaultdict, deque
+from collections.abc import Hashable
+
+from harness.check.slowness import SMALL_WORK
+
+_DEAR_SECONDS = 0.5  # a program is dear if it takes longer than this,
+_DEAR_FACTOR = 8  # and this many times what a cheap one does
+_DEAR_SHARE = 0.3
+_CREDIT_SECONDS = 5.0  # so that a short run meets large sizes too
+_RECENT = 60
+
+
+class SizeBudget:
+    def __init__(self) -> None:
+        # Seconds, by the kind of program and the binary digits of its work.
+        self._times: defaultdict[Hashable, dict[int, deque[float]]] = defaultdict(dict)
+        self._recent: deque[float] = deque(maxlen=_RECENT)
+        self._credit = _CREDIT_SECONDS
+
+    def _cheap(self) -> float:
+        return sorted(self._recent)[len(self._recent) // 4] if self._recent else 0.0
+
+    def _is_dear(self, seconds: float) -> bool:
+        return seconds > max(_DEAR_SECONDS, _DEAR_FACTOR * self._cheap())
+
+    def _expected(self, kind: Hashable, work: int) -> float:
+        """For a size that has not run, the time beyond a cheap program's is taken to grow with the work."""
+        times, size, cheap = self._times[kind], work.bit_length(), self._cheap()
+        if size in times:
+            return statistics.fmean(times[size])
+        if not (below := max((each for each in times if each < size), default=0)):
+            return cheap
+        grown = cheap + float(2 ** (size - below)) * max(0.0, statistics.median_low(times[below]) - cheap)
+        return min([grown, *(statistics.fmean(times[each]) for each in times if each > size)])
+
+    def affords(self, kind: Hashable, work: int) -> bool:
+        expected = self._expected(kind, work)
+        return work <= SMALL_WORK // 8 or not self._is_dear(expected) or expected <= self._credit
+
+    def earn(self, seconds: float) -> None:
+        """For all the time that the target has had."""
+        self._credit += _DEAR_SHARE * seconds
+
+    def note(self, kind: Hashable, work: int, seconds: float, others: int = 0) -> None:
+        """Of a program, or of the largest one in a pack with so many `others`."""
+        self._recent.append(seconds / (1 + others))
+        own = max(self._cheap(), seconds - others * statistics.median(self._recent))
+        self._times[kind].setdefault(work.bit_length(), deque(maxlen=_RECENT)).append(own)
+        self._credit -= own if self._is_dear(own) else 0.0

@@ -1,0 +1,48 @@
+"""Names in a user's file that only a back end can check. Unnoticed, a wrong one would run or excuse something else."""
+
+import difflib
+from collections.abc import Collection, Iterator
+
+from harness.backends import backends
+from harness.backends.targets import all_targets
+from oracles.case import Case, Settings
+from oracles.program import walk
+from reports.known import KnownIssue
+
+
+def _hint(word: str, choices: Collection[str]) -> str:
+    close = difflib.get_close_matches(word, sorted(choices), n=3)
+    return f"; did you mean {', '.join(close)}?" if close else ""
+
+
+def _spellings(framework: str) -> set[str]:
+    """Of every operation, since a reduction may leave a step with the spelling of the one that it replaced."""
+    spellings = backends()[framework].spellings
+    return {name for table in (spellings.names, spellings.sharded_names) for names in table.values() for name in names}
+
+
+def typos_in_case(case: Case) -> Iterator[str]:
+    aliases = {alias: name for name, backend in backends().items() for alias in (name, backend.module)}
+    for step, _ in walk(case.program.steps):
+        for framework, name in step.spelling.items():
+            place = f"step {step.out}: spelling"
+            if framework not in backends():
+                # A name that is like no other belongs to a back end that is not installed here.
+                for close in difflib.get_close_matches(framework, aliases, n=1):
+                    yield f"{place}: {framework!r} is no framework; did you mean {aliases[close]}?"
+            elif name not in (names := _spellings(framework)):
+                yield f"{place}: {framework} has no spelling {name!r}{_hint(name, names)}"
+
+
+def typos_in_known(issue: KnownIssue) -> Iterator[str]:
+    frameworks = {target.framework for target in all_targets() if issue.names(str(target))}
+    # A finding has the cures of the mode in which it was reduced, which its entry need not name.
+    modes = [target for target in all_targets() if target.framework in frameworks]
+    switches = {name for target in modes for name in backends()[target.framework].switches(target, Settings())}
+    for cure in issue.cures:
+        if cure not in switches:
+            yield f"cures: {cure!r} is no switch of {' or '.join(sorted(frameworks))}{_hint(cure, switches)}"
+    names = set().union(*map(_spellings, frameworks))
+    for word in (word for match in issue.match for step in match.steps for word in step.split()):
+        if word.startswith("spelling=") and (name := word.removeprefix("spelling=")) not in names:
+            yield f"steps: {' or '.join(sorted(frameworks))} has no spelling {name!r}{_hint(name, names)}"

@@ -1,0 +1,96 @@
+"""The reducer knows only a predicate, remembers its answers, and stops when time is up."""
+
+import time
+from collections.abc import Callable, Sequence
+
+from harness.reduce import arguments, cuts, lowerings, simplifications
+from harness.worker.pool import OutOfTimeError
+from oracles.case import Case
+
+Edit = Callable[[Case], cuts.Candidates]
+
+CUTS: tuple[Edit, ...] = (
+    cuts.fewer_calls,
+    simplifications.plain_settings,
+    simplifications.plain_layouts,
+    cuts.earlier_ends,
+    cuts.values_as_inputs,
+    cuts.unwrapped,
+    cuts.earlier_results,
+    cuts.bypasses,
+)
+SIMPLIFICATIONS: tuple[Edit, ...] = (
+    simplifications.plain_spellings,
+    simplifications.plain_dtypes,
+    simplifications.smaller_sizes,
+    simplifications.plain_attributes,
+    simplifications.plain_lanes,
+    cuts.out_of_place,
+    simplifications.plain_data,
+    simplifications.without_special_values,
+    lowerings.writes_as_reads,
+)
+# These only help the reader, so they come last.
+POLISH: tuple[Edit, ...] = (simplifications.lower_ranks, simplifications.smaller_axes)
+ARGUMENTS: tuple[Edit, ...] = (
+    arguments.views_as_inputs,
+    arguments.plain_indices,
+    arguments.whole_sources,
+    # With each argument an input, these show whose layout the bug needs.
+    simplifications.plain_layouts,
+    arguments.shorter_buffers,
+    simplifications.plain_data,
+)
+
+
+class Reducer:
+    def __init__(self, case: Case, fails: Callable[[Case], bool], seconds: float) -> None:
+        self.case, self.fails = case, fails
+        self.until = time.monotonic() + seconds
+        self._tried = {case.digest}
+
+    def _improves(self, edit: Edit) -> bool:
+        for candidate in edit(self.case):
+            if time.monotonic() > self.until:
+                raise OutOfTimeError
+            if candidate and candidate.program.inputs and candidate.digest not in self._tried:
+                self._tried.add(candidate.digest)
+                if self.fails(candidate):
+                    self.case = candidate
+                    return True
+        return False
+
+    def run(self, edits: Sequence[Edit]) -> bool:
+        """Apply each edit for as long as it helps. Says whether any did."""
+        before = self.case
+        for edit in edits:
+            while self._improves(edit):
+                pass
+        return self.case is not before
+
+    def simplify(self) -> None:
+        while self.run(SIMPLIFICATIONS) and self.run(CUTS):
+            pass
+
+    def try_lowering(self) -> None:
+        """A lowering adds glue, so it stays only if the cuts remove as much again."""
+        before = self.case
+        try:
+            if self._improves(lowerings.flat_addressing):
+                self.run(CUTS)
+                self.simplify()
+        finally:
+            if len(self.case.program.operations()) > len(before.program.operations()):
+                self.case = before
+
+    def polish(self, seconds: float) -> None:
+        """It gets a short while of its own, and makes way for any cut that it opens up."""
+        self.until = min(self.until, time.monotonic() + seconds)
+        while self.run(POLISH) and self.run((*CUTS, *SIMPLIFICATIONS)):
+            pass
+
+    def show_arguments(self, seconds: float) -> None:
+        """For a user's function. It comes last, since `polish` prefers a smaller input to a plainer call."""
+        self.until = time.monotonic() + seconds
+        while self.run(ARGUMENTS) and self.run(SIMPLIFICATIONS):
+            pass

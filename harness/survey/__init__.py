@@ -1,0 +1,1 @@
+"""Measure the shipped known issues, and write the pages that list them."""

@@ -1,0 +1,3 @@
+from harness.survey.measure import main
+
+main()

@@ -1,0 +1,60 @@
+"""A mismatch in words and pictures."""
+
+import numpy as np
+
+from harness.backends.site import Target
+from harness.own.mismatch import OwnMismatch
+from harness.triage.signature import signature_of
+from harness.triage.titles import strided_arguments, title_of
+from oracles.case import Case
+from oracles.listing import listing
+from oracles.verdict import Mismatch, allowed_at, wrong_elements
+from reports.escaping import one_line
+from reports.finding import Description, Difference, Element
+
+_SHOWN_ELEMENTS = 8
+_PICTURE_ROWS, _PICTURE_COLUMNS = 24, 48
+
+
+def difference_of(mismatch: Mismatch) -> Difference | None:
+    expected, got = mismatch.expected, mismatch.got
+    if expected is None or got is None or got.array.shape != expected.shape or mismatch.kind == "dtype":
+        return None
+    wrong, bounds = wrong_elements(expected, got.array), expected.errors()
+    if not wrong.any():
+        return None
+    first = []
+    for place in map(tuple, np.argwhere(wrong)[:_SHOWN_ELEMENTS].tolist()):
+        value, bound = allowed_at(expected, place)
+        first.append(Element(position=place, expected=value, got=str(got.array[place]), bound=f"{bound:.3g}"))
+    cells = np.where(wrong, "x", np.where(np.isinf(bounds), "?", ".")).reshape(-1, (expected.shape or (1,))[-1])
+    row, column = (int(start) for start in np.argwhere(cells == "x")[0])
+    top, left = row // _PICTURE_ROWS * _PICTURE_ROWS, column // _PICTURE_COLUMNS * _PICTURE_COLUMNS
+    picture = ["".join(line) for line in cells[top : top + _PICTURE_ROWS, left : left + _PICTURE_COLUMNS]]
+    return Difference(
+        name=mismatch.name or "",
+        shape=expected.shape,
+        wrong=int(wrong.sum()),
+        first=first,
+        picture=picture,
+        corner=(top, left),
+    )
+
+
+def describe(case: Case, target: Target, mismatch: Mismatch) -> Description:
+    signature = signature_of(case, target, mismatch)
+    longest = max((size for type_ in case.typing.types.values() for size in type_.shape), default=0)
+    layouts = strided_arguments(case, case.calls[mismatch.call]) if isinstance(mismatch, OwnMismatch) else []
+    return Description(
+        title=title_of(mismatch, signature, target.framework, longest, layouts),
+        kind=mismatch.kind,
+        operations=len(case.program.operations()),
+        families=sorted(case.program.families()),
+        message=one_line(mismatch.message, 600),
+        raised_in=mismatch.failure.origin if mismatch.failure else "",
+        trace=mismatch.failure.trace if mismatch.failure else "",
+        listing=listing(case),
+        settings=case.settings,
+        signature=signature,
+        difference=difference_of(mismatch),
+    )
