@@ -9,7 +9,6 @@ from pathlib import Path
 from oracles.case_file import load_case, save_case
 from oracles.errors import InputError
 from oracles.stored_file import parse_versioned, read_json, read_text, write_text
-from reports.corpus import CORPUS
 from reports.finding import Finding, FindingFiles, Record, TargetName
 from reports.finding_page import finding_page
 from reports.observation import OBSERVATIONS
@@ -19,7 +18,7 @@ from reports.status import restate
 FINDING_FORMAT = 3
 ORIGINAL = "original.json"
 
-_RUN_ENTRIES = ("run.json", "summary.md", "report.html", "junit.xml", "findings", OBSERVATIONS, CORPUS)
+_RUN_ENTRIES = ("run.json", "summary.md", "report.html", "junit.xml", "findings", OBSERVATIONS)
 _TAKEN = "{path}: already holds {entry}; name a new or empty folder"
 _TARGET_FACTS = {"status", "reason", "version", "old_version", "python", "numpy", "device"}
 
@@ -128,7 +127,6 @@ def refuse_links_out_of(path: Path) -> None:
         path / "run.json",
         path / "repro.py",  # where `path` is one finding's folder
         path / OBSERVATIONS,
-        path / CORPUS,
         path / "findings",
         *path.glob("findings/*"),
         *path.glob("findings/*/*"),

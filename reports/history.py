@@ -1,4 +1,4 @@
-"""The SQLite file that carries findings, their cases and the corpus from night to night."""
+"""The SQLite file that carries findings and their cases from night to night."""
 
 import json
 import sqlite3
@@ -13,7 +13,6 @@ from pydantic import ValidationError
 from oracles.case_file import case_text, parse_case
 from oracles.errors import InputError
 from oracles.stored_file import describe
-from reports.corpus import Corpus
 from reports.finding import Evidence, Finding, FindingFiles, Record
 from reports.past import Entry, Past, Sighting, joined_night, night_of, standing_after
 from reports.run import Run
@@ -45,6 +44,7 @@ _TO_FORMAT_2 = (
     "CREATE INDEX sightings_by_run ON sightings (run)",
     "PRAGMA user_version = 2",
 )
+# Earlier releases fill and need this table. This one leaves it as it is.
 _TO_FORMAT_3 = ("CREATE TABLE corpus (entry TEXT NOT NULL)", "PRAGMA user_version = 3")
 _PAIRS = "SELECT DISTINCT finding, target FROM sightings"
 _LATEST = """SELECT run, night, version, status, reproduced, tried FROM sightings
@@ -123,23 +123,6 @@ class History:
             for migration in (_TO_FORMAT_2, _TO_FORMAT_3)[max(version, 1) - 1 :]:
                 for statement in migration:
                     database.execute(statement)
-
-    def _read_corpus(self, corpus: Corpus) -> None:
-        rows = self._database.execute("SELECT CAST(entry AS BLOB) FROM corpus ORDER BY rowid")
-        corpus.read((row[0] for row in rows), self.path)
-
-    def fill(self, corpus: Corpus) -> None:
-        with self._transaction():
-            self._read_corpus(corpus)
-
-    def keep(self, corpus: Corpus) -> None:
-        """Join it with the stored one, to which another shard may have added since this one was read."""
-        with self._transaction("IMMEDIATE") as database:
-            self._read_corpus(joined := Corpus(corpus.check))
-            for entry in corpus.entries():
-                joined.add(entry)
-            database.execute("DELETE FROM corpus")
-            database.executemany("INSERT INTO corpus VALUES (?)", [(entry.line(),) for entry in joined.entries()])
 
     def _entries(self) -> list[Entry]:
         rows = self._database.execute("SELECT entry FROM runs ORDER BY night, rowid")

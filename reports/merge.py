@@ -9,7 +9,6 @@ from typing import get_args
 
 from oracles.errors import InputError
 from oracles.stored_file import naming_the_file
-from reports.corpus import Corpus
 from reports.finding import STATUSES, Change, Finding, FindingFiles
 from reports.folder import (
     check_run_folder,
@@ -161,10 +160,6 @@ def merge_runs(paths: Sequence[Path], out: Path, history: Path | None, fail_on: 
     run = _joined_run(sources, repeats)
     run.fail_on = fail_on
     finding_files = _join_findings(run, sources, repeats)
-    corpus = Corpus()
-    for source in (*sources, *repeats):
-        corpus.load(source.folder)
-    run.notes += corpus.notes
     with History(history) if history else nullcontext() as memory:
         if memory:
             memory.refuse_other_functions(run)
@@ -182,5 +177,5 @@ def merge_runs(paths: Sequence[Path], out: Path, history: Path | None, fail_on: 
             # Its inputs are all still there, and a half-written folder would only block the next attempt.
             clear_run_folder(out)
             raise
-        conclude(out, run, memory, [files for files, _ in finding_files], corpus)
+        conclude(out, run, memory, [files for files, _ in finding_files])
     return run

@@ -9,7 +9,6 @@ from oracles.errors import InputError
 from oracles.listing import input_values
 from oracles.stored_file import read_text, write_text
 from reports.changes import what_changed
-from reports.corpus import Corpus
 from reports.finding import FindingFiles
 from reports.folder import describe_finding, finding_folder, load_finding, save_run
 from reports.history import History
@@ -59,17 +58,13 @@ def publish(path: Path, run: Run, baseline: Run | None = None) -> None:
     save_run(path, run)
 
 
-def conclude(
-    path: Path, run: Run, history: History | None, finding_files: Iterable[FindingFiles], corpus: Corpus
-) -> None:
+def conclude(path: Path, run: Run, history: History | None, finding_files: Iterable[FindingFiles]) -> None:
     """Publish a run and record it. What cannot be written becomes one of its problems."""
     try:
-        corpus.save(path)
         # Reports first: a finding that the history knew but nobody was shown would never be `new`.
         publish(path, run)
         if history:
             history.record(run, finding_files)
-            history.keep(corpus)
     except OSError as error:
         run.problems.append(f"the reports were not written, and the night was not recorded: {error}")
     except InputError as error:  # it was readable at the start, so this is the disk's fault and not the user's

@@ -15,7 +15,6 @@ from oracles.ops.base import Family
 from strategies.choices import Choices
 from strategies.draft import Draft
 from strategies.features import Features
-from strategies.ingredients import Yields
 from strategies.mixing import choose_features
 from strategies.programs import new_draft
 
@@ -45,8 +44,8 @@ def _storing_in_the_cache() -> Iterator[None]:
         set_hypothesis_home_dir(getattr(theirs, "path", theirs))  # older releases give the path itself
 
 
-def batch_features(run_seed: int, number: int, families: Collection[Family], yields: Yields | None = None) -> Features:
-    return choose_features(Choices(Random(f"features {run_seed} {number}").randrange), families, yields)
+def batch_features(run_seed: int, number: int, families: Collection[Family]) -> Features:
+    return choose_features(Choices(Random(f"features {run_seed} {number}").randrange), families)
 
 
 def drawn_by(make: Callable[[Choices], Draft | None], key: str, count: int = BATCH_SIZE) -> list[Draft]:
@@ -64,9 +63,6 @@ def drawn_by(make: Callable[[Choices], Draft | None], key: str, count: int = BAT
     return list(filter(None, drawn[1:]))
 
 
-def batch_size(features: Features) -> int:
-    return _HUGE_BATCH_SIZE if features.max_elements > 10_000 else BATCH_SIZE
-
-
 def batch(run_seed: int, number: int, features: Features) -> list[Draft]:
-    return drawn_by(lambda choose: new_draft(choose, features), f"programs {run_seed} {number}", batch_size(features))
+    count = _HUGE_BATCH_SIZE if features.max_elements > 10_000 else BATCH_SIZE
+    return drawn_by(lambda choose: new_draft(choose, features), f"programs {run_seed} {number}", count)

@@ -17,11 +17,6 @@ def _below(count: int) -> st.SearchStrategy[int]:
     return st.integers(0, count - 1)
 
 
-def byte_for(option: int, count: int) -> int:
-    """The least byte that picks this one of `count` options."""
-    return min(255, -(-256 * option // count))
-
-
 class Choices:
     def __init__(self, below: Callable[[int], int]) -> None:
         self._below = below
@@ -35,17 +30,6 @@ class Choices:
         """One byte a decision. A program costs a sixth of the time that it does with `drawn`, but shrinks less well."""
         stream = itertools.chain.from_iterable(draw(_BLOCKS) for _ in itertools.count())
         return cls(lambda count: next(stream) * count >> 8)
-
-    def recorded(self, given: bytes, made: bytearray) -> "Choices":
-        """Takes its first decisions from `given`, a byte each, and appends every decision to `made`."""
-        waiting = iter(given)
-
-        def below(count: int) -> int:
-            byte = next(waiting, None)
-            made.append(byte_for(self.below(count), count) if byte is None else byte)
-            return made[-1] * count >> 8
-
-        return Choices(below)
 
     def below(self, count: int) -> int:
         return self._below(count) if count > 1 else 0

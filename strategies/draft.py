@@ -15,7 +15,6 @@ from oracles.validate import Typing, validate
 from strategies.data import VALUES, Role, Sampler, Style
 from strategies.features import Features
 from strategies.layouts import choose_views, laid_out
-from strategies.sketch import Sketch
 
 _STYLES: tuple[Style, ...] = ("distinct", "small", "real", "small")
 _WITH_SPECIAL: tuple[Style, ...] = ("distinct", "nan", "real", "infinite", "small", "nan", "small", "nan", "real")
@@ -33,7 +32,6 @@ class Draft:
     roles: dict[str, Role] = field(repr=False)
     features: Features = field(repr=False)
     seed: int
-    sketch: Sketch | None = field(default=None, repr=False)  # an invalid program has none
 
     @cached_property
     def blank(self) -> Case:

@@ -9,12 +9,11 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from oracles.case import Settings
-from oracles.dtypes import COMPLEXES, FLOATS, HALVES, INTEGERS, ORDERED, DType
+from oracles.dtypes import FLOATS, ORDERED, DType
 from oracles.ops.base import Family
 from strategies import attention, gather, glue, loops, matmul, order, patterns, training, transform, update  # noqa: F401
 from strategies.choices import Choices
 from strategies.features import FAMILIES, SIZE_CLASSES, Features, LaterCalls
-from strategies.ingredients import Yields
 from strategies.recipe import RECIPES, recipes_of, weights_of
 
 # These join some of the others in a batch, seldom more than one at a time.
@@ -37,7 +36,7 @@ def _of_dtypes(features: Features, usable: Collection[DType]) -> Features:
     return replace(features, dtypes=tuple(dtype for dtype in features.dtypes if dtype in usable) or ("float32",))
 
 
-def fitted_to(features: Features, recipes: Collection[str]) -> Features:
+def _fitted_to(features: Features, recipes: Collection[str]) -> Features:
     """With the dtypes and data that `recipes` need."""
     families = {RECIPES[name].family for name in recipes}
     if "derivative" in recipes or "training" in families:
@@ -48,38 +47,21 @@ def fitted_to(features: Features, recipes: Collection[str]) -> Features:
     return _of_dtypes(features, (*ORDERED, "bool")) if "order" in families else features
 
 
-def _dtype_weights(yields: Yields) -> dict[DType, int]:
-    classes = {"integer": INTEGERS, "half": HALVES, "complex": COMPLEXES}
-    factors = {dtype: yields.get(name, 1.0) for name, dtypes in classes.items() for dtype in dtypes}
-    return {dtype: round(weight * factors.get(dtype, 1.0)) for dtype, weight in _DTYPE_WEIGHTS.items()}
-
-
-def choose_features(choose: Choices, families: Collection[Family] = FAMILIES, yields: Yields | None = None) -> Features:
-    wanted, yields = [family for family in FAMILIES if family in families], yields or {}
-
-    def share(ingredient: str, usual: int) -> int:
-        """In percent."""
-        favoured = usual * yields.get(ingredient, 1.0)
-        return round(100 * favoured / (favoured + 100 - usual))
-
-    def joins(family: Family) -> bool:
-        return choose.chance(share(family, _GUEST_SHARE if family in _GUESTS else 50))
-
-    chosen = list(filter(joins, wanted)) or [choose.pick(wanted)]
+def choose_features(choose: Choices, families: Collection[Family] = FAMILIES) -> Features:
+    wanted = [family for family in FAMILIES if family in families]
+    chosen = [family for family in wanted if choose.chance(_GUEST_SHARE if family in _GUESTS else 50)]
+    chosen = chosen or [choose.pick(wanted)]
     mixes = {family: _some_of(choose, weights_of(family), 50) for family in chosen}
     guests = [family for family in chosen if family in _GUESTS]
     opening = {name: weight for family in guests or chosen for name, weight in mixes[family].items()}
     recipes = {name: weight for mix in mixes.values() for name, weight in mix.items()}
     recipes |= _some_of(choose, weights_of(None), 40)
-    size_class = choose.weighted(_SIZE_WEIGHTS | {"small": round(_SIZE_WEIGHTS["small"] / yields.get("long", 1.0))})
-    dtype_weights = _dtype_weights(yields)
-    dtypes = [choose.weighted(dtype_weights) for _ in range(2)]
-    if size_class != "huge" and choose.chance(share("derivative", 28)):
+    size_class = choose.weighted(_SIZE_WEIGHTS)
+    dtypes = [choose.weighted(_DTYPE_WEIGHTS) for _ in range(2)]
+    if size_class != "huge" and choose.chance(28):
         recipes |= {"derivative": sum(recipes.values()), "detach": choose.chance(30)}
         dtypes[0] = choose.pick(("float32", "float32", "float32", "float64", "float16", "bfloat16"))
-    later_calls: LaterCalls = choose.weighted(
-        {"data": 80, "layout": round(8 * yields.get("layouts", 1.0)), "size": round(9 * yields.get("resized", 1.0))}
-    )
+    later_calls: LaterCalls = choose.weighted({"data": 80, "layout": 8, "size": 9})
     features = Features(
         recipes=recipes,
         opening=opening,
@@ -88,10 +70,10 @@ def choose_features(choose: Choices, families: Collection[Family] = FAMILIES, yi
         bounds=choose.weighted({("inside",): 45, ("inside", "wrap"): 35, ("wrap", "clip", "clip", "drop"): 20}),
         long_sizes=SIZE_CLASSES[size_class],
         common_size=choose.pick((2, 3, 3, 4)) if choose.chance(30) else None,
-        empty=choose.chance(share("empty", 14)),
-        in_place=share("in-place", choose.pick((0, 30, 60, 90))),
+        empty=choose.chance(14),
+        in_place=choose.pick((0, 30, 60, 90)),
         special_values="derivative" not in recipes,
-        layouts=later_calls == "layout" or choose.chance(share("layouts", 25)),
+        layouts=later_calls == "layout" or choose.chance(25),
         later_calls=later_calls,
         settings=Settings(
             threads=choose.pick((1, 1, 2)),
@@ -101,13 +83,13 @@ def choose_features(choose: Choices, families: Collection[Family] = FAMILIES, yi
         misuse=set(wanted) >= set(FAMILIES).difference(_GUESTS) and choose.chance(1),
         ordered_indices=any(RECIPES[name].family == "order" for name in recipes),
     )
-    return fitted_to(features, recipes)
+    return _fitted_to(features, recipes)
 
 
 def focused(features: Features, operations: Collection[str], dtypes: tuple[DType, ...]) -> Features:
     """`features`, with a third of the steps going to `operations`, in whatever context the batch has."""
     wanted = recipes_of(operations)
-    features = fitted_to(replace(features, misuse=False, dtypes=dtypes or features.dtypes), wanted)
+    features = _fitted_to(replace(features, misuse=False, dtypes=dtypes or features.dtypes), wanted)
     if "derivative" in wanted:
         features = _of_dtypes(features, FLOATS)
     if not wanted:

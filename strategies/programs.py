@@ -15,7 +15,7 @@ from strategies.draft import Draft
 from strategies.features import FAMILIES, Features
 from strategies.misuse import mistaken
 from strategies.mixing import choose_features
-from strategies.sketch import Move
+from strategies.recipe import RECIPES
 from strategies.steps import ATTEMPTS
 
 _SEEDS = st.binary(min_size=4, max_size=4)
@@ -23,14 +23,16 @@ _SEEDS = st.binary(min_size=4, max_size=4)
 
 def _grow(assembly: Assembly) -> None:
     """Add steps, mostly as a chain."""
-    choose, features = assembly.choose, assembly.build.features
+    build = assembly.build
+    choose, features = build.choose, build.features
     size = choose.pick(features.lengths)
     opening = choose.pick((0, 0, 1, 1, 2)) if size > 3 else 0
     for number in range(size + ATTEMPTS):
-        subject = choose.below(len(assembly.build.pool)) if choose.chance(30) else 0
+        back = choose.below(len(build.pool)) if choose.chance(30) else 0
         recipes = features.opening if number == opening else features.recipes
         for _ in range(ATTEMPTS):
-            if assembly.add(Move(choose.weighted(recipes), subject, returned=choose.chance(15))):
+            subject = build.pool[-1 - back % len(build.pool)]  # an attempt that fails may shorten the pool
+            if assembly.add(RECIPES[choose.weighted(recipes)].add, subject, returned=choose.chance(15)):
                 break
         if number >= opening and assembly.operations() >= size:
             break

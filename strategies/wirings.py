@@ -15,19 +15,17 @@ from oracles.ops import glue, update
 from oracles.tensor_type import Shape, TensorType, with_size
 from strategies.assembly import Assembly
 from strategies.builder import Builder, Value, need
-from strategies.choices import Choices, byte_for
+from strategies.choices import Choices
 from strategies.data import Indices, Mask
 from strategies.draft import Draft
 from strategies.features import SIZE_CLASSES, Features, LaterCalls
 from strategies.operands import carved, exact_slice, scalar
-from strategies.recipe import recipe
-from strategies.sketch import Move
 
 _INPUTS = 2
 # Whether a step gives a new value, and whether it has a source beside its subject.
 _KINDS = {
-    "any_copy": (True, False),
-    "any_view": (True, False),
+    "copy": (True, False),
+    "view": (True, False),
     "updated_from": (True, True),
     "write_from": (False, True),
     "write_number": (False, False),
@@ -37,7 +35,7 @@ _KINDS = {
 class Wire(NamedTuple):
     """One step. Values are numbered as they come: the two inputs, then each result."""
 
-    recipe: str
+    kind: str
     subject: int
     source: int | None
 
@@ -45,20 +43,13 @@ class Wire(NamedTuple):
 Wiring = tuple[Wire, ...]
 
 
-@recipe(None, 0)
-def like_input(build: Builder, x: Value) -> Value:
-    return build.argument(x.type)
-
-
-@recipe(None, 0)
-def any_copy(build: Builder, x: Value) -> Value:
+def _any_copy(build: Builder, x: Value) -> Value:
     if x.dtype in NUMBERS and build.choose.chance(35):
         return build.add(glue.Binary, x, scalar(build, x.dtype), fn=build.choose.pick(("add", "mul")))
     return build.add(glue.Copy, x)
 
 
-@recipe(None, 0)
-def any_view(build: Builder, x: Value) -> Value:
+def _any_view(build: Builder, x: Value) -> Value:
     need(x.rank and all(x.shape))
     choose = build.choose
     form = choose.weighted({"part": 13, "transposed": 4 * (x.rank > 1), "reshaped": 1, "expanded": 2})
@@ -101,25 +92,13 @@ def _write(build: Builder, target: Value, source: Value, in_place: bool) -> Valu
     return add(update.Assign, target, source, key=tuple(key), combine=combine)
 
 
-def _source(build: Builder, target: Value) -> Value:
-    source = build.choose.pick(build.pool)
-    need(source.dtype == target.dtype and source.rank == target.rank and all(source.shape))
-    return source
-
-
-@recipe(None, 0)
-def updated_from(build: Builder, x: Value) -> Value:
-    return _write(build, x, _source(build, x), in_place=False)
-
-
-@recipe(None, 0)
-def write_from(build: Builder, x: Value) -> Value:
-    return _write(build, x, _source(build, x), in_place=True)
-
-
-@recipe(None, 0)
-def write_number(build: Builder, x: Value) -> Value:
-    return _write(build, x, scalar(build, x.dtype), in_place=True)
+def _step(build: Builder, x: Value, kind: str, source: Value | None) -> Value:
+    if source:
+        need(source.dtype == x.dtype and source.rank == x.rank and all(source.shape))
+        return _write(build, x, source, in_place=kind == "write_from")
+    if kind == "write_number":
+        return _write(build, x, scalar(build, x.dtype), in_place=True)
+    return _any_copy(build, x) if kind == "copy" else _any_view(build, x)
 
 
 def _extended(wiring: Wiring, values: int, length: int) -> Iterator[Wiring]:
@@ -179,17 +158,16 @@ def for_wirings(choose: Choices, features: Features) -> Features:
 
 
 def wired(choose: Choices, features: Features, wiring: Wiring) -> Draft | None:
-    # The first decision is the dtype, and the second gives one or two axes.
-    assembly = Assembly(choose, features, bytes([choose.below(256), choose.pick((0, 128))]))
-    assembly.add(Move("like_input"))
-    values = assembly.build.pool[:]
-    for name, subject, source in wiring:
-        pool = assembly.build.pool
+    assembly = Assembly(choose, features, ranks={2: 1, 1: 1})
+    build = assembly.build
+    assembly.add(lambda build, x: build.argument(x.type), build.pool[0])
+    values = build.pool[:]
+    for kind, subject, source in wiring:
         # A reshape may be a view or a copy, so it cannot be used once its source has been written.
-        if any(values[number] not in pool for number in (subject, source) if number is not None):
+        if any(values[number] not in build.pool for number in (subject, source) if number is not None):
             return None
-        choices = b"" if source is None else bytes([byte_for(pool.index(values[source]), len(pool))])
-        if not assembly.add(Move(name, pool[::-1].index(values[subject]), choices, choose.chance(40))):
+        step = functools.partial(_step, kind=kind, source=None if source is None else values[source])
+        if not (result := assembly.add(step, values[subject], returned=choose.chance(40))):
             return None
-        values += assembly.results[-1:] if _KINDS[name][0] else []
+        values += [result] if _KINDS[kind][0] else []
     return assembly.draft()

@@ -22,7 +22,6 @@ from harness.explore.ways import DRAWN
 from harness.jobs.dispatch import Dispatcher, Job
 from harness.jobs.job import Outcome, Work
 from harness.own.verdict import UNTRACEABLE
-from reports.corpus import Corpus
 from reports.finding import STATUSES
 
 _TURN_SECONDS = 2.0
@@ -39,9 +38,7 @@ _MAX_UNTRACEABLE = 8  # programs, before a compiler is taken not to accept the u
 
 
 class Coordinator:
-    def __init__(
-        self, plan: Plan, dispatcher: Dispatcher, record: Recorder, replays: Replays, corpus: Corpus, clock: Clock
-    ) -> None:
+    def __init__(self, plan: Plan, dispatcher: Dispatcher, record: Recorder, replays: Replays, clock: Clock) -> None:
         self.plan, self.dispatcher, self.record, self.replays = plan, dispatcher, record, replays
         self.run, self.triage, self.clock = record.run, record.triage, clock
         self.targets = [target for target, probe in dispatcher.probes.items() if probe.report.status == "ran"]
@@ -49,7 +46,7 @@ class Coordinator:
             t for t in all_targets() if t in plan.selection.targets or (plan.cross_check and t.device == "cpu")
         )
         self.schedule, self.totals = Schedule(self.targets, plan.shard, plan.seconds, plan.methods()), Totals(self.run)
-        self.feedback = Feedback(plan, self.run, corpus, self.schedule)
+        self.feedback = Feedback(self.run, self.schedule)
         self.shares = Shares(self.run, tuple(self.targets), clock.seconds)
         self._postponed: set[tuple[object, ...]] = set()  # experiments too long to be made while the search goes on
         self._experiments: dict[Job, tuple[object, ...]] = {}  # the key of the one that each is doing
@@ -156,11 +153,9 @@ class Coordinator:
         old = bool(plan.builds) and record.old_seconds < _OLD_BUILD_SHARE * record.explore_seconds - _TURN_SECONDS / 2
         nuisances = self.record.nuisances(target, old)
         seconds, focus = min(_TURN_SECONDS, self.clock.seconds / 40), plan.focus.get(target.framework, ())
-        way = DRAWN if room else self.schedule.next_way(target, self.feedback.can_mutate(target))
+        way = DRAWN if room else self.schedule.next_way(target)
         turn = Turn(target, plan.seed, plan.families, self.schedule.take(target, way), nuisances, seconds, room, focus)
-        parents = self.feedback.parents(target) if way.origin == "mutated" else ()
-        learns = "mutation" in plan.methods() and not old
-        turn = replace(turn, old=old, way=way, parents=parents, yields=self.feedback.yields(target), learns=learns)
+        turn = replace(turn, old=old, way=way)
         return replace(turn, longest=min(self.clock.left(), _LONGEST_TURN_SECONDS) if plan.seconds else math.inf)
 
     def _begin(self, job: Job, key: tuple[object, ...]) -> None:
@@ -253,7 +248,7 @@ class Coordinator:
         self.totals.add_way(target, turn.way, outcome.counts, seconds, cpu, met)
         triage = record.triage_seconds * met / max(1, sum(way.mismatches for way in record.ways.values()))
         self.schedule.settle(target, seconds, outcome.counts.remaining, turn.way, triage)
-        self.feedback.take(turn, outcome.counts, outcome.samples, seconds)
+        self.feedback.take(turn, outcome.samples)
         self.totals.add(target, outcome.counts, outcome.own_cpu, outcome.framework_cpu)
         self.clock.exploring += seconds
         record.old_seconds = round(record.old_seconds + (seconds if turn.old else 0.0), 3)

@@ -12,7 +12,6 @@ from oracles.case import Case
 from oracles.ops.base import Family
 from reports.known import Known
 from reports.run import Builds, FailOn, Shard
-from strategies.features import FAMILIES
 
 
 @dataclass(frozen=True)
@@ -37,9 +36,6 @@ class Plan:
     def learns(self) -> bool:
         """What is learnt depends on timing, so a run of so many programs keeps to the seed's stream."""
         return self.programs is None and not self.workers.own.replacements
-
-    def is_narrowed(self) -> bool:
-        return bool(self.focus) or len(self.families) < len(FAMILIES)
 
     def methods(self) -> list[Method]:
         unwanted = set(self.without if self.learns else METHODS)

@@ -25,10 +25,8 @@ from harness.campaign.replay import Replays
 from harness.campaign.signals import on_stop_signals
 from harness.check.probe import this_machine
 from harness.explore.coverage import reachable_keys
-from harness.explore.sketches import parent_of
 from harness.jobs.dispatch import Dispatcher, Jobs, JobsLostError
 from oracles.errors import InputError
-from reports.corpus import Corpus
 from reports.escaping import one_line
 from reports.folder import create_run_folder
 from reports.history import History
@@ -124,18 +122,14 @@ def run_campaign(plan: Plan, jobs: Jobs, history: History | None, watch: Watcher
         remembered = {files.finding.id: files for files in history.remembered()} if history else {}
         record = Recorder(plan, run, remembered, past)
         replays = Replays(plan, remembered, past, {parse_target(name): v for name, v in run.versions().items()})
-        corpus = Corpus(check=parent_of)
-        if history:
-            history.fill(corpus)
-            run.notes += corpus.notes
         create_run_folder(plan.out)
         with _as_a_problem(run):
             record.save()
-            _drive(Coordinator(plan, dispatcher, record, replays, corpus, clock), signals, watch)
+            _drive(Coordinator(plan, dispatcher, record, replays, clock), signals, watch)
         with _as_a_problem(run):
             record.refresh()
             record.save()
         _close(record, dispatcher, replays, signals[0] if signals else 0)
         assign_statuses(run, past)
-        conclude(plan.out, run, history, map(record.folders.files, record.groups), corpus)
+        conclude(plan.out, run, history, map(record.folders.files, record.groups))
     return run

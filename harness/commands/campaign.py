@@ -93,6 +93,8 @@ def _families(names: list[str] | None) -> tuple[Family, ...]:
 
 
 def _methods(names: list[str]) -> tuple[Method, ...]:
+    for name in set(names).intersection(("mutation", "weighting")):
+        raise InputError(f"--without {name}: the search no longer has this method; leave the option out")
     for name in set(names).difference(METHODS):
         raise InputError(f"--without {name}: choose from {', '.join(METHODS)}")
     return tuple(method for method in METHODS if method in names)

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from harness.backends.site import Target
-from harness.explore.turn import Parent
 from harness.explore.ways import Way
 from reports.run import Run, WayRun
 from reports.totals import total_way
@@ -22,14 +21,10 @@ class Counts:
     replaced: Counter[str] = field(default_factory=Counter)
     skipped: Counter[str] = field(default_factory=Counter)
     coverage: Counter[str] = field(default_factory=Counter)
-    spelled: int = 0  # programs, whether they have run yet or not
-    ingredients: Counter[str] = field(default_factory=Counter)  # how many of those have each
     screened: set[int] = field(default_factory=set)  # digests
     leads: int = 0
     followed: int = 0
     following_cpu: float = 0.0
-    novel: list[tuple[Parent, list[str]]] = field(default_factory=list)  # with their signals, the new ones first
-    wrong: dict[str, Parent] = field(default_factory=dict)  # by the id of the mismatch's observation
     remaining: list[int] = field(default_factory=list)  # the batches that it did not start
 
 

@@ -4,11 +4,10 @@ import contextlib
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
 from random import Random
 
 from harness.backends import backends
-from harness.backends.backend import Limit, Switch, UnsupportedError
+from harness.backends.backend import Limit, UnsupportedError
 from harness.backends.emit import Chooser, Source, data_facts, emit
 from harness.backends.site import Target
 from harness.check.case import missing_from_release
@@ -32,11 +31,9 @@ from harness.own.verdict import NOT_CALLED
 from harness.worker.judge import Verdict
 from harness.worker.pool import OutOfTimeError, WorkerPool
 from oracles.case import Case
-from oracles.traits import case_traits, step_traits
 from oracles.verdict import Mismatch
 from strategies.choices import Choices
 from strategies.draft import HELD_CALLS, Draft
-from strategies.ingredients import ingredients_among
 from strategies.sharding import choose_mesh, sharded
 
 # Once compiled, a further data set costs almost nothing.
@@ -55,7 +52,6 @@ _SCREENED_DATA_SETS = 3  # a graph pass does not look at the data
 class Shared:
     """What the ways of searching one target learn together."""
 
-    signals: set[str] = field(default_factory=set)
     skipping: Skipping = field(default_factory=Skipping)
     screening: Screening | None = None
     sizes: SizeBudget = field(default_factory=SizeBudget)
@@ -72,14 +68,12 @@ class Explorer:
             self.pace = self.pace._replace(keep=1.0, pack=1, spellings=1, slow_code=())
         if way.screened:
             self.pace = self.pace._replace(keep=_SCREENED_KEEP, pack=1, data_sets=_SCREENED_DATA_SETS)
-        if way.origin != "drawn":  # the corpus or the enumeration has done most of the choosing
-            self.pace = self.pace._replace(keep=1.0 if way.origin == "enumerated" else min(1.0, 2 * self.pace.keep))
+        if way.origin == "enumerated":  # the enumeration has done the choosing
+            self.pace = self.pace._replace(keep=1.0)
         self.shared = shared or Shared()
         if not self.shared.screening and (screen := self.backend.screen(target)):
             self.shared.screening = Screening(pool, target, screen, self.shared.skipping)
         self.screening = self.shared.screening if way.screened else None
-        self.watch: tuple[Switch, ...] = ()
-        self.weighs = False
         self.programs, self.spellings = ProgramPicker(self.pace), SpellingPicker()
         self.skipping, self.waiting = (self.screening or self.shared).skipping, WaitingPacks(self.pace.pack)
         self.rng, self.counts = Random(), Counts()
@@ -92,8 +86,6 @@ class Explorer:
     def explore(self, turn: Turn, counts: Counts, mismatches: list[Sample]) -> None:
         """Fills `counts` and `mismatches` as it goes, so that an error loses nothing of either."""
         self.counts, self.mismatches, self.nuisances = counts, mismatches, turn.nuisances
-        self.watch = (Switch("", watch),) if turn.learns and (watch := self.backend.watch(self.target)) else ()
-        self.weighs = bool(turn.yields)
         began, counts.remaining = time.monotonic(), list(turn.batches)
         if not self.opening:
             keys = coverage.reachable_keys(self.target, turn.focus) if self.way == DRAWN else ()
@@ -114,7 +106,7 @@ class Explorer:
 
     def _drafts(self, turn: Turn, number: int) -> Iterator[tuple[int, Draft]]:
         """Those of a batch that are worth the target's time, with their digests."""
-        drafts, self.spellings.inherited = supply(
+        drafts = supply(
             turn, number, self.pool.options.own, lambda offer: self.declines.wants(facts_of_batch(offer), self.rng)
         )
         for structure, draft in {structure_digest(draft.program): draft for draft in drafts}.items():
@@ -206,8 +198,6 @@ class Explorer:
         case = case.with_settings(self.backend.explored_settings(self.target, case.settings))
         case = self._quickly(case) if quick else case
         keys, digests = coverage.case_keys(case, self.backend.has_views), set()
-        if self.weighs:
-            self._count_ingredients(case)
         met = len(self.mismatches)
         for _ in range(self.pace.spellings):
             if len(self.mismatches) > met:
@@ -243,12 +233,7 @@ class Explorer:
                 source, resembles = plain, []
             reached = keys | coverage.dtype_keys(case, narrowed[-1].dtypes if narrowed else ())
             wanted = [expected[call] for call in source.case.calls]
-            yield Member(source, wanted, digest, reached, resembles, draft.sketch, frozenset(facts))
-
-    def _count_ingredients(self, case: Case) -> None:
-        traits = (traits for _, traits in step_traits(case, with_data=False))
-        self.counts.ingredients.update(ingredients_among(chain(*traits, case_traits(case))))
-        self.counts.spelled += 1
+            yield Member(source, wanted, digest, reached, resembles, frozenset(facts))
 
     def _with_finite_data(self, case: Case) -> Source | None:
         calls = [call for call in case.calls if not data_facts(case.with_calls([call])).non_finite]
@@ -268,9 +253,7 @@ class Explorer:
             self._check(pack)
 
     def _screen(self, member: Member, screening: Screening) -> None:
-        judged = screening.run(member, self.watch, self.counts)
-        if not judged.verdict.limit:
-            self._offer(judged)
+        judged = screening.run(member, self.counts)
         if found := judged.verdict.mismatches:
             began = time.thread_time() + self.pool.framework_seconds
             if lead := screening.to_follow(member, found[0], self.nuisances, self.rng, self.counts):
@@ -279,9 +262,8 @@ class Explorer:
 
     def _check(self, pack: list[Member]) -> None:
         began, timed = time.monotonic() - self.pool.start_up_seconds(), True
-        for outcome in run_pack(self.pool, self.target, pack, self.watch):
+        for outcome in run_pack(self.pool, self.target, pack):
             if isinstance(outcome, Judged):
-                self._offer(outcome)
                 self._record(outcome.member, outcome.verdict, outcome.pack)
                 # A refusal is quick, and a failure slow, whatever the size.
                 timed = timed and outcome.verdict.limit in (None, TOO_SLOW) and not outcome.verdict.mismatches
@@ -291,13 +273,6 @@ class Explorer:
             largest = max((member.source.case for member in pack), key=work_of)
             seconds = time.monotonic() - self.pool.start_up_seconds() - began
             self.shared.sizes.note(self._kind(largest), work_of(largest), seconds, len(pack) - 1)
-
-    def _offer(self, judged: Judged) -> None:
-        """To the corpus. The mutants of a wrong program mostly repeat its bug, so that waits to be found new."""
-        new = judged.signals - self.shared.signals
-        if new and not judged.verdict.mismatches and (parent := judged.member.as_parent()):
-            self.shared.signals |= new
-            self.counts.novel.append((parent, [*sorted(new), *sorted(judged.signals - new)]))
 
     def _record(self, member: Member, verdict: Verdict, pack: Case | None) -> None:
         counts, case = self.counts, member.source.case
@@ -318,8 +293,6 @@ class Explorer:
         counts.coverage.update(member.keys | coverage.spelling_keys(member.source))
         for mismatch in separate_mismatches(case, verdict):
             self._keep(case, mismatch, pack)
-            if parent := member.as_parent():
-                counts.wrong[self.mismatches[-1].observation.id] = parent
 
     def _keep(self, case: Case, mismatch: Mismatch, pack: Case | None) -> None:
         sample = sample_of("explored", as_far_as(case, mismatch), self.target, mismatch)

@@ -13,10 +13,8 @@ from harness.backends.backend import Switch, UnsupportedError
 from harness.backends.emit import Source, emit, switched
 from harness.backends.site import Target
 from harness.check.case import check_source
-from harness.explore.coverage import spelling_keys
 from harness.explore.declines import Fact
 from harness.explore.skipping import Nuisance
-from harness.explore.turn import Parent
 from harness.worker.judge import Verdict, judge, run_calls
 from harness.worker.pool import OutOfTimeError, WorkerPool
 from oracles.case import Case
@@ -24,7 +22,6 @@ from oracles.errors import InvalidCaseError
 from oracles.reference import Expectation
 from oracles.rewrite import packed, packed_name
 from oracles.verdict import CallResult, Mismatch
-from strategies.sketch import Sketch
 
 _MEMBER = re.compile(r"\bp(\d+)_")
 # How many packs' worth may wait. Past this, the fullest and the oldest take turns to run as they are.
@@ -42,19 +39,13 @@ class Member:
     digest: int
     keys: set[str]  # of the coverage map
     resembles: list[Nuisance]
-    sketch: Sketch | None = None
     facts: frozenset[Fact] = frozenset()  # by which a user's function may decline it
-
-    def as_parent(self) -> Parent | None:
-        spellings = frozenset(key.removeprefix("spelling:") for key in spelling_keys(self.source))
-        return Parent(self.sketch, spellings) if self.sketch else None
 
 
 class Judged(NamedTuple):
     member: Member
     verdict: Verdict
     pack: Case | None  # what it ran in, if not alone
-    signals: frozenset[str] = frozenset()
 
 
 class PackFailure(NamedTuple):
@@ -103,15 +94,11 @@ def _split(members: Sequence[Member], trace: str) -> tuple[Sequence[Member], Seq
     return first, [member for member in members if member not in first]
 
 
-def _signals_of(seen: CallResult, member: int) -> frozenset[str]:
-    return frozenset(signal for place, signal in seen.signals if _MEMBER.findall(place)[-1:] == [str(member)])
-
-
 def run_alone(pool: WorkerPool, target: Target, member: Member, switches: Sequence[Switch] = ()) -> Judged:
     """A hang here is only suspected. Triage waits the whole timeout for it, when the run can afford that."""
     with pool.within(pool.patience(target)):
         verdict = check_source(pool, reduce(switched, switches, member.source), target, member.expected)
-    return Judged(member, verdict, None, frozenset(signal for seen in verdict.results for _, signal in seen.signals))
+    return Judged(member, verdict, None)
 
 
 def run_pack(
@@ -137,9 +124,7 @@ def run_pack(
     if failure is None:
         for number, member in enumerate(members):
             parts = [_part_of(seen, number) for seen in results]
-            yield Judged(
-                member, judge(member.source, member.expected, parts), together, _signals_of(results[-1], number)
-            )
+            yield Judged(member, judge(member.source, member.expected, parts), together)
         return
     whole = Verdict.of_failure(source, results)
     unexplained = [PackFailure(together, mismatch) for mismatch in whole.mismatches]

@@ -63,13 +63,9 @@ class Schedule:
         accounts = self._targets
         return min((t for t in accounts if t in eligible), key=lambda t: accounts[t].debt(accounts.values()))
 
-    def next_way(self, target: Target, can_mutate: bool) -> Way:
+    def next_way(self, target: Target) -> Way:
         accounts = self._ways[target]
-        for way, account in accounts.items():
-            if way.origin == "mutated" and not can_mutate:  # it saves up no time while it waits
-                account.charged = max(account.charged, accounts[DRAWN].charged)
-        able = (way for way in accounts if can_mutate or way.origin != "mutated")
-        return min(able, key=lambda way: accounts[way].debt(accounts.values()))
+        return min(accounts, key=lambda way: accounts[way].debt(accounts.values()))
 
     def is_running(self, target: Target) -> bool:
         return self._targets[target].running > 0

@@ -26,8 +26,8 @@ class Screening:
     skipping: Skipping = field(default_factory=Skipping)  # many bugs of the real target pass this stage
     leads: Leads = field(default_factory=Leads)
 
-    def run(self, member: Member, watch: Sequence[Switch], counts: Counts) -> Judged:
-        judged = run_alone(self.pool, self.target, member, (self.switch, *watch))
+    def run(self, member: Member, counts: Counts) -> Judged:
+        judged = run_alone(self.pool, self.target, member, (self.switch,))
         if not judged.verdict.limit:
             counts.screened.add(member.digest)
             self.skipping.note(member.resembles, judged.verdict.mismatches)

@@ -14,7 +14,6 @@ from strategies.draft import Draft
 
 _RECENT_SCORES = 100
 _DEFAULT_SPELLING_SHARE = 0.3
-_INHERITED_SHARE = 0.6
 # How strongly a spelling is favoured for having seldom met such a step, and for having seldom run at all.
 _NOVELTY_POWER, _RARITY_POWER = 3, 2
 # Traits that change what code a step becomes, and so what it can be fused with.
@@ -103,14 +102,9 @@ class SpellingPicker:
 
     def __init__(self) -> None:
         self.rng = Random()
-        self.inherited: frozenset[str] = frozenset()  # a mutant mostly keeps the spellings of its parent
         self._counts: Counter[object] = Counter()
 
     def __call__(self, site: Site, default: Option, others: Options) -> Option:
-        if self.inherited and self.rng.random() < _INHERITED_SHARE:
-            others = iter(options := list(others))
-            if kept := [each for each in (default, *options) if f"{site.op.op}/{each[0]}" in self.inherited]:
-                return self.rng.choice(kept)
         if self.rng.random() < _DEFAULT_SPELLING_SHARE:
             return default
         traits = [*attribute_traits(site.op), *(outer.op for outer in site.around), site.result.dtype]

@@ -1,32 +1,23 @@
-"""The programs of one batch: drawn, mutated or enumerated."""
+"""The programs of one batch: drawn or enumerated."""
 
 import itertools
 from collections.abc import Callable
 from dataclasses import replace
 from random import Random
-from typing import NamedTuple
 
 from harness.backends.targets import pace_of
 from harness.explore.turn import Turn
 from harness.explore.ways import DRAWN
 from harness.worker.own_code import OwnCode
-from strategies.batches import BATCH_SIZE, batch, batch_features, batch_size, drawn_by
+from strategies.batches import BATCH_SIZE, batch, batch_features, drawn_by
 from strategies.choices import Choices
 from strategies.draft import Draft
 from strategies.features import Features
 from strategies.kernels import for_kernel
 from strategies.mixing import focused, without
-from strategies.mutation import in_other_surroundings, mutant
-from strategies.programs import new_draft
 from strategies.wirings import for_wirings, wired, wiring_at
 
 _OFFERS = 200  # of features for a user's function, which may decline nearly all
-_MUTANTS = 12  # of one parent; more would be near-copies of each other
-
-
-class Supply(NamedTuple):
-    drafts: list[Draft]
-    spellings: frozenset[str] = frozenset()  # to be preferred
 
 
 def _choices(purpose: str, turn: Turn, number: int) -> Choices:
@@ -41,7 +32,7 @@ def _suited(features: Features, turn: Turn) -> Features:
 
 
 def _features(turn: Turn, number: int, own: OwnCode, wants: Callable[[Features], bool]) -> Features:
-    features = _suited(batch_features(turn.seed, number, turn.families, turn.yields), turn)
+    features = _suited(batch_features(turn.seed, number, turn.families), turn)
     for focus in turn.focus:
         if focus.replaced:
             in_place = all(each.in_place for each in own.replacements_in(turn.target.framework))
@@ -56,36 +47,19 @@ def _features(turn: Turn, number: int, own: OwnCode, wants: Callable[[Features],
     return replace(features, layouts=True, misuse=False) if turn.opening else features
 
 
-def _mutants(turn: Turn, number: int, fresh: Features) -> Supply:
-    choose, fresh = _choices("parent", turn, number), replace(fresh, misuse=False)
-    parent, spellings = choose.pick(turn.parents)
-    parent = replace(parent, features=_suited(in_other_surroundings(choose, parent.features, fresh), turn))
-    # A new program lends its steps too, or mutants would never leave what the corpus has.
-    others = [choose.pick(turn.parents).sketch for _ in range(3)]
-    others += [draft.sketch for draft in [new_draft(choose, fresh)] if draft and draft.sketch]
-    count, left_out = min(_MUTANTS, batch_size(parent.features)), pace_of(turn.target).leaves_out
-    drafts = drawn_by(lambda drawn: mutant(drawn, parent, others, left_out), f"mutants {turn.seed} {number}", count)
-    return Supply([draft for draft in drafts if not set(draft.program.families()).isdisjoint(turn.families)], spellings)
-
-
-def _wirings(turn: Turn, number: int, features: Features) -> Supply:
+def _wirings(turn: Turn, number: int, features: Features) -> list[Draft]:
     features = _suited(for_wirings(_choices("wirings", turn, number), features), turn)
     # Hypothesis starts with its simplest example, which is left out.
     places = itertools.count(number * (BATCH_SIZE - 1) - 1)
-    return Supply(
-        drawn_by(
-            lambda drawn: wired(drawn, features, wiring_at(turn.seed, next(places))), f"wirings {turn.seed} {number}"
-        )
+    return drawn_by(
+        lambda drawn: wired(drawn, features, wiring_at(turn.seed, next(places))), f"wirings {turn.seed} {number}"
     )
 
 
-def supply(turn: Turn, number: int, own: OwnCode, wants: Callable[[Features], bool]) -> Supply:
+def supply(turn: Turn, number: int, own: OwnCode, wants: Callable[[Features], bool]) -> list[Draft]:
     """`wants` chooses among the batches for a user's function."""
     if turn.way.origin == "enumerated":
         return _wirings(turn, number, _features(turn, number, own, wants))
     if turn.way != DRAWN:  # each way has programs of its own
         turn = replace(turn, seed=Random(f"{turn.way} {turn.seed}").getrandbits(62))
-    features = _features(turn, number, own, wants)
-    return (
-        _mutants(turn, number, features) if turn.way.origin == "mutated" else Supply(batch(turn.seed, number, features))
-    )
+    return batch(turn.seed, number, _features(turn, number, own, wants))

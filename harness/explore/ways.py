@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple, get_args
 from harness.backends import backends
 from harness.backends.site import Target
 
-Origin = Literal["drawn", "mutated", "enumerated"]
-Method = Literal["screening", "mutation", "enumeration", "weighting"]
+Origin = Literal["drawn", "enumerated"]
+Method = Literal["screening", "enumeration"]
 METHODS: tuple[Method, ...] = get_args(Method)
 
 
@@ -21,21 +21,19 @@ class Way(NamedTuple):
     def methods(self) -> set[Method]:
         uses: dict[Method, bool] = {
             "screening": self.screened,
-            "mutation": self.origin == "mutated",
             "enumeration": self.origin == "enumerated",
         }
         return {method for method, used in uses.items() if used}
 
 
 DRAWN = Way()
-_MUTATED = 0.15  # while the corpus is small, mutants mostly repeat their parents' bugs
 
 
 def shares_of(target: Target, methods: Collection[Method]) -> dict[Way, float]:
     """Of the target's time, before any way has been rewarded."""
-    backend, shares = backends()[target.framework], {DRAWN: 1.0, Way("mutated"): _MUTATED}
+    backend, shares = backends()[target.framework], {DRAWN: 1.0}
     if backend.screen(target) and "screening" in methods:
-        shares = {DRAWN: 1.0, Way("drawn", True): 0.8, Way("mutated", True): _MUTATED, Way("enumerated", True): 0.7}
+        shares = {DRAWN: 1.0, Way("drawn", True): 0.8, Way("enumerated", True): 0.7}
     elif target.compiled and backend.has_views and not target.sharded:  # only then must a compiler track aliases
         shares[Way("enumerated")] = 0.35
     return {way: share for way, share in shares.items() if way.methods() <= set(methods)}

@@ -1,14 +1,14 @@
 """What users stored with a release opens in every later one. The samples in tests/formats are never rewritten."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 
-from harness.explore.sketches import parent_of
 from oracles.case_file import load_case
-from reports.corpus import Corpus
 from reports.folder import load_files, load_run
 from reports.history import History
 from reports.known import case_of, load_known
@@ -80,9 +80,13 @@ def test_observations():
 
 
 @pytest.mark.parametrize("release", [SECOND])
-def test_the_corpus_of_a_run_and_of_a_history(samples):
-    of_run, of_history = Corpus(check=parent_of), Corpus(check=parent_of)
-    of_run.load(samples / "run")
-    with History(samples / "history.sqlite") as history:
-        history.fill(of_history)
-    assert [(len(corpus.entries()), corpus.notes) for corpus in (of_run, of_history)] == [(44, []), (44, [])]
+def test_a_history_keeps_the_corpus_that_an_earlier_release_wrote(samples, tmp_path):
+    def corpus():
+        with closing(sqlite3.connect(samples / "history.sqlite")) as database:
+            return database.execute("SELECT entry FROM corpus").fetchall()
+
+    before, ways = corpus(), {name: target.ways for name, target in load_run(samples / "run").targets.items()}
+    merged = merge_runs([samples / "run"], tmp_path / "merged", samples / "history.sqlite")
+    assert (len(before), corpus()) == (44, before)
+    assert any("mutated" in each for each in ways.values())
+    assert {name: target.ways for name, target in merged.targets.items()} == ways
