@@ -109,10 +109,15 @@ class Difference(Record):
     corner: tuple[int, int] = (0, 0)
 
 
-class KnownAs(Record):
+class Listed(Record):
+    """A known issue, as a finding names it."""
+
     id: str
     reason: str
     link: str = ""
+
+
+class KnownAs(Listed):
     targets: list[TargetName]  # those of the finding that the entry covers
 
 
@@ -173,6 +178,8 @@ class Finding(Description):
     matrix: dict[TargetName, Cell] = {}
     reference_suspect: bool = False  # independent frameworks agree with each other against the reference
     known: KnownAs | None = None
+    nearest: Listed | None = None  # if it is not known: the known issue that is most like it, which excuses nothing
+    related: list[FindingId] = []  # the run's other findings that are probably the same bug
     origin: Literal["explored", "case", "history"] = "explored"
     found_after: Seconds = 0.0  # into the run
     own: OwnNames = OwnNames()
