@@ -121,11 +121,8 @@ def exclusions(run: Run) -> list[Exclusion]:
     """Every reason for which programs did not run whole. A target's `unsupported` rows add up to its figure."""
     rows = []
     for name, target in run.targets.items():
-        # Format 1 kept both kinds under `limits`.
-        trimmed = target.trimmed | {why: count for why, count in target.limits.items() if "some calls only" in why}
-        refused = Counter({why: count for why, count in target.limits.items() if why not in trimmed})
-        rows += [Exclusion(name, "unsupported", count, why) for why, count in refused.most_common()]
-        rows += [Exclusion(name, "some data sets left out", count, why) for why, count in trimmed.items()]
+        rows += [Exclusion(name, "unsupported", count, why) for why, count in Counter(target.limits).most_common()]
+        rows += [Exclusion(name, "some data sets left out", count, why) for why, count in target.trimmed.items()]
         rows += [Exclusion(name, "skipped", count, f"it resembles {id}") for id, count in target.skipped.items()]
     return rows
 

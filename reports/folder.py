@@ -13,7 +13,6 @@ from reports.finding import Finding, FindingFiles, Record, TargetName
 from reports.finding_page import finding_page
 from reports.observation import OBSERVATIONS
 from reports.run import RUN_FORMAT, Machine, Run, TargetRun
-from reports.status import restate
 
 FINDING_FORMAT = 3
 ORIGINAL = "original.json"
@@ -77,7 +76,7 @@ def clear_run_folder(path: Path) -> None:
 
 
 def save_run(path: Path, run: Run) -> None:
-    _write_json(path / "run.json", run.model_dump(mode="json") | {"format": RUN_FORMAT})
+    _write_json(path / "run.json", run.model_dump(mode="json"))
 
 
 def describe_finding(folder: Path, run: Run, finding: Finding, reproducer: str) -> str:
@@ -148,7 +147,6 @@ def _recover_findings(path: Path, run: Run) -> None:
             findings.pop(file.parent.name, None)  # the run is still going, and has just filed it under another
             continue
         if saved.id == file.parent.name and (saved.id not in listed or saved.reduced > listed[saved.id].reduced):
-            restate(saved)
             findings[saved.id] = saved
     run.findings = list(findings.values())
 

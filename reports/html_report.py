@@ -12,7 +12,7 @@ from markupsafe import Markup
 from reports import coverage, drawings, matrix, overview, reading
 from reports.changes import Changes, no_change_text
 from reports.escaping import printable, web_link
-from reports.repeats import repeats, without_repeats
+from reports.repeats import one_row_each, without_repeats
 from reports.run import Run
 
 
@@ -42,7 +42,7 @@ def html_report(run: Run, changes: Changes, attached: Mapping[str, Attached]) ->
     script = (files("reports") / "templates" / "report.js").read_text(encoding="utf-8")
     return environment.get_template("report.html").render(
         run=without_repeats(run),
-        repeats=repeats(run),
+        repeats={shown.id: [each.id for each in rest] for shown, *rest in one_row_each(run)},
         changes=changes,
         no_change=no_change_text(run, changes),
         attached=attached,

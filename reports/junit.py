@@ -40,7 +40,7 @@ def _finding_test(run: Run, name: str, finding: Finding) -> Element:
     test = _test(name, finding.id)
     evidence = finding.by_target[name]
     message = f"{finding.change or evidence.status}: {finding.title}"
-    if evidence.status in overview.failing_statuses(run):
+    if evidence.status in run.failing_statuses():
         known, workarounds = finding.known, reading.workarounds(finding)
         details = [
             overview.status_text(run, finding),

@@ -17,7 +17,7 @@ from reports.reading import (
     unsettled_text,
     why_unconfirmed,
 )
-from reports.run import FAILS_ON, Run, TargetRun
+from reports.run import Run, TargetRun
 from reports.totals import total_way, ways_of
 
 UNFINISHED = "The run did not finish: it is still going, was killed, or ran out of disk space."
@@ -33,11 +33,6 @@ _STATUS_MEANINGS: dict[Status, str] = {
 }
 TARGET_COLUMNS = ("target", "version", "programs", "executions", "unsupported", "findings", "time")
 TIME_COLUMNS = ("exploring", "triage")
-
-
-def failing_statuses(run: Run) -> tuple[Status, ...]:
-    """Those that give the exit status 1."""
-    return FAILS_ON["new" if run.builds else run.fail_on]
 
 
 def _cut_short(run: Run) -> str:
@@ -106,8 +101,8 @@ def status_counts(run: Run) -> dict[str, int]:
 
 
 def headline(run: Run) -> str:
-    failing = Counter(finding.status for finding in run.findings if finding.status in failing_statuses(run))
-    news = [counted(failing[status], f"{status} finding") for status in failing_statuses(run) if failing[status]]
+    failing = Counter(finding.status for finding in run.findings if finding.status in run.failing_statuses())
+    news = [counted(failing[status], f"{status} finding") for status in run.failing_statuses() if failing[status]]
     if run.builds and news:
         news = [counted(failing.total(), "regression")]
     if doubts(run):

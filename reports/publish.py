@@ -8,7 +8,7 @@ from oracles.case_file import load_case
 from oracles.errors import InputError
 from oracles.listing import input_values
 from oracles.stored_file import read_text, write_text
-from reports.changes import what_changed
+from reports.changes import Changes, what_changed
 from reports.finding import FindingFiles
 from reports.folder import describe_finding, finding_folder, load_finding, save_run
 from reports.history import History
@@ -47,10 +47,10 @@ def _refresh_findings(path: Path, run: Run) -> dict[str, Attached]:
     return attached
 
 
-def publish(path: Path, run: Run, baseline: Run | None = None) -> None:
-    """`baseline` decides what the reports call a change. It alters no stored status."""
+def publish(path: Path, run: Run, changes: Changes | None = None) -> None:
+    """`changes` are listed in place of those that the run's own statuses show."""
     attached = _refresh_findings(path, run)
-    changes = what_changed(run, baseline)
+    changes = changes or what_changed(run)
     write_text(path / "summary.md", summary(run, changes))
     write_text(path / "junit.xml", junit(run))
     write_text(path / "report.html", html_report(run, changes, attached))

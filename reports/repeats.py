@@ -1,52 +1,40 @@
-"""Findings that are one known issue. A stored case keeps its own id when it is filed under an entry."""
+"""Show each known issue once.
+
+A case from `--cases` or the history keeps its own id when triage files it under a known issue, so that the history
+can follow it. A run can therefore have several findings for one issue.
+"""
 
 from collections import defaultdict
-from collections.abc import Sequence
 
-from reports.finding import STATUSES, Evidence, Finding
+from reports.finding import STATUSES, Finding
 from reports.run import Run
-from reports.totals import quality
-
-# In any other state the entry does not explain all of a finding, which may then be another bug.
-_EXPLAINED = ("known", "regressed", "fixed")
 
 
-def _groups(run: Run) -> list[list[Finding]]:
-    """The one to show comes first in each."""
-    groups: defaultdict[tuple[str, ...], list[Finding]] = defaultdict(list)
+def one_row_each(run: Run) -> list[list[Finding]]:
+    """The findings that share a row of a report, the one to show first."""
+    rows: defaultdict[object, list[Finding]] = defaultdict(list)
     for finding in run.findings:
-        if finding.known and finding.verdict in _EXPLAINED:
-            groups[finding.known.id, finding.verdict].append(finding)
-        else:
-            groups[(finding.id,)].append(finding)
-    return [
-        sorted(group, key=lambda each: (each.id == key[0], quality(each)), reverse=True)
-        for key, group in groups.items()
-    ]
+        # With another verdict, such as "new" on a target that the issue does not name, it may be another bug.
+        explained = finding.verdict in ("known", "regressed", "fixed")
+        rows[(finding.known.id, finding.verdict) if finding.known and explained else finding.id].append(finding)
+    return [sorted(row, key=_best_first) for row in rows.values()]
 
 
-def _urgency(evidence: Evidence) -> tuple[int, bool]:
-    return STATUSES.index(evidence.status), evidence.before != "open"
+def _best_first(finding: Finding) -> tuple[bool, bool, int]:
+    return bool(finding.known and finding.id != finding.known.id), not finding.reduced, finding.operations
 
 
-def _as_one(group: Sequence[Finding]) -> Finding:
-    names = dict.fromkeys(name for each in group for name in each.by_target)
-    joined = {
-        "targets": list(dict.fromkeys(name for each in group for name in each.targets)),
-        "hits": sum(each.hits for each in group),
-        "by_target": {
-            name: min((each.by_target[name] for each in group if name in each.by_target), key=_urgency)
-            for name in names
-        },
+def _as_one(row: list[Finding]) -> Finding:
+    evidence = [pair for finding in row for pair in finding.by_target.items()]
+    # On a target that several have, the most urgent status is written last, and so stays.
+    urgent_last = sorted(evidence, key=lambda pair: (-STATUSES.index(pair[1].status), pair[1].before == "open"))
+    totals = {
+        "targets": list(dict.fromkeys(name for finding in row for name in finding.targets)),
+        "hits": sum(finding.hits for finding in row),
+        "by_target": dict(evidence) | dict(urgent_last),
     }
-    return group[0].model_copy(update=joined)
+    return row[0].model_copy(update=totals)
 
 
 def without_repeats(run: Run) -> Run:
-    """The run as people are shown it, with each known issue once."""
-    return run.model_copy(update={"findings": list(map(_as_one, _groups(run)))})
-
-
-def repeats(run: Run) -> dict[str, list[str]]:
-    """By the id of each finding that is shown, the ids of those that it stands for."""
-    return {shown.id: [each.id for each in rest] for shown, *rest in _groups(run)}
+    return run.model_copy(update={"findings": list(map(_as_one, one_row_each(run)))})

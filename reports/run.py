@@ -1,7 +1,9 @@
 """The record of one run, as `run.json` stores it."""
 
+import re
 from collections import Counter
-from datetime import datetime
+from datetime import date, datetime
+from itertools import islice
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, AwareDatetime, NonNegativeInt, PositiveInt, model_validator
@@ -12,6 +14,7 @@ RUN_FORMAT = 3
 OwnCaseOutcome = Literal["fails", "mended", "fails differently", "unsupported"]
 FailOn = Literal["new", "open"]
 FAILS_ON: dict[FailOn, tuple[Status, ...]] = {"new": ("new", "returned"), "open": ("new", "returned", "ongoing")}
+_MOST_MISSING_SHARDS = 20
 
 
 class Machine(Record):
@@ -130,11 +133,45 @@ class Run(Record):
     targets: dict[TargetName, TargetRun] = {}
     findings: list[Finding] = []
     problems: list[str] = []  # why the run cannot be trusted; any one makes the exit status 3
+    lost: dict[TargetName, date] = {}  # targets that cannot run now, each with the last day on which it ran
     notes: list[str] = []  # worth reading but harmless, such as a known issue that no longer reproduces
     # What each known issue's own case did, by its id and the target. Only those that had to be run are here.
     known_issues: dict[str, dict[TargetName, OwnCaseOutcome]] = {}
     taken_up: list[str] = []  # ids of earlier nights' unsettled findings, which this run replaces
     earlier: list[Night] = []  # from the history, oldest first
+
+    @model_validator(mode="after")
+    def _upgrade(self) -> Self:
+        """Formats 1 and 2 have two facts only as sentences."""
+        if self.format >= RUN_FORMAT:
+            return self
+        for problem in list(self.problems):
+            lost = re.match(r"(\S+) cannot run now, but ran on ([\d-]{10}): ", problem)
+            if lost and lost[1] in self.targets:
+                self.lost[lost[1]] = date.fromisoformat(lost[2])
+                self.problems.remove(problem)
+        self.report_absences()
+        for target in self.targets.values():
+            for reason in [reason for reason in target.limits if ", some calls only" in reason]:
+                target.trimmed[reason] = target.limits.pop(reason)
+        self.format = RUN_FORMAT
+        return self
+
+    def absences(self) -> list[str]:
+        """The problems that merging with another run can mend: a missing shard, or a lost target."""
+        present = {(part.shard.index, part.shard.count) for part in self.parts if part.shard}
+        problems = []
+        for count in sorted({count for _, count in present}):
+            missing = (index for index in range(1, count + 1) if (index, count) not in present)
+            problems += [f"shard {index}/{count} is missing" for index in islice(missing, _MOST_MISSING_SHARDS)]
+        return problems + [
+            f"{name} cannot run now, but ran on {self.lost[name]}: {target.reason or target.status}"
+            for name, target in self.targets.items()
+            if name in self.lost
+        ]
+
+    def report_absences(self) -> None:
+        self.problems = list(dict.fromkeys([*self.problems, *self.absences()]))
 
     def campaigns(self) -> list[Part]:
         return self.parts or [Part(id=self.id, seed=self.seed, shard=self.shard)]
@@ -159,16 +196,20 @@ class Run(Record):
         """Mismatches that may be a regression or an old bug, and that more time would have settled."""
         return [finding for finding in self.findings if finding.status == "unsettled" and finding.recurred]
 
+    def failing_statuses(self, fail_on: FailOn | None = None) -> tuple[Status, ...]:
+        """Those that give the exit status 1."""
+        return FAILS_ON["new" if self.builds else fail_on or self.fail_on]
+
     def exit_status(self, fail_on: FailOn | None = None) -> int:
         """A run that was cut short is never green. `fuzz` then still tells of what it had found."""
-        verdict = self._verdict(fail_on or self.fail_on)
+        verdict = self._verdict(fail_on)
         if self.signal and (self.builds or not verdict):
             return 128 + self.signal
         return 3 if self.state != "finished" and not verdict else verdict
 
-    def _verdict(self, fail_on: FailOn) -> int:
+    def _verdict(self, fail_on: FailOn | None) -> int:
         if self.problems:
             return 3
-        if any(finding.status in FAILS_ON["new" if self.builds else fail_on] for finding in self.findings):
+        if any(finding.status in self.failing_statuses(fail_on) for finding in self.findings):
             return 1
         return 3 if self.undecided() else 0

@@ -75,7 +75,7 @@ def _advice(run: Run, finding: Finding) -> Iterator[str]:
 
 def _what_to_do(run: Run) -> Iterator[str]:
     """For every regression, and for any other finding that fails the run and has a workaround."""
-    failing = (finding for finding in overview.by_urgency(run) if finding.status in overview.failing_statuses(run))
+    failing = (finding for finding in overview.by_urgency(run) if finding.status in run.failing_statuses())
     if findings := [finding for finding in failing if run.builds or reading.workarounds(finding)]:
         yield "## Regressions" if run.builds else "## Workarounds"
         for finding in findings[:_MOST_ROWS]:

@@ -13,13 +13,13 @@ from harness.experiments.sample import Sample
 from harness.explore.skipping import Nuisance
 from harness.own.mismatch import OwnMismatch
 from harness.triage.evidence import Group
+from harness.triage.statuses import assign_statuses
 from reports.finding import Finding, FindingFiles
 from reports.folder import save_run
 from reports.observation import ObservationLog
 from reports.past import Past
 from reports.reading import framework_of
 from reports.run import FAILS_ON, Run
-from reports.status import assign_statuses
 
 _SAVE_SECONDS = 3.0
 _NUISANCE_HITS = 2

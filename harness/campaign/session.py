@@ -26,6 +26,7 @@ from harness.campaign.signals import on_stop_signals
 from harness.check.probe import this_machine
 from harness.explore.coverage import reachable_keys
 from harness.jobs.dispatch import Dispatcher, Jobs, JobsLostError
+from harness.triage.statuses import assign_statuses
 from oracles.errors import InputError
 from reports.escaping import one_line
 from reports.folder import create_run_folder
@@ -33,7 +34,6 @@ from reports.history import History
 from reports.past import Past
 from reports.publish import conclude
 from reports.run import Run
-from reports.status import assign_statuses
 
 # Sees the run, and the part of --time that has passed; None before exploration starts.
 Watcher = Callable[[Run, float | None], None]

@@ -8,10 +8,12 @@ import typer
 from harness.backends.targets import target_names
 from harness.commands import options
 from harness.commands.saved import load_one
+from harness.merge.runs import merge_runs
+from harness.triage.baseline import changes_since
+from harness.triage.statuses import load_with_statuses
 from oracles.errors import InputError
-from reports.folder import load_run, run_folder
+from reports.folder import run_folder
 from reports.known import add_known
-from reports.merge import merge_runs
 from reports.publish import publish
 from reports.run import FailOn
 from reports.terminal import closing_summary
@@ -22,8 +24,8 @@ def report(
     baseline: Annotated[Path | None, typer.Option(metavar="RUN", help="Show what changed since this run.")] = None,
 ) -> None:
     """Write a run's reports again."""
-    loaded, folder = load_run(run), run_folder(run)
-    publish(folder, loaded, load_run(baseline) if baseline else None)
+    loaded, folder = load_with_statuses(run), run_folder(run)
+    publish(folder, loaded, changes_since(load_with_statuses(baseline), loaded) if baseline else None)
     options.console().print(closing_summary(loaded, folder), crop=False)
 
 

@@ -16,7 +16,9 @@ from harness.campaign.replay import Replays
 from harness.check.selection import select_targets
 from harness.experiments.sample import sample_of
 from harness.given.builds import parse_builds
+from harness.merge.runs import merge_runs
 from harness.triage.comparison import group_comparison
+from harness.triage.statuses import assign_statuses
 from harness.triage.trails import Observations
 from harness.worker.judge import Verdict, is_worse
 from oracles.case_file import save_case
@@ -24,11 +26,9 @@ from oracles.errors import InputError
 from oracles.verdict import Failure, Mismatch
 from reports.finding import FindingFiles
 from reports.history import History
-from reports.merge import merge_runs
 from reports.overview import bisect_command
 from reports.past import Past, Standing
 from reports.run import Builds, TargetRun
-from reports.status import assign_statuses
 from tests.api.planted_faults import python_that_cannot_start
 from tests.harness.shorthand import COMMAND, TORCH, case_of, faulty_torch, read_run, step, tensorparity
 from tests.reports.sample_runs import JIT, finding, ran, run_with, saved

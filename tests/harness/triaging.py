@@ -9,11 +9,11 @@ from harness.campaign import one_case
 from harness.check.case import check_case
 from harness.experiments.sample import sample_of, separate_mismatches
 from harness.triage.grouping import group
+from harness.triage.statuses import assign_statuses
 from harness.triage.trails import Observations
 from harness.worker.pool import WorkerPool
 from reports.known import SHIPPED, load_with_cases
 from reports.past import Past
-from reports.status import assign_statuses
 from tests.reports.sample_runs import ran, run_with
 
 KNOWN = load_with_cases(SHIPPED, target_names())

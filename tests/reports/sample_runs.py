@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 from rich.console import Console
 
+from harness.triage.statuses import assign_statuses
 from oracles.case_file import parse_case
 from oracles.listing import listing
 from reports.finding import Cell, Difference, Element, Evidence, Finding, FindingFiles, KnownAs
@@ -18,7 +19,6 @@ from reports.history import History
 from reports.past import Past
 from reports.publish import publish
 from reports.run import Builds, Machine, Run, TargetRun
-from reports.status import assign_statuses
 from reports.terminal import closing_summary
 
 JIT, EAGER, GPU, INDUCTOR = "jax:cpu:jit", "jax:cpu:eager", "jax:gpu:jit", "torch:cpu:inductor"

@@ -6,10 +6,10 @@ from xml.etree import ElementTree
 
 import pytest
 
+from harness.merge.runs import merge_runs
 from reports.finding import STATUSES, Evidence
 from reports.folder import load_run
 from reports.junit import junit
-from reports.merge import merge_runs
 from reports.overview import headline
 from reports.run import Builds, TargetRun
 from tests.reports.sample_runs import (

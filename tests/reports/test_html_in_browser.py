@@ -349,7 +349,7 @@ def test_what_did_not_run_is_said_once_at_the_top(report_of, tmp_path):
 
 def test_spellings_that_never_ran_are_named_and_the_unsupported_add_up(report_of):
     coverage = {"spelling:take/at": 3, "spelling:take/clip": 0}
-    target = ran(coverage=coverage, unsupported=5, limits={"a": 2, "b": 3, "c, some calls only": 4}, trimmed={"d": 6})
+    target = ran(coverage=coverage, unsupported=5, limits={"a": 2, "b": 3}, trimmed={"d": 6})
     page = report_of(run_with(targets={JIT: target}))
     assert "1 of 2 spellings never ran: jax take/clip." in page.inner_text("header")
     rows = page.locator(".exclusions tr", has_text="unsupported").locator("td:nth-child(3)")

@@ -1,16 +1,17 @@
+import json
 import shutil
 import sqlite3
 from contextlib import closing
 
 import pytest
 
+from harness.merge.runs import merge_runs
 from oracles.errors import InputError
-from reports.finding import Evidence, Signature
+from reports.finding import Evidence, Listed, Signature
 from reports.folder import load_files, load_finding, load_run
 from reports.history import History
-from reports.merge import merge_runs
 from reports.run import Machine, Shard, TargetRun
-from tests.reports.sample_runs import GPU, JIT, finding, night, ran, replayed, run_with, saved
+from tests.reports.sample_runs import GPU, JIT, finding, listed_as, night, ran, replayed, run_with, saved
 
 
 def shard(index, *findings, count=2, **fields):
@@ -111,8 +112,22 @@ def test_a_target_is_not_lost_if_another_shard_ran_it(merge, tmp_path):
     history = tmp_path / "history.db"
     night(history, targets={GPU: ran()})
     lacking = night(history, shard=Shard(index=1, count=2), targets={GPU: TargetRun(status="unavailable")})
-    assert lacking.problems
+    assert list(lacking.lost) == [GPU]
+    assert merge(lacking, shard(2), out="neither").problems == lacking.problems != []
     assert not merge(lacking, shard(2, targets={GPU: ran()}), history=history).problems
+
+
+@pytest.mark.parametrize("old_format", [1, 2])
+def test_what_an_earlier_format_says_only_in_sentences(merge, tmp_path, old_format):
+    trimmed = {"masks, some calls only: a constant": 4}
+    targets = {JIT: ran(limits={"rank: too high": 2} | trimmed), GPU: TargetRun(status="failed", reason="no driver")}
+    problems = ["shard 2/2 is missing", f"{GPU} cannot run now, but ran on 2026-01-02: no driver", "the disk is full"]
+    stored = merge(shard(1, targets=targets)).model_dump(mode="json", exclude={"lost"})
+    (tmp_path / "out/run.json").write_text(json.dumps(stored | {"format": old_format, "problems": problems}))
+    old = load_run(tmp_path / "out")
+    assert (sorted(old.problems), str(old.lost[GPU])) == (sorted(problems), "2026-01-02")
+    assert (old.targets[JIT].limits, old.targets[JIT].trimmed) == ({"rank: too high": 2}, trimmed)
+    assert merge(old, shard(2, targets={GPU: ran()}), out="whole").problems == ["the disk is full"]
 
 
 def test_merged_runs_that_overlap_are_refused(merge):
@@ -155,6 +170,32 @@ def test_one_cause_that_two_shards_reduced_differently_is_one_finding(merge):
     plain, longer = (Signature(steps=(steps,)) for steps in [("take", "empty"), ("take", "empty", "long")])
     run = merge(shard(1, finding("long", signature=longer)), shard(2, finding("plain", signature=plain)))
     assert [(found.id, found.hits) for found in run.findings] == [("plain", 2)]
+
+
+def test_related_findings_are_named_by_their_ids_in_the_merged_run(merge, tmp_path):
+    plain, longer = (Signature(steps=(steps,)) for steps in [("take", "empty"), ("take", "empty", "long")])
+    night(tmp_path / "history.db", finding("earlier", related=["other"]))
+    run = merge(
+        shard(
+            1, finding("long", signature=longer, related=["other", "plain"]), finding("other", related=["long", "x"])
+        ),
+        shard(2, finding("plain", signature=plain)),
+        history=tmp_path / "history.db",
+    )
+    assert {found.id: found.related for found in run.findings} == {
+        "plain": ["other"],
+        "other": ["plain"],
+        "earlier": [],
+    }
+    assert load_finding(tmp_path / "out/findings/other").finding.related == ["plain"]
+
+
+def test_a_finding_that_one_shard_filed_as_known_has_no_nearest_issue(merge):
+    near = {"nearest": Listed(id="cousin", reason="Alike.")}
+    run = merge(
+        shard(1, finding(**near), finding("other")), shard(2, finding(known=listed_as()), finding("other", **near))
+    )
+    assert [found.nearest for found in run.findings] == [None, near["nearest"]]
 
 
 def test_what_one_shard_took_up_is_not_carried_on_by_another(merge):

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import pytest
 
+from harness.merge.runs import merge_runs
 from oracles.case_file import load_case
 from reports.folder import load_files, load_run
 from reports.history import History
 from reports.known import case_of, load_known
-from reports.merge import merge_runs
 from reports.observation import load_observations
 from reports.publish import publish
 

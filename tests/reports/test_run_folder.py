@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from harness.triage.statuses import load_with_statuses
 from oracles.case_file import case_text
 from oracles.errors import InputError
 from reports.finding import KnownAs
@@ -106,7 +107,7 @@ def test_a_killed_run_lists_a_renamed_finding_once_and_as_known(tmp_path):
     known = KnownAs(id="entry", reason="why", targets=[JIT])
     save_finding(tmp_path, run, files_of(run_with(finding("renamed", known=known)))[0])
     remove_finding(tmp_path, "unreduced")
-    assert [(found.id, found.status) for found in load_run(tmp_path).findings] == [("renamed", "known")]
+    assert [(found.id, found.status) for found in load_with_statuses(tmp_path).findings] == [("renamed", "known")]
 
 
 def test_a_copy_of_run_json_does_not_stand_for_the_folder_that_it_lies_in(tmp_path):

@@ -1,10 +1,10 @@
 import pytest
 
+from harness.triage.statuses import assign_statuses
 from reports.finding import Evidence, KnownAs
 from reports.history import History
 from reports.past import Past
 from reports.run import Shard, TargetRun
-from reports.status import assign_statuses
 from tests.reports.sample_runs import EAGER, GPU, JIT, finding, night, ran, replayed, run_with
 
 KNOWN = KnownAs(id="entry", reason="reported", targets=[JIT])

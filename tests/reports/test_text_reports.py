@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from harness.triage.baseline import changes_since
 from reports.escaping import markdown_text, one_line, printable, web_link
 from reports.finding import STATUSES, Evidence
 from reports.finding_page import finding_page
@@ -127,7 +128,7 @@ def test_publishing_refreshes_findings_and_a_baseline_changes_no_status(tmp_path
     run = run_with(finding(), finding("no-folder"))
     shutil.rmtree(saved(tmp_path, run) / "findings/no-folder")
     run.findings[0].hits = 41
-    publish(tmp_path, run, baseline=run_with(finding(), finding("absent")))
+    publish(tmp_path, run, changes_since(run_with(finding(), finding("absent")), run))
     assert load_finding(tmp_path / "findings/take-1").finding.hits == 41
     assert "41 hits" in (tmp_path / "findings/take-1/finding.md").read_text()
     assert "**not seen**" in (tmp_path / "summary.md").read_text()

@@ -1,6 +1,7 @@
+from harness.triage.baseline import changes_since
+from harness.triage.statuses import assign_statuses
 from reports.changes import what_changed
 from reports.past import Past
-from reports.status import assign_statuses
 from tests.reports.sample_runs import JIT, finding, night, ran, replayed, run_with
 
 
@@ -27,7 +28,7 @@ def test_against_a_baseline_absent_is_not_fixed():
     run = run_with(*map(finding, ["stays", "back", "fresh"]), replayed(0, 1, id="passes"), replayed(0, 0, id="skipped"))
     for each in (baseline, run):
         assign_statuses(each, Past())
-    assert news(what_changed(run, baseline)) == {
+    assert news(changes_since(baseline, run)) == {
         "back": "returned",
         "fresh": "new",
         "passes": "fixed",

@@ -1,18 +1,13 @@
 """Check that the runs given to a merge belong together, and find those that repeat another."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from oracles.errors import InputError
 from reports.reading import framework_of
-from reports.run import Part, Run
-
-_MOST_MISSING = 20
-_MISSING = re.compile(r"shard \d+/\d+ is missing")
+from reports.run import Run
 
 
 class Source(NamedTuple):
@@ -65,20 +60,6 @@ def refuse_other_builds(sources: Sequence[Source]) -> None:
                 raise InputError(
                     f"{source} compares {' with '.join(pair)} on {name}, and another run {' with '.join(pairs[name])}"
                 )
-
-
-def is_missing_shard(problem: str) -> bool:
-    return bool(_MISSING.fullmatch(problem))
-
-
-def missing_shards(parts: Sequence[Part]) -> Iterator[str]:
-    present = defaultdict(set)
-    for part in parts:
-        if part.shard:
-            present[part.shard.count].add(part.shard.index)
-    for count, indices in present.items():
-        missing = (index for index in range(1, count + 1) if index not in indices)
-        yield from (f"shard {index}/{count} is missing" for index in islice(missing, _MOST_MISSING))
 
 
 def disagreements(runs: Sequence[Run]) -> Iterator[str]:

@@ -1,22 +1,20 @@
-"""Join shards, or whole runs, into one run."""
+"""The merged run: its record, its statuses and its folder."""
 
 import hashlib
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import get_args
 
+from harness.merge.findings import join_findings
+from harness.merge.shards import Source, disagreements, refuse_other_builds, split_repeats
+from harness.triage.statuses import assign_statuses, load_with_statuses, restate
 from oracles.errors import InputError
 from oracles.stored_file import naming_the_file
-from reports.finding import STATUSES, Change, Finding, FindingFiles
+from reports.finding import FindingFiles
 from reports.folder import (
     check_run_folder,
     clear_run_folder,
     create_run_folder,
-    finding_folder,
-    load_files,
-    load_run,
     refuse_links_out_of,
     run_folder,
     save_finding,
@@ -26,21 +24,15 @@ from reports.history import History
 from reports.observation import OBSERVATIONS, whole_lines
 from reports.publish import conclude
 from reports.run import FailOn, Run
-from reports.sameness import joined_ids
-from reports.shards import Source, disagreements, is_missing_shard, missing_shards, refuse_other_builds, split_repeats
-from reports.status import assign_statuses, is_lost_target, restate
-from reports.totals import quality, total_finding, total_target
+from reports.totals import total_target
 
 
-def _problems(run: Run, sources: Sequence[Source]) -> Iterator[str]:
-    yield from missing_shards(run.parts)
+def _problems(sources: Sequence[Source]) -> Iterator[str]:
     for source in sources:
         if source.run.state == "running":
             yield f"{source} did not finish: it was killed, or its disk was full"
-        for problem in source.run.problems:
-            # Another run may have supplied the shard or the target that this one lacked.
-            if not (is_missing_shard(problem) or any(is_lost_target(problem, name) for name in run.versions())):
-                yield problem
+        # Another run may have supplied the shard or the target that this one lacked.
+        yield from (problem for problem in source.run.problems if problem not in source.run.absences())
 
 
 def _notes(run: Run, sources: Sequence[Source], repeats: Sequence[Source]) -> Iterator[str]:
@@ -76,55 +68,16 @@ def _joined_run(sources: Sequence[Source], repeats: Sequence[Source]) -> Run:
         machine=runs[0].machine,
         targets={name: total_target([run.targets[name] for run in runs if name in run.targets]) for name in names},
         taken_up=sorted({name for run in runs for name in run.taken_up}),
+        problems=list(_problems(sources)),
         earlier=max((run.earlier for run in runs), key=len),
     )
     for run in runs:
         for name, outcomes in run.known_issues.items():
             joined.known_issues[name] = outcomes | joined.known_issues.get(name, {})
-    joined.problems = list(dict.fromkeys(_problems(joined, sources)))
+    joined.lost = {name: day for run in runs for name, day in run.lost.items() if name not in joined.versions()}
+    joined.report_absences()
     joined.notes = list(dict.fromkeys(_notes(joined, sources, repeats)))
     return joined
-
-
-def _has_folder(finding: Finding, source: Source) -> bool:
-    return (finding_folder(source.folder, finding.id) / "finding.json").exists()
-
-
-def _urgency(finding: Finding) -> tuple[bool, int]:
-    return finding.change != "regressed", STATUSES.index(finding.status)
-
-
-def _join_findings(run: Run, sources: Sequence[Source], repeats: Sequence[Source]) -> list[tuple[FindingFiles, Run]]:
-    """Fill `run.findings`. Returns their files, each with the run that it comes from."""
-    copies: defaultdict[str, list[tuple[Finding, Source]]] = defaultdict(list)
-    joined = joined_ids(finding for source in (*sources, *repeats) for finding in source.run.findings)
-    for source in sources:
-        for finding in source.run.findings:
-            # A shard that did not get to an unsettled finding has only carried it along.
-            if finding.id not in run.taken_up or finding.origin != "history":
-                copies[joined[finding.id]].append((finding, source))
-    # A repeat adds to no count, but a bug that only it met, or saw fail, is still a bug.
-    for source in repeats:
-        for finding in source.run.findings:
-            counted = copies[joined[finding.id]]
-            if all(_urgency(finding) < _urgency(other) for other, _ in counted):
-                counted.append((finding, source))
-    finding_files = []
-    for finding_id, found in copies.items():
-        # One shard may have seen as unchanged what another, with another case, saw change.
-        change = min((finding.change for finding, _ in found), key=(*get_args(Change), None).index)
-        found = [copy for copy in found if copy[0].change in (change, None)]
-        found.sort(key=lambda copy: (_has_folder(*copy), copy[0].id == finding_id, quality(copy[0])), reverse=True)
-        total, (best, source) = total_finding([finding for finding, _ in found]), found[0]
-        total.id, total.change = finding_id, change
-        run.findings.append(total)
-        if _has_folder(best, source):
-            finding_files.append(
-                (load_files(finding_folder(source.folder, best.id))._replace(finding=total), source.run)
-            )
-        else:
-            run.notes.append(f"no run has the folder of finding {finding_id}")
-    return finding_files
 
 
 def _not_replayed(run: Run, history: History) -> list[FindingFiles]:
@@ -134,6 +87,7 @@ def _not_replayed(run: Run, history: History) -> list[FindingFiles]:
     finding_files = [files for files in history.remembered() if files.finding.id in absent] if absent else []
     for files in finding_files:
         files.finding.carry_over()
+        files.finding.related = []  # they were findings of that night
         files.finding.change = "unchanged" if run.builds else None
     return finding_files
 
@@ -155,11 +109,11 @@ def merge_runs(paths: Sequence[Path], out: Path, history: Path | None, fail_on: 
     check_run_folder(out)
     for path in paths:
         refuse_links_out_of(run_folder(path))
-    sources, repeats = split_repeats([Source(run_folder(path), load_run(path)) for path in paths])
+    sources, repeats = split_repeats([Source(run_folder(path), load_with_statuses(path)) for path in paths])
     refuse_other_builds([*sources, *repeats])
     run = _joined_run(sources, repeats)
     run.fail_on = fail_on
-    finding_files = _join_findings(run, sources, repeats)
+    finding_files = join_findings(run, sources, repeats)
     with History(history) if history else nullcontext() as memory:
         if memory:
             memory.refuse_other_functions(run)

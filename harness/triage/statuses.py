@@ -1,27 +1,28 @@
 """Decide what is new, ongoing, returned, known, fixed or unverified."""
 
+from pathlib import Path
+
 from reports.finding import Finding, Status
+from reports.folder import load_run
 from reports.past import Past
 from reports.run import Run
 
 # Enough for a trend, and `run.json` does not grow with the history.
 _NIGHTS_KEPT = 90
-_LOST = "cannot run now, but ran on"
-
-
-def is_lost_target(problem: str, target: str) -> bool:
-    return problem.startswith(f"{target} {_LOST} ")
 
 
 def _failed_tonight(finding: Finding, target: str) -> bool:
     evidence = finding.by_target[target]
-    # A mismatch that was met tonight, and never recurred or was not tried again, is certainly not fixed.
+    if evidence.reproduced:
+        return True
+    # No replay failed here. A mismatch that the search met tonight still counts, if it failed again on no target
+    # (it is then flaky, not fixed), or if this is where it was met and it was not replayed.
+    met_tonight = finding.origin != "history" and finding.hits > 0
     never_recurred = not any(other.reproduced for other in finding.by_target.values())
-    unchallenged = never_recurred or (target == finding.targets[0] and not evidence.tried)
-    return evidence.reproduced > 0 or (finding.origin != "history" and finding.hits > 0 and unchallenged)
+    return met_tonight and (never_recurred or (target == finding.targets[0] and not evidence.tried))
 
 
-def status_on(finding: Finding, target: str, *, passed_enough: bool) -> Status:
+def _status_on(finding: Finding, target: str, *, passed_enough: bool) -> Status:
     evidence = finding.by_target[target]
     if finding.change == "fixed":
         return "fixed" if evidence.tried else "unverified"
@@ -43,16 +44,17 @@ def status_on(finding: Finding, target: str, *, passed_enough: bool) -> Status:
 def restate(finding: Finding) -> None:
     """Set its statuses without a history. What it already says of earlier nights still holds."""
     for target, evidence in finding.by_target.items():
-        evidence.status = status_on(finding, target, passed_enough=evidence.status == "fixed")
+        evidence.status = _status_on(finding, target, passed_enough=evidence.status == "fixed")
     finding.settle_status()
 
 
-def _report_lost_targets(run: Run, past: Past) -> None:
-    last_ran = {name: night.started for night in past.nights for name in night.versions}
-    for name, target in run.targets.items():
-        reported = any(is_lost_target(problem, name) for problem in run.problems)
-        if target.status != "ran" and name in last_ran and not reported:
-            run.problems.append(f"{name} {_LOST} {last_ran[name]:%Y-%m-%d}: {target.reason or target.status}")
+def load_with_statuses(path: Path) -> Run:
+    """A killed run of format 1 has findings that were saved before they were given a status."""
+    run = load_run(path)
+    if run.state == "running":
+        for finding in run.findings:
+            restate(finding)
+    return run
 
 
 def assign_statuses(run: Run, past: Past) -> None:
@@ -60,7 +62,9 @@ def assign_statuses(run: Run, past: Past) -> None:
     for finding in run.findings:
         for target, evidence in finding.by_target.items():
             evidence.before, needed = past.standing(finding.id, target)
-            evidence.status = status_on(finding, target, passed_enough=evidence.tried >= needed)
+            evidence.status = _status_on(finding, target, passed_enough=evidence.tried >= needed)
         finding.settle_status()
     run.earlier = past.nights[-_NIGHTS_KEPT:]
-    _report_lost_targets(run, past)
+    last_ran = {name: night.started.date() for night in past.nights for name in night.versions}
+    run.lost |= {name: last_ran[name] for name in run.targets.keys() - run.versions() if name in last_ran}
+    run.report_absences()

@@ -1,0 +1,1 @@
+"""Join shards, or whole runs, into one run."""
