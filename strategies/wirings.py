@@ -5,6 +5,7 @@ wirings long before it has met the rare ones.
 """
 
 import functools
+import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 from random import Random
@@ -14,6 +15,7 @@ from oracles.dtypes import NUMBERS
 from oracles.ops import glue, update
 from oracles.tensor_type import Shape, TensorType, with_size
 from strategies.assembly import Assembly
+from strategies.batches import BATCH_SIZE, drawn_by
 from strategies.builder import Builder, Value, need
 from strategies.choices import Choices
 from strategies.data import Indices, Mask
@@ -171,3 +173,10 @@ def wired(choose: Choices, features: Features, wiring: Wiring) -> Draft | None:
             return None
         values += [result] if _KINDS[kind][0] else []
     return assembly.draft()
+
+
+def wired_batch(run_seed: int, number: int, features: Features) -> list[Draft]:
+    # Hypothesis starts each batch with its simplest example, which is left out. The one before the batch stands in.
+    places = itertools.count(number * (BATCH_SIZE - 1) - 1)
+    key = f"wirings {run_seed} {number}"
+    return drawn_by(lambda choose: wired(choose, features, wiring_at(run_seed, next(places))), key)

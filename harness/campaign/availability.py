@@ -44,6 +44,14 @@ def missing_targets(selection: Selection, probes: Mapping[Target, Probe], compar
     ]
 
 
+def give_up(run: Run, target: Target, reason: str) -> None:
+    """The run goes on without a target that has stopped working, and cannot be trusted."""
+    record = run.targets.get(str(target))
+    if record and record.status == "ran":
+        record.status, record.reason = "failed", reason
+        run.problems.append(f"{target} stopped: {reason}")
+
+
 def thin_verdicts(run: Run) -> Iterator[str]:
     """The targets that ran, but checked too little for their silence to mean anything."""
     for name in run.versions():

@@ -4,9 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from harness.backends.site import Target
+from harness.backends.targets import all_targets
 from harness.check.selection import Selection
 from harness.explore.focus import Focus
-from harness.explore.ways import METHODS, Method
+from harness.explore.methods import Method
 from harness.worker.pool import WorkerOptions
 from oracles.case import Case
 from oracles.ops.base import Family
@@ -30,17 +32,20 @@ class Plan:
     known: Sequence[Known] = ()
     fail_on: FailOn = "new"
     cases: Mapping[str, Case] = field(default_factory=dict)
-    without: tuple[Method, ...] = ()
+    without: Method = Method.NONE
 
-    @property
-    def learns(self) -> bool:
-        """What is learnt depends on timing, so a run of so many programs keeps to the seed's stream."""
-        return self.programs is None and not self.workers.own.replacements
+    def cross_checked(self) -> tuple[Target, ...]:
+        """Where a finding's case is run, to see who else has the bug."""
+        selected = self.selection.targets
+        return tuple(each for each in all_targets() if each in selected or (self.cross_check and each.device == "cpu"))
 
-    def methods(self) -> list[Method]:
-        unwanted = set(self.without if self.learns else METHODS)
+    def methods(self) -> Method:
+        """A method's share of the time depends on timing, so a run of so many programs keeps to the seed's stream."""
+        if self.programs is not None or self.workers.own.replacements:
+            return Method.NONE
+        unwanted = self.without
         if self.focus or "update" not in self.families:
-            unwanted.add("enumeration")
+            unwanted |= Method.ENUMERATION
         if self.workers.own.setups:  # it may have changed what comes after the cheap stage
-            unwanted.add("screening")
-        return [method for method in METHODS if method not in unwanted]
+            unwanted |= Method.SCREENING
+        return ~unwanted

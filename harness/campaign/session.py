@@ -112,7 +112,7 @@ def run_campaign(plan: Plan, jobs: Jobs, history: History | None, watch: Watcher
         dispatcher.probe_all(lambda: bool(signals))
         require_own_code(dispatcher.probes)
         run = _opened_run(plan, dispatcher)
-        clock.open()
+        clock.open([parse_target(name) for name in run.versions()])
         if history:
             history.refuse_other_functions(run)
         past = history.before(run) if history else Past()
@@ -125,7 +125,7 @@ def run_campaign(plan: Plan, jobs: Jobs, history: History | None, watch: Watcher
         create_run_folder(plan.out)
         with _as_a_problem(run):
             record.save()
-            _drive(Coordinator(plan, dispatcher, record, replays, clock), signals, watch)
+            _drive(Coordinator(dispatcher, record, replays, clock), signals, watch)
         with _as_a_problem(run):
             record.refresh()
             record.save()

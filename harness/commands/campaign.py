@@ -20,7 +20,7 @@ from harness.check.selection import Selection, keeping_every_target, narrowed_to
 from harness.commands import options
 from harness.commands.progress import watching
 from harness.explore.focus import parse_focus
-from harness.explore.ways import METHODS, Method
+from harness.explore.methods import Method
 from harness.given.case_folder import load_cases
 from harness.given.known_files import load_known_files
 from harness.jobs.dispatch import Jobs
@@ -38,6 +38,7 @@ from strategies.features import FAMILIES
 _DEFAULT_SECONDS = 300.0
 _BYTES_A_JOB = 3 * 2**30
 _MOST_DEFAULT_JOBS = 8
+_METHODS = {"screening": Method.SCREENING, "enumeration": Method.ENUMERATION}
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class CampaignOptions:
     fail_on: Annotated[FailOn, typer.Option(help="`open` also fails on ongoing findings.")] = "new"
     shard: Annotated[str | None, typer.Option(metavar="I/N", help="Take part I of N of the seed's stream.")] = None
     without: Annotated[
-        list[str] | None, typer.Option(metavar="|".join(METHODS), help="Leave out a method of the search.")
+        list[str] | None, typer.Option(metavar="|".join(_METHODS), help="Leave out a method of the search.")
     ] = None
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on a Dask cluster.")] = None
     timeout: options.Timeout = None
@@ -92,12 +93,15 @@ def _families(names: list[str] | None) -> tuple[Family, ...]:
     return tuple(family for family in FAMILIES if not names or family in names)
 
 
-def _methods(names: list[str]) -> tuple[Method, ...]:
-    for name in set(names).intersection(("mutation", "weighting")):
-        raise InputError(f"--without {name}: the search no longer has this method; leave the option out")
-    for name in set(names).difference(METHODS):
-        raise InputError(f"--without {name}: choose from {', '.join(METHODS)}")
-    return tuple(method for method in METHODS if method in names)
+def _methods(names: list[str]) -> Method:
+    methods = Method.NONE
+    for name in names:
+        if name in ("mutation", "weighting"):
+            raise InputError(f"--without {name}: the search no longer has this method; leave the option out")
+        if name not in _METHODS:
+            raise InputError(f"--without {name}: choose from {', '.join(_METHODS)}")
+        methods |= _METHODS[name]
+    return methods
 
 
 def _jobs(jobs: int | None, scheduler: str | None, workers: WorkerOptions) -> Jobs:

@@ -1,1 +1,1 @@
-"""Drawing programs, choosing among them, and running them on one target."""
+"""The search on one target. `explorer` takes each batch of programs through three stages: `draw`, `spell` and `run`."""

@@ -1,10 +1,11 @@
 """Learn what the user's function declines, so that the search draws the rest."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from random import Random
 
 from harness.backends.emit import Source
+from harness.worker.own_code import Replacement
 from oracles.case import Case
 from oracles.ops.transform import Transform
 from oracles.program import walk
@@ -14,7 +15,8 @@ from strategies.features import Features
 # A question that can be asked of a program, such as the rank of an argument, with its answer.
 Fact = tuple[Hashable, Hashable]
 
-_DOUBT = 2  # programs by which a rate is taken to be better, or the best rate worse, than it has been
+# Against bad luck, an answer is credited with this many more programs taken, and the best one with as many declined.
+_DOUBT = 2
 _LEAST_CHANCE = 0.005  # nothing is given up for good
 _TILE = 16
 
@@ -24,23 +26,6 @@ def facts_of_batch(features: Features) -> set[Fact]:
     return {("dtypes", features.dtypes[0]), ("context", context), ("sizes", features.long_sizes)}
 
 
-def facts_of_program(case: Case, hosts: Collection[str]) -> set[Fact]:
-    facts: set[Fact] = set()
-    for step, around in walk(case.program.steps):
-        if step.op in hosts:
-            args = [case.typing.types[name] for name in step.args]
-            answers: dict[Hashable, Hashable] = {
-                "inside": tuple(outer.op for outer in around),
-                "attributes": tuple(sorted(attribute_traits(step))),
-                "empty": any(0 in arg.shape for arg in args),
-                "whole tiles": all(size % _TILE == 0 for arg in args for size in arg.shape[-2:]),
-            }
-            for place, arg in enumerate(args):
-                answers |= {("rank", place): arg.rank, ("dtype", place): arg.dtype}
-            facts.update(((step.op, question), answer) for question, answer in answers.items())
-    return facts
-
-
 def facts_of_source(source: Source) -> set[Fact]:
     transforms = (step for step, _ in walk(source.case.program.steps) if isinstance(step, Transform))
     strided = any(call.views() for call in source.case.calls)
@@ -48,11 +33,29 @@ def facts_of_source(source: Source) -> set[Fact]:
 
 
 class Declines:
-    """An answer is drawn less often as it is taken less often than the best answer to the same question."""
+    """If the function took 9 of 10 programs of rank 2 and none of rank 3, those of rank 3 are seldom run."""
 
-    def __init__(self) -> None:
+    def __init__(self, functions: Sequence[Replacement] = ()) -> None:
+        self.functions = functions
+        self.operations = frozenset(name for each in functions for name in each.hosts)  # that can call one of them
         self._tried: defaultdict[Hashable, Counter[Hashable]] = defaultdict(Counter)
         self._taken: defaultdict[Hashable, Counter[Hashable]] = defaultdict(Counter)
+
+    def facts_of_program(self, case: Case) -> set[Fact]:
+        facts: set[Fact] = set()
+        for step, around in walk(case.program.steps):
+            if step.op in self.operations:
+                args = [case.typing.types[name] for name in step.args]
+                answers: dict[Hashable, Hashable] = {
+                    "inside": tuple(outer.op for outer in around),
+                    "attributes": tuple(sorted(attribute_traits(step))),
+                    "empty": any(0 in arg.shape for arg in args),
+                    "whole tiles": all(size % _TILE == 0 for arg in args for size in arg.shape[-2:]),
+                }
+                for place, arg in enumerate(args):
+                    answers |= {("rank", place): arg.rank, ("dtype", place): arg.dtype}
+                facts.update(((step.op, question), answer) for question, answer in answers.items())
+        return facts
 
     def note(self, facts: Collection[Fact], taken: bool) -> None:
         """A decline that one fact is known to explain, such as a dtype, says nothing against the others."""
@@ -74,6 +77,6 @@ class Declines:
         return min([1.0, *(self._chance(*fact) for fact in facts)])
 
     def wants(self, facts: Iterable[Fact], rng: Random, given: Iterable[Fact] = ()) -> bool:
-        """It has already been chosen in spite of the facts `given`, which may say the same as these."""
+        """`given` are facts that it has already been kept in spite of. A rare dtype, say, counts only once."""
         chance = self._least(facts) / self._least(given)
         return chance >= 1 or rng.random() < chance

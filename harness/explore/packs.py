@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import cycle
@@ -34,12 +34,15 @@ Item = TypeVar("Item")
 
 @dataclass(eq=False)
 class Member:
+    """A program that is ready to run."""
+
     source: Source
     expected: list[Expectation]
     digest: int
     keys: set[str]  # of the coverage map
-    resembles: list[Nuisance]
-    facts: frozenset[Fact] = frozenset()  # by which a user's function may decline it
+    resembles: list[Nuisance]  # the frequent findings that it may well meet again
+    facts: Collection[Fact] = ()  # by which a user's function may decline it
+    pack_sort: object = None  # equal for programs that can share a pack; None for one that is to run alone
 
 
 class Judged(NamedTuple):

@@ -1,50 +1,47 @@
-"""The cheap stage of a target. What it says is no verdict, good or bad."""
+"""Run programs through a cheap part of the compiler, and on the real target only those that it gets wrong.
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from random import Random
+What the cheap part says is no verdict, good or bad.
+"""
+
+import time
+from dataclasses import replace
 
 from harness.backends import backends
 from harness.backends.backend import Switch
 from harness.backends.emit import emit
-from harness.backends.site import Target
-from harness.explore.counts import Counts
 from harness.explore.leads import Leads, essence
-from harness.explore.packs import Judged, Member, run_alone
-from harness.explore.skipping import Nuisance, Skipping
-from harness.worker.pool import WorkerPool
+from harness.explore.packs import Member, run_alone
+from harness.explore.run import Runner
+from harness.explore.skipping import Skipping
+from harness.explore.turn import Batch
 from oracles.reference import expectations
 from oracles.verdict import Mismatch
 
 
-@dataclass
 class Screening:
-    pool: WorkerPool
-    target: Target
-    switch: Switch
-    real_skipping: Skipping
-    skipping: Skipping = field(default_factory=Skipping)  # many bugs of the real target pass this stage
-    leads: Leads = field(default_factory=Leads)
+    def __init__(self, real: Runner, switch: Switch) -> None:
+        self.pool, self.target, self.real, self.switch = real.pool, real.target, real, switch
+        self.skipping = Skipping()  # its own, since many bugs of the real target do not show here
+        self.leads = Leads()
 
-    def run(self, member: Member, counts: Counts) -> Judged:
-        judged = run_alone(self.pool, self.target, member, (self.switch,))
-        if not judged.verdict.limit:
-            counts.screened.add(member.digest)
-            self.skipping.note(member.resembles, judged.verdict.mismatches)
-        return judged
+    def run(self, batch: Batch, program: Member) -> None:
+        verdict = run_alone(self.pool, self.target, program, (self.switch,)).verdict
+        if not verdict.limit:
+            batch.counts.screened.add(program.digest)
+            self.skipping.note(program.resembles, verdict.mismatches)
+        if verdict.mismatches:
+            began = time.thread_time() + self.pool.framework_seconds
+            batch.counts.leads += 1
+            self._follow(batch, program, verdict.mismatches[0])
+            batch.counts.following_cpu += time.thread_time() + self.pool.framework_seconds - began
 
-    def to_follow(
-        self, member: Member, lead: Mismatch, nuisances: Sequence[Nuisance], rng: Random, counts: Counts
-    ) -> Member | None:
-        """What the real target is to run, if the lead is worth its time."""
-        counts.leads += 1
-        case = essence(self.pool, self.target, self.switch, member.source.case, lead)
+    def _follow(self, batch: Batch, program: Member, mismatch: Mismatch) -> None:
+        """The real target gets only the steps that the mismatch needs, and only if they are worth its time."""
+        case = essence(self.pool, self.target, self.switch, program.source.case, mismatch)
         source = emit(case, backends()[self.target.framework], self.target)
-        resembles = self.real_skipping.resembled(source, nuisances)
-        if nuisance := self.real_skipping.reason_to_skip(rng, resembles):
-            counts.skipped[nuisance.id] += 1
-            return None
-        if not self.leads.follows(rng, case, lead):
-            return None
-        counts.followed += 1
-        return replace(member, source=source, expected=expectations(case), resembles=resembles)
+        resembles = self.real.skipping.resembled(source, batch.turn.frequent)
+        if finding := self.real.skipping.reason_to_skip(batch.rng, resembles):
+            batch.counts.skipped[finding.id] += 1
+        elif self.leads.follows(batch.rng, case, mismatch):
+            batch.counts.followed += 1
+            self.real.run(batch, [replace(program, source=source, expected=expectations(case), resembles=resembles)])

@@ -5,7 +5,6 @@ import math
 import threading
 import time
 import traceback
-from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
 from harness.backends.site import Target
@@ -16,9 +15,8 @@ from harness.experiments.rerun import Isolate, Replay, TrySwitches
 from harness.experiments.sample import Sample
 from harness.experiments.verify import Verify
 from harness.explore.counts import Counts
-from harness.explore.explorer import Explorer, Shared
+from harness.explore.explorer import Explorer
 from harness.explore.turn import Turn
-from harness.explore.ways import Way
 from harness.worker.pool import OutOfTimeError, UnavailableError, WorkerOptions, WorkerPool
 
 
@@ -42,8 +40,8 @@ class Outcome:
     error: str = ""  # a fault of our own
     out_of_time: bool = False
     seconds: float = 0.0  # without start-up: a framework's modes share its workers, and the first would pay for all
-    own_cpu: float = 0.0
-    framework_cpu: float = 0.0
+    cpu: float = 0.0
+    framework_cpu: float = 0.0  # the part of that inside the framework
 
 
 class _State:
@@ -53,15 +51,14 @@ class _State:
             self.pools.append(WorkerPool(replace(options, pythons=options.old_pythons)))
             self.pools[0].other, self.pools[1].other = self.pools[1], self.pools[0]
             self.pools[1].is_old = True
-        self.explorers: dict[tuple[Target, bool, Way], Explorer] = {}
-        self.shared: defaultdict[tuple[Target, bool], Shared] = defaultdict(Shared)
+        self.explorers: dict[tuple[Target, bool], Explorer] = {}
 
     def do(self, task: Task, outcome: Outcome) -> None:
         if isinstance(task, ProbeTargets):
             outcome.probes = {target: probe_builds(self.pools[0], target) for target in task.targets}
         elif isinstance(task, Turn):
-            if (key := (task.target, task.old, task.way)) not in self.explorers:
-                self.explorers[key] = Explorer(self.pools[task.old], task.target, task.way, self.shared[key[:2]])
+            if (key := (task.target, task.old)) not in self.explorers:
+                self.explorers[key] = Explorer(self.pools[task.old], task.target)
             self.explorers[key].explore(task, outcome.counts, outcome.samples)
         else:
             for sample in task.run(self.pools[task.old]):
@@ -105,6 +102,6 @@ def perform(key: str, options: WorkerOptions, task: Task, seconds_left: float = 
     except Exception:
         outcome.error = traceback.format_exc()
     outcome.seconds = max(0.0, time.monotonic() - started - (state.start_up_seconds() - start_up))
-    outcome.own_cpu = time.thread_time() - own
     outcome.framework_cpu = state.framework_seconds() - framework
+    outcome.cpu = time.thread_time() - own + outcome.framework_cpu
     return outcome

@@ -13,12 +13,10 @@ from harness.backends.targets import parse_target
 from harness.explore.counts import Counts
 from harness.explore.explorer import Explorer
 from harness.explore.identity import structure_digest
-from harness.explore.schedule import Schedule
 from harness.explore.turn import Turn
 from harness.jobs.job import close_job, perform
 from harness.worker.pool import WorkerOptions
 from reports.folder import load_run
-from reports.run import Shard
 from strategies.features import FAMILIES
 from tests.harness.shorthand import COMMAND, TORCH, case_of, faulty_torch, read_run, step, tensorparity
 
@@ -84,21 +82,6 @@ def test_programs_that_differ_only_in_names_and_data_count_once():
         return structure_digest(case_of({"x": f"int32[{rows}]"}, steps, [name], {"x": [number] * rows}).program)
 
     assert digest("y", 1) == digest("z", 7) != digest("y", 1, rows=3)
-
-
-def test_shards_split_the_stream():
-    taken = [Schedule([TORCH], Shard(index=index, count=3)).take(TORCH) for index in (1, 2, 3)]
-    assert sorted(number for batches in taken for number in batches) == list(range(3 * len(taken[0])))
-
-
-def test_no_target_is_starved_by_one_that_keeps_finding():
-    lucky, schedule, turns = TORCH, Schedule([TORCH, TORCH._replace(device="gpu")], None), []
-    for _ in range(300):
-        turns.append(schedule.next_target([TORCH, TORCH._replace(device="gpu")]))
-        schedule.take(turns[-1])
-        schedule.settle(turns[-1], 1.0, ())
-        schedule.reward(lucky)
-    assert 160 < turns.count(lucky) <= 260
 
 
 def test_a_task_is_not_charged_for_importing_its_framework():

@@ -5,8 +5,6 @@ import shutil
 import subprocess
 import sys
 
-import pytest
-
 from harness.commands.saved import load_saved
 from oracles.case_file import load_case, save_case
 from tests.harness.shorthand import EXAMPLES, case_of, faulty_torch, read_run, run_script, step, tensorparity
@@ -37,34 +35,6 @@ def test_a_file_named_case_json_does_not_hide_its_neighbours(tmp_path):
 def test_help_imports_no_framework():
     probe = "import sys, harness.cli; print({'torch', 'tensorflow', 'jax'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True, check=True).stdout == "set()\n"
-
-
-@pytest.mark.parametrize(
-    ("arguments", "cause"),
-    [
-        (["fuzz", "--target", "torch:cpu:jit"], "unknown target"),
-        (["fuzz", "--time", "soon"], "--time soon"),
-        (["fuzz", "--shard", "3/2"], "--shard 3/2"),
-        (["fuzz", "--family", "conv"], "--family conv"),
-        (["fuzz", "--python", "jax=nowhere"], "not an executable"),
-        (["fuzz", "--known", "absent.toml"], "absent.toml"),
-        (["fuzz", "--cases", "."], "damaged.json"),
-        (["fuzz", "--out", "taken"], "already holds run.json"),
-        (["replay", "damaged.json"], "damaged.json: not valid JSON"),
-        (["report", "taken"], "run.json"),
-        (["known", "add", "taken", "--reason", "why"], "run.json"),
-    ],
-)
-def test_bad_input_gets_one_line_and_status_2(tmp_path, arguments, cause):
-    (tmp_path / "damaged.json").write_text('{"format": 1, "prog')
-    (tmp_path / "taken").mkdir()
-    (tmp_path / "taken" / "run.json").write_text("mine")
-    done = tensorparity(*arguments, cwd=tmp_path)
-    assert done.returncode == 2
-    assert cause in done.stderr
-    assert done.stderr.count("\n") == 1
-    assert sorted(path.name for path in tmp_path.rglob("*")) == ["damaged.json", "run.json", "taken"]
-    assert (tmp_path / "taken" / "run.json").read_text() == "mine"
 
 
 def test_a_missing_framework_names_its_extra(tmp_path):

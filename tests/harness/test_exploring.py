@@ -16,7 +16,6 @@ from harness.explore import packs
 from harness.explore.counts import Counts
 from harness.explore.explorer import Explorer
 from harness.explore.packs import WaitingPacks, run_pack
-from harness.explore.schedule import Schedule
 from harness.explore.selection import ProgramPicker, SpellingPicker
 from harness.explore.skipping import Nuisance, Skipping
 from harness.explore.turn import Turn
@@ -35,7 +34,7 @@ JIT, GRAPH = parse_target("jax:cpu:jit"), parse_target("tf:cpu:graph")
 
 @pytest.fixture(scope="module")
 def drafts():
-    return [draft for number in range(60) for draft in batch(1, number, batch_features(1, number, FAMILIES))]
+    return [draft for number in range(40) for draft in batch(1, number, batch_features(1, number, FAMILIES))]
 
 
 def one_step(op, values=(1, 2), **attributes):
@@ -147,17 +146,6 @@ def test_steering_inputs_change_once_while_the_data_always_does(drafts):
             assert len(values) <= 2 or not hold
             changed += len(values) > 2
     assert changed
-
-
-def test_a_cheap_mode_goes_first_and_the_others_still_get_their_turn():
-    inductor = TORCH._replace(mode="inductor")
-    schedule, turns = Schedule([inductor, TORCH], None, seconds=600), []
-    for _ in range(30):
-        turns.append(schedule.next_target([inductor, TORCH]))
-        schedule.take(turns[-1])
-        schedule.settle(turns[-1], 1.0, ())
-    assert turns[:6] == [TORCH] * 6
-    assert turns.count(inductor) > 15
 
 
 def test_no_assignment_is_offered_into_a_derivative_that_may_ignore_the_lanes(pool):

@@ -1,6 +1,5 @@
-"""What a run learns from: the cheap stage, and where causes were found."""
+"""Screening and enumeration."""
 
-from collections import Counter
 from random import Random
 
 from harness.backends import backends
@@ -10,16 +9,16 @@ from harness.check.case import check_case
 from harness.explore.counts import Counts
 from harness.explore.explorer import Explorer
 from harness.explore.leads import Leads, essence
-from harness.explore.schedule import Schedule
-from harness.explore.turn import Turn
-from harness.explore.ways import DRAWN, METHODS, Way, shares_of
+from harness.explore.methods import Method
+from harness.explore.run import Runner
+from harness.explore.screening import Screening
+from harness.explore.turn import Batch, Turn
 from oracles.verdict import Mismatch
 from strategies.features import FAMILIES
 from tests.harness.shorthand import TORCH, case_of, member, step
 from tests.harness.triaging import SHIPPED_CASES
 
 INDUCTOR = parse_target("torch:cpu:inductor")
-SCREENED = Way("enumerated", screened=True)
 
 
 def of_steps(*steps):
@@ -31,11 +30,9 @@ FLIPPED = of_steps(step("flip", "f", "x"), step("unary", "y", "f", fn="abs"))
 
 
 def screened(pool, case, screen=None):
-    explorer = Explorer(pool, INDUCTOR, SCREENED)
-    explorer.screening.switch = screen or explorer.screening.switch
-    explorer._run([member(case, INDUCTOR)])
-    counts = explorer.counts
-    return len(counts.screened), counts.leads, len(counts.programs), len(explorer.mismatches)
+    batch = Batch(Turn(INDUCTOR, 1, FAMILIES, (), (), 600, None), 0, Random(0), counts := Counts(), [])
+    Screening(Runner(pool, INDUCTOR), screen or backends()["torch"].screen(INDUCTOR)).run(batch, member(case, INDUCTOR))
+    return len(counts.screened), counts.leads, len(counts.programs), len(batch.mismatches)
 
 
 def test_a_screened_program_that_passes_has_no_verdict(pool):
@@ -74,31 +71,17 @@ def test_leads_of_one_kind_are_followed_ever_more_seldom_and_hide_no_other_kind(
     assert leads.follows(rng, FLIPPED, wrong)
 
 
-def test_the_way_that_finds_gets_more_time_and_the_others_keep_a_floor():
-    def turns(lucky):
-        schedule, taken = Schedule([INDUCTOR], None, methods=METHODS), Counter()
-        for _ in range(2000):
-            taken[way := schedule.next_way(INDUCTOR)] += 1
-            schedule.take(INDUCTOR, way)
-            schedule.settle(INDUCTOR, 1.0, (), way)
-            schedule.reward(INDUCTOR, way, finds=0.1 * (way == lucky))
-        return taken
-
-    even, uneven = turns(None), turns(SCREENED)
-    assert uneven[SCREENED] > 2 * even[SCREENED]
-    assert all(uneven[way] > 0.5 * even[way] > 0 for way in shares_of(INDUCTOR, METHODS))
+def test_a_screened_turn_keeps_its_programs_from_the_real_target(pool, monkeypatch):
+    explorer, counts, screened = Explorer(pool, INDUCTOR), Counts(), []
+    monkeypatch.setattr(explorer.screening, "run", lambda _, program: screened.append(program.source.case))
+    explorer.explore(Turn(INDUCTOR, 1, FAMILIES, (0, 1), (), 600, None, methods=Method.SCREENING), counts, [])
+    assert (len(screened) > 5, counts.programs) == (True, {})
+    assert not any(case.settings.dynamic for case in screened)
 
 
-def test_a_method_that_is_turned_off_gets_no_time():
-    assert list(shares_of(INDUCTOR, ())) == [DRAWN]
-    assert not any(way.screened for way in shares_of(INDUCTOR, ("enumeration",)))
-
-
-def test_enumerated_programs_reach_a_verdict(pool):
-    turn, counts, mismatches = (
-        Turn(TORCH, 1, FAMILIES, tuple(range(20)), (), 600, 30, way=Way("enumerated")),
-        Counts(),
-        [],
-    )
-    Explorer(pool, TORCH, turn.way).explore(turn, counts, mismatches)
+def test_enumerated_programs_are_of_copies_views_and_writes_and_reach_a_verdict(pool):
+    turn = Turn(TORCH, 1, FAMILIES, tuple(range(20)), (), 600, 30, methods=Method.ENUMERATION)
+    Explorer(pool, TORCH).explore(turn, counts := Counts(), mismatches := [])
     assert (len(counts.programs), mismatches) == (30, [])
+    assert {key for key in counts.coverage if key.startswith("family")} <= {"family:update", "family:gather"}
+    assert counts.coverage["family:update"] > 20

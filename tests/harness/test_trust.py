@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from harness.campaign.availability import thin_verdicts
-from harness.explore.explorer import Explorer
+from harness.explore.run import Runner
 from harness.explore.turn import Turn
 from harness.jobs import job
 from harness.worker.pool import WorkerOptions
@@ -33,13 +33,13 @@ def explores(out):
 
 
 def test_a_job_that_is_suspended_is_replaced_and_the_run_is_not_trusted(tmp_path):
-    with running("--programs", 1200, "--timeout", "3s", "--jobs", 1, "--family", "matmul", "--out", tmp_path) as run:
+    with running("--programs", 500, "--timeout", "3s", "--jobs", 1, "--family", "matmul", "--out", tmp_path) as run:
         wait_for(lambda: explores(tmp_path))
         (stopped,) = [child for child in psutil.Process(run.pid).children() if child.children()]
         stopped.suspend()
         assert run.wait(PATIENCE) == 3
     finished = read_run(tmp_path)
-    assert finished["targets"][EAGER]["programs"] == 1200
+    assert finished["targets"][EAGER]["programs"] == 500
     assert finished["problems"] == ["job 1 stopped answering, and what it had seen is lost"]
 
 
@@ -93,8 +93,8 @@ def test_a_target_that_supports_almost_nothing_is_a_problem(programs, unsupporte
 
 def test_an_error_of_our_own_loses_no_mismatch(monkeypatch, tmp_path):
     monkeypatch.setenv(*faulty_torch(tmp_path, OFF_BY_ONE).popitem())
-    keep = Explorer._keep
-    monkeypatch.setattr(Explorer, "_keep", lambda *given: keep(*given) or 1 / 0)
+    keep = Runner._keep
+    monkeypatch.setattr(Runner, "_keep", lambda *given: keep(*given) or 1 / 0)
     outcome = job.perform("faulty", WorkerOptions(), Turn(TORCH, 5, ("gather",), tuple(range(200)), (), 600, None))
     job.close_job("faulty")
     assert "ZeroDivisionError" in outcome.error

@@ -13,6 +13,7 @@ from harness import api, cli
 from harness.campaign.availability import require_frameworks
 from harness.check.probe import Probe
 from harness.commands.saved import load_saved
+from harness.explore.methods import Method
 from harness.given.case_folder import load_cases
 from harness.given.known_files import load_known_files
 from harness.given.typos import typos_in_case, typos_in_known
@@ -96,6 +97,21 @@ def test_what_nox_presets_can_be_overridden_and_says_so(planned):
     assert output.count("the last one is used") == 2
 
 
+@pytest.mark.parametrize(
+    ("arguments", "methods"),
+    [
+        ([], Method.SCREENING | Method.ENUMERATION),
+        (["--without=screening"], Method.ENUMERATION),
+        (["--without=screening", "--without=enumeration"], Method.NONE),
+        (["--dtype=int8"], Method.SCREENING),
+        (["--family=matmul"], Method.SCREENING),
+        (["--programs=5"], Method.NONE),
+    ],
+)
+def test_the_options_decide_the_methods(planned, arguments, methods):
+    assert planned(*arguments)[0].methods() == methods
+
+
 def test_all_cases_and_known_issues_are_used(planned, tmp_path):
     write_case(tmp_path / "a/same.json", {"op": "flip"})
     write_case(tmp_path / "b/same.json", {"op": "copy"})
@@ -110,6 +126,9 @@ def test_all_cases_and_known_issues_are_used(planned, tmp_path):
     ("arguments", "words"),
     [
         (["fuzz", "--known=a.toml", "--known=b.toml"], "id: is in a.toml too"),
+        (["fuzz", "--without=mutation"], "no longer has this method; leave the option out"),
+        (["fuzz", "--without=weighting"], "no longer has this method; leave the option out"),
+        (["fuzz", "--without=screenning"], "choose from screening, enumeration"),
         (["fuzz", "--python=tf=python", f"--python=tensorflow={sys.executable}"], "tf already has the build"),
         (["replay", LAST_ROW, "--python=jax=python", f"--python=jax={sys.executable}"], "jax already has the build"),
         (["fuzz", "--op=torch.bmm", "--target=torch:*", "--target=jax:*"], "--target jax:*"),
@@ -124,6 +143,32 @@ def test_a_value_that_would_have_no_effect_is_refused(command, tmp_path, argumen
         write_known(tmp_path / name)
     status, output = command(*arguments)
     assert (status, words in output) == (2, True), output
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["fuzz", "--target", "torch:cpu:jit"], "unknown target"),
+        (["fuzz", "--time", "soon"], "--time soon"),
+        (["fuzz", "--shard", "3/2"], "--shard 3/2"),
+        (["fuzz", "--family", "conv"], "--family conv"),
+        (["fuzz", "--python", "jax=nowhere"], "not an executable"),
+        (["fuzz", "--known", "absent.toml"], "absent.toml"),
+        (["fuzz", "--cases", "."], "damaged.json"),
+        (["fuzz", "--out", "taken"], "already holds run.json"),
+        (["replay", "damaged.json"], "damaged.json: not valid JSON"),
+        (["report", "taken"], "run.json"),
+        (["known", "add", "taken", "--reason", "why"], "run.json"),
+    ],
+)
+def test_bad_input_gets_one_line_and_status_2(command, tmp_path, arguments, cause):
+    (tmp_path / "damaged.json").write_text('{"format": 1, "prog')
+    (tmp_path / "taken").mkdir()
+    (tmp_path / "taken" / "run.json").write_text("mine")
+    status, output = command(*arguments)
+    assert (status, cause in output, output.count("\n")) == (2, True, 1), output
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["damaged.json", "run.json", "taken"]
+    assert (tmp_path / "taken" / "run.json").read_text() == "mine"
 
 
 def test_a_named_environment_must_have_its_framework(planned):

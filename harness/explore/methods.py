@@ -1,0 +1,28 @@
+"""The methods that a turn may add to plain drawing, and which of them suit a target."""
+
+import enum
+
+from harness.backends import backends
+from harness.backends.site import Target
+
+
+class Method(enum.Flag):
+    NONE = 0
+    SCREENING = enum.auto()  # a cheap part of the compiler sees each program first
+    ENUMERATION = enum.auto()  # copies, views and writes are wired in every way, and not by chance
+
+    @property
+    def stored_name(self) -> str:
+        """Its key among the `ways` of a target in run.json."""
+        origin = "enumerated" if Method.ENUMERATION in self else "drawn"
+        return f"{origin}, screened" if Method.SCREENING in self else origin
+
+
+def shares_of(target: Target, allowed: Method) -> dict[Method, float]:
+    """How the target's time is divided at the start of a run."""
+    backend, shares = backends()[target.framework], {Method.NONE: 1.0}
+    if backend.screen(target) and Method.SCREENING in allowed:
+        shares |= {Method.SCREENING: 0.8, Method.SCREENING | Method.ENUMERATION: 0.7}
+    elif target.compiled and backend.has_views and not target.sharded:  # only then must a compiler track aliases
+        shares[Method.ENUMERATION] = 0.35
+    return {methods: share for methods, share in shares.items() if methods in allowed}
