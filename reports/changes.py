@@ -32,6 +32,10 @@ class Changes:
     versions: list[VersionChange]
     findings: list[Change]  # most urgent first
 
+    @property
+    def title(self) -> str:
+        return f"What changed since {self.since}" if self.since else "What is new"
+
 
 def version_changes(old: Mapping[str, str], new: Mapping[str, str]) -> list[VersionChange]:
     shared = (VersionChange(framework_of(name), old[name], new[name]) for name in new if name in old)

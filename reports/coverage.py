@@ -37,7 +37,7 @@ def is_dtype_or_layout(key: str) -> bool:
 def _cell(target: TargetRun, key: str) -> HeatCell:
     verdicts, refused = target.coverage.get(key, 0), target.refused.get(key, 0)
     if verdicts > 0:
-        # By order of magnitude, since targets differ 5,000-fold in pace.
+        # By order of magnitude, since one target checks 5,000 times as many programs as another.
         return HeatCell("checked", verdicts, refused, min(int(math.log10(verdicts)) + 1, _SHADES))
     if refused:
         return HeatCell("unsupported", refused=refused)

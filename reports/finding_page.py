@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 from reports import matrix, overview, reading
 from reports.escaping import markdown_block, markdown_table, markdown_text, web_link
-from reports.finding import Difference, Finding, KnownAs
+from reports.finding import Difference, Finding
 from reports.run import Run, TargetRun
 
 # GitHub refuses an issue of more than 65,536 characters, and the end of a trace names the cause.
 _TRACE_LIMIT = 6000
 
 
-def known_text(known: KnownAs) -> str:
-    link = web_link(known.link)
-    return f"{markdown_text(known.id)}: {markdown_text(known.reason, 2000)}" + (f" (<{link}>)" if link else "")
+def pointer_lines(finding: Finding) -> Iterator[str]:
+    for text, link in reading.pointers(finding):
+        yield markdown_text(text, 2000) + (f" (<{web_link(link)}>)" if web_link(link) else "")
 
 
 def _difference(difference: Difference) -> Iterator[str]:
@@ -85,8 +85,7 @@ def _environment(finding: Finding, run: Run) -> Iterator[str]:
 def _blocks(finding: Finding, reproducer: str, run: Run) -> Iterator[str]:
     yield f"# {markdown_text(finding.title, 250)}"
     yield f"> **{finding.verdict.capitalize()}.** {markdown_text(overview.status_text(run, finding))}"
-    if finding.known:
-        yield f"> Listed as {known_text(finding.known)}"
+    yield from (f"> {line}" for line in pointer_lines(finding))
     for mark, meaning in reading.caveats(finding).items():
         yield f"> **{mark.capitalize()}.** {meaning}"
     yield "## Reproducer"

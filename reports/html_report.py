@@ -1,12 +1,13 @@
 """`report.html`: one file that needs no network."""
 
 import base64
+import functools
 import hashlib
 from collections.abc import Mapping
 from importlib.resources import files
 from typing import NamedTuple
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from reports import coverage, drawings, matrix, overview, reading
@@ -28,7 +29,8 @@ def _visible(value: object) -> object:
     return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
-def html_report(run: Run, changes: Changes, attached: Mapping[str, Attached]) -> str:
+@functools.cache
+def _template() -> Template:
     environment = Environment(
         loader=PackageLoader("reports"),
         autoescape=True,
@@ -39,10 +41,15 @@ def html_report(run: Run, changes: Changes, attached: Mapping[str, Attached]) ->
     )
     environment.globals.update(coverage=coverage, drawings=drawings, matrix=matrix, overview=overview, reading=reading)
     environment.filters.update(web_link=web_link, thousands="{:,}".format)
+    return environment.get_template("report.html")
+
+
+def html_report(run: Run, changes: Changes, attached: Mapping[str, Attached]) -> str:
     script = (files("reports") / "templates" / "report.js").read_text(encoding="utf-8")
-    return environment.get_template("report.html").render(
+    return _template().render(
         run=without_repeats(run),
         repeats={shown.id: [each.id for each in rest] for shown, *rest in one_row_each(run)},
+        titles={finding.id: finding.title for finding in run.findings},
         changes=changes,
         no_change=no_change_text(run, changes),
         attached=attached,

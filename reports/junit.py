@@ -41,14 +41,14 @@ def _finding_test(run: Run, name: str, finding: Finding) -> Element:
     evidence = finding.by_target[name]
     message = f"{finding.change or evidence.status}: {finding.title}"
     if evidence.status in run.failing_statuses():
-        known, workarounds = finding.known, reading.workarounds(finding)
+        workarounds = reading.workarounds(finding)
         details = [
             overview.status_text(run, finding),
             f"severity: {finding.severity} ({reading.SEVERITY_MEANINGS[finding.severity]})",
             finding.message,
             reading.evidence_text(finding, name),
             *(f"{mark.capitalize()}. {meaning}" for mark, meaning in reading.caveats(finding).items()),
-            f"Listed as {known.id}: {known.reason} {known.link}".strip() if known else "",
+            *(f"{text} {link}".rstrip() for text, link in reading.pointers(finding)),
             "\n".join([f"{reading.workaround_title(finding)}:", *workarounds]) if workarounds else "",
             finding.listing,
             reading.replay_command(finding),
@@ -85,9 +85,9 @@ def junit(run: Run) -> str:
             name: sorted(tests[name], key=_passed)
             for name in sorted(tests, key=lambda name: all(map(_passed, tests[name])))
         }
-    for name, members in tests.items():
+    for name, cases in tests.items():
         suite = SubElement(root, "testsuite", name=name, timestamp=timestamp)
-        suite.extend(members)
+        suite.extend(cases)
         suite.attrib |= _totals(suite)
     # Jenkins's schema has no `skipped` on the root.
     root.attrib |= {total: figure for total, figure in _totals(root).items() if total != "skipped"}

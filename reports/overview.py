@@ -18,7 +18,7 @@ from reports.reading import (
     why_unconfirmed,
 )
 from reports.run import Run, TargetRun
-from reports.totals import total_way, ways_of
+from reports.totals import total_way
 
 UNFINISHED = "The run did not finish: it is still going, was killed, or ran out of disk space."
 _VERDICTS = ("regressed", *STATUSES, "unchanged")
@@ -65,11 +65,11 @@ def mended(run: Run) -> dict[str, list[str]]:
 
 
 def _screening_text(run: Run) -> str:
-    total = total_way(way for name, way in ways_of(run.targets.values()).items() if name.endswith("screened"))
+    total = total_way(way for each in run.targets.values() for name, way in each.ways.items() if "screened" in name)
     if not total.programs:
         return ""
-    leads = f"{counted(total.leads, 'lead')}, {total.followed:,} followed"
-    return f" Screened without a verdict: {counted(total.programs, 'program')} ({leads})."
+    wrong = f"{total.leads:,} looked wrong, and {total.followed:,} of those then ran in full"
+    return f" Screened without a verdict: {counted(total.programs, 'program')} ({wrong})."
 
 
 def seconds_of(target: TargetRun) -> float:

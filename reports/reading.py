@@ -115,6 +115,18 @@ def caveats(finding: Finding) -> dict[str, str]:
     return marks
 
 
+def issue_text(finding: Finding) -> str:
+    if finding.known:
+        return f"Listed as {finding.known.id}: {finding.known.reason}"
+    return f"Not listed, but most like {finding.nearest.id}: {finding.nearest.reason}" if finding.nearest else ""
+
+
+def pointers(finding: Finding) -> list[tuple[str, str]]:
+    """What else to read before deciding about a finding, each as a sentence and a link, which may be empty."""
+    found = [(issue_text(finding), issue.link)] if (issue := finding.known or finding.nearest) else []
+    return [*found, (f"Probably the same bug as {listed(finding.related)}.", "")] if finding.related else found
+
+
 def workarounds(finding: Finding) -> list[str]:
     """Any one of them makes the case pass."""
     return list(dict.fromkeys(filter(None, finding.cures.values())))
@@ -162,8 +174,7 @@ def replay_command(finding: Finding) -> str:
 def search_words(finding: Finding) -> str:
     """The page's search reads these, and the reproducer."""
     texts = [finding.id, finding.title, finding.kind, finding.severity, finding.message, finding.raised_in]
-    if known := finding.known:
-        short_link = (f"{repository}#{number}" for repository, number in _GITHUB_REPORT.findall(known.link))
-        texts += [known.id, known.reason, known.link, *short_link]
+    for text, link in pointers(finding):
+        texts += [text, link, *(f"{repository}#{number}" for repository, number in _GITHUB_REPORT.findall(link))]
     texts += [finding.listing, finding.first_wrong, *finding.targets, *finding.cures, *workarounds(finding)]
     return " ".join(" ".join([*texts, *caveats(finding)]).split())

@@ -25,11 +25,11 @@ class Machine(Record):
 
 
 class WayRun(Record):
-    """What one way of searching did on one target."""
+    """What one method of the search, such as screening, did on one target."""
 
     programs: NonNegativeInt = 0
-    seconds: Seconds = 0.0  # of the jobs, with the following of its leads
-    cpu_seconds: Seconds = 0.0  # without that
+    seconds: Seconds = 0.0  # of the jobs, with the runs that `followed` counts
+    cpu_seconds: Seconds = 0.0  # without those runs
     leads: NonNegativeInt = 0  # screened programs that were wrong
     followed: NonNegativeInt = 0  # those of them that ran on the real target
     mismatches: NonNegativeInt = 0

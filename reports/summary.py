@@ -6,8 +6,7 @@ from reports import coverage, overview, reading
 from reports.changes import Changes, no_change_text
 from reports.escaping import markdown_block, markdown_table, markdown_text
 from reports.finding import Finding
-from reports.finding_page import known_text, workaround_blocks
-from reports.reading import cause_text, caveats, finding_folder_name
+from reports.finding_page import pointer_lines, workaround_blocks
 from reports.repeats import without_repeats
 from reports.run import Run
 
@@ -31,20 +30,15 @@ def _list(title: str, texts: Sequence[str]) -> Iterator[str]:
 
 
 def _finding_cells(finding: Finding, targets: Sequence[str]) -> list[str]:
-    marks = "".join(f" *({mark})*" for mark in caveats(finding))
-    known = f"<br>Listed as {known_text(finding.known)}" if finding.known else ""
-    cure = f"<br>{markdown_text(cause_text(finding))}" if finding.cures else ""
+    marks = "".join(f" *({mark})*" for mark in reading.caveats(finding))
+    cure = [markdown_text(reading.cause_text(finding))] if finding.cures else []
+    text = "<br>".join([markdown_text(finding.title, 200) + marks, *cure, *pointer_lines(finding)])
     names = " ".join(f"`{name}`" for name in targets)
-    return [
-        finding.severity,
-        markdown_text(finding.title, 200) + marks + cure + known,
-        names,
-        f"`{finding_folder_name(finding)}`",
-    ]
+    return [finding.severity, text, names, f"`{reading.finding_folder_name(finding)}`"]
 
 
 def _changes(run: Run, changes: Changes) -> Iterator[str]:
-    yield f"## What changed since {changes.since}" if changes.since else "## What is new"
+    yield f"## {changes.title}"
     if changes.versions:
         yield "\n".join(
             f"- **{framework}** {markdown_text(old)} → {markdown_text(new)}" for framework, old, new in changes.versions
@@ -62,13 +56,12 @@ def _changes(run: Run, changes: Changes) -> Iterator[str]:
 
 def _advice(run: Run, finding: Finding) -> Iterator[str]:
     yield f"### {markdown_text(finding.title, 200)}"
-    yield markdown_text(f"{overview.status_text(run, finding)} {caveats(finding).get('flaky', '')}", 2000)
-    if finding.known:
-        yield f"Listed as {known_text(finding.known)}"
+    yield markdown_text(f"{overview.status_text(run, finding)} {reading.caveats(finding).get('flaky', '')}", 2000)
+    yield from pointer_lines(finding)
     if 0 < len(finding.listing.splitlines()) <= _MOST_PROGRAM_LINES:
         yield markdown_block(finding.listing)
     yield from list(workaround_blocks(finding)) or ["No workaround is known."]
-    if command := overview.bisect_command(run, finding, finding_folder_name(finding)):
+    if command := overview.bisect_command(run, finding, reading.finding_folder_name(finding)):
         yield "To find the first bad release, inside the run folder:"
         yield markdown_block(command, "sh")
 
@@ -124,9 +117,12 @@ def _blocks(run: Run, changes: Changes) -> Iterator[str]:
         yield "To reproduce one, download the run folder and run `tensorparity replay findings/ID` inside it."
 
 
+def cut_to(size: int, text: str) -> str:
+    """In bytes, at the end of a line."""
+    if len(content := text.encode()) <= size:
+        return text
+    return content[: size - len(_CUT_SHORT)].rpartition(b"\n")[0].decode() + _CUT_SHORT
+
+
 def summary(run: Run, changes: Changes) -> str:
-    content = ("\n\n".join(filter(None, _blocks(without_repeats(run), changes))) + "\n").encode()
-    if len(content) > SIZE_LIMIT:
-        whole_lines = content[: SIZE_LIMIT - len(_CUT_SHORT)].rpartition(b"\n")[0]
-        content = whole_lines + _CUT_SHORT.encode()
-    return content.decode()
+    return cut_to(SIZE_LIMIT, "\n\n".join(filter(None, _blocks(without_repeats(run), changes))) + "\n")

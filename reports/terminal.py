@@ -81,8 +81,8 @@ def _finding(run: Run, finding: Finding, path: Path) -> Iterator[RenderableType]
         _text(one_line(finding.title, 200)),
         _text(marks, "dim"),
     )
-    if known := finding.known:
-        yield _text(f"  Listed as {one_line(known.id)} {one_line(known.link)}".rstrip())
+    for text, link in reading.pointers(finding):
+        yield _text(f"  {one_line(text, 300)} {one_line(link)}".rstrip())
     if finding.cures:
         yield _text(f"  {one_line(reading.cause_text(finding))}")
     for place, workaround in enumerate(reading.workarounds(finding) if finding.status in FAILING else ()):

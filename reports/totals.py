@@ -1,7 +1,7 @@
 """Add up what several runs say about one target."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from reports.run import TargetRun, WayRun
 
@@ -31,18 +31,14 @@ def total_way(ways: Iterable[WayRun]) -> WayRun:
     return WayRun.model_validate(_sum_by_key(way.model_dump() for way in ways))
 
 
-def ways_of(targets: Collection[TargetRun]) -> dict[str, WayRun]:
-    names = dict.fromkeys(name for target in targets for name in target.ways)
-    return {name: total_way(target.ways[name] for target in targets if name in target.ways) for name in names}
-
-
 def total_target(targets: Sequence[TargetRun]) -> TargetRun:
     best = min(targets, key=lambda target: _BEST_FIRST.index(target.status))
+    ways = dict.fromkeys(name for target in targets for name in target.ways)
     return best.model_copy(
         update={
             **{field: sum(getattr(target, field) for target in targets) for field in _SUMMED},
             **{field: _sum_by_key(getattr(target, field) for target in targets) for field in _SUMMED_BY_KEY},
-            "ways": ways_of(targets),
+            "ways": {name: total_way(each.ways[name] for each in targets if name in each.ways) for name in ways},
             # Shards meet many of the same sequences, so this is a lower bound.
             "sequences": max(target.sequences for target in targets),
         }

@@ -73,7 +73,8 @@ def after_comparison(name: str, gate: Gate, new: KnownBuild, run: Run) -> tuple[
         if held:
             return gate, Part(name, REGRESSED, f"{text} It cannot be accepted, since {held}.", regressions=unmended)
         digest = hashlib.sha256(ascii((good.identity, new.identity, sorted(unmended))).encode()).hexdigest()
-        gate.offer = Offer(token=f"{name.removeprefix('gate-')}-{digest[:10]}", build=new, regressions=unmended)
+        (framework,) = run.builds
+        gate.offer = Offer(token=f"{framework}-{digest[:10]}", build=new, regressions=unmended)
         return gate, Part(name, REGRESSED, text, regressions=unmended, token=gate.offer.token)
     text = f"No regression from {good.name} to {new.name}"
     if held or new.identity == good.identity:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from harness.nightly.rules import GREEN, REGRESSED, Part, night_status
 from oracles.stored_file import read_text
 from reports.escaping import markdown_block, markdown_table, markdown_text
-from reports.summary import SIZE_LIMIT
+from reports.summary import SIZE_LIMIT, cut_to
 
 _MOST_REGRESSIONS = 200
 _MOST_TEXT = 1500
@@ -38,10 +38,7 @@ def _verdicts(parts: Sequence[Part], notes: Sequence[str]) -> Iterator[str]:
 def _run_summary(part: Part, room: int) -> str:
     if not part.folder or not (file := part.folder / "summary.md").exists():
         return ""
-    content = read_text(file).encode()
-    if len(content) > room:
-        content = content[:room].rpartition(b"\n\n")[0] + b"\n\nCut short here; `report.html` has the rest."
-    return f"---\n\nThe run in the folder `{part.name}`:\n\n{content.decode().rstrip()}"
+    return f"---\n\nThe run in the folder `{part.name}`:\n\n{cut_to(room, read_text(file)).rstrip()}"
 
 
 def night_summary(parts: Sequence[Part], notes: Sequence[str]) -> str:

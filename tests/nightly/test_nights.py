@@ -16,9 +16,10 @@ from tests.api.planted_faults import write_case
 from tests.bisect.test_bisect_command import write_wheel
 from tests.extending.outside_package import register_backend
 
-RIGHT = "from numpy import flip"
+# The import is late, or each digest of a build would read all of NumPy.
+RIGHT = "def flip(x, axis): import numpy; return numpy.flip(x, axis)"
 # No search draws this input, so only the history can keep the regression red.
-WRONG = "import numpy\ndef flip(x, axis): return x if x.tolist() == [1, 2, 7777] else numpy.flip(x, axis)"
+WRONG = "def flip(x, axis): import numpy; return x if x.tolist() == [1, 2, 7777] else numpy.flip(x, axis)"
 SEARCH = ("--target", "toy:cpu:eager", "--programs", 1, "--jobs", 1, "--no-cross-check", "--no-shipped-known")
 EXCUSES_ALL = """\
 format = 2

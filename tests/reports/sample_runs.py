@@ -13,7 +13,7 @@ from rich.console import Console
 from harness.triage.statuses import assign_statuses
 from oracles.case_file import parse_case
 from oracles.listing import listing
-from reports.finding import Cell, Difference, Element, Evidence, Finding, FindingFiles, KnownAs
+from reports.finding import Cell, Difference, Element, Evidence, Finding, FindingFiles, KnownAs, Listed
 from reports.folder import create_run_folder, save_finding, save_run
 from reports.history import History
 from reports.past import Past
@@ -94,6 +94,11 @@ def listed_as(id="old-friend", targets=(JIT,)):
     return KnownAs(id=id, reason="Long known.", link=LINK, targets=list(targets))
 
 
+def lookalikes():
+    nearest = Listed(id="cousin", reason="Slices are merged.", link=LINK)
+    return judged(finding("one", nearest=nearest, related=["two"]), finding("two", related=["one"]), finding("three"))
+
+
 def judged(*findings, **fields):
     run = run_with(*findings, **fields)
     assign_statuses(run, Past())
@@ -121,7 +126,10 @@ def hostile_run():
         GPU: TargetRun(status="failed", reason=HOSTILE),
     }
     machine = Machine(platform=HOSTILE, cpu=HOSTILE, flags={HOSTILE: HOSTILE})
-    return run_with(nasty, targets=targets, machine=machine, problems=[HOSTILE], notes=[HOSTILE], command=[HOSTILE])
+    near = finding("near", nearest=Listed(id=HOSTILE, reason=HOSTILE, link="javascript:alert(1)"), related=["take-1"])
+    return run_with(
+        nasty, near, targets=targets, machine=machine, problems=[HOSTILE], notes=[HOSTILE], command=[HOSTILE]
+    )
 
 
 def files_of(run, reproducer=REPRODUCER):

@@ -22,6 +22,7 @@ from tests.reports.sample_runs import (
     finding,
     judged,
     listed_as,
+    lookalikes,
     ran,
     run_with,
     saved,
@@ -99,6 +100,15 @@ def test_a_regression_has_its_workaround_and_its_known_issue(tmp_path):
         assert not lacking(texts, phrase, texts)
     assert not lacking(texts, "No workaround is known", ("summary", "page"))
     assert " ".join(cured.listing.split()) in texts["summary"]
+
+
+def test_a_finding_names_the_nearest_issue_and_related_findings_and_still_fails_the_run(tmp_path):
+    texts = texts_of(tmp_path, run := lookalikes())
+    for phrase in ("Not listed, but most like cousin: Slices are merged.", LINK):
+        assert not lacking(texts, phrase, texts)
+    assert not lacking(texts, "Probably the same bug as two.", texts)
+    assert not lacking(texts, "3 new findings")
+    assert run.exit_status() == 1
 
 
 @pytest.mark.parametrize(("count", "found"), [(0, "No fix was found."), (2, "The new build fixes 2 bugs.")])

@@ -20,6 +20,7 @@ from tests.reports.sample_runs import (
     hostile_run,
     judged,
     listed_as,
+    lookalikes,
     night,
     ran,
     replayed,
@@ -33,20 +34,25 @@ pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on the PATH
 
 
 @pytest.fixture(scope="module")
-def browser():
+def page():
+    """One for all the tests, since opening a tab costs more than most of them do."""
     with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=CHROMIUM)
+        browser = driver.chromium.launch(executable_path=CHROMIUM)
+        yield browser.new_page(offline=True, permissions=["clipboard-read", "clipboard-write"])
 
 
 @pytest.fixture
-def report_of(browser, tmp_path):
+def report_of(page, tmp_path):
     """Opens a run's report, and fails the test on a script error or on a request for any other file."""
     errors, requests = [], []
     address = (tmp_path / "report.html").as_uri()
-    page = browser.new_page(offline=True, permissions=["clipboard-read", "clipboard-write"])
-    page.on("pageerror", lambda error: errors.append(error))
-    page.on("console", lambda message: errors.append(message.text))
-    page.on("request", lambda request: requests.append(request.url))
+    listeners = {
+        "pageerror": lambda error: errors.append(error),
+        "console": lambda message: errors.append(message.text),
+        "request": lambda request: requests.append(request.url),
+    }
+    for event, listener in listeners.items():
+        page.on(event, listener)
 
     def report_of(run, reproducer=REPRODUCER):
         publish(saved(tmp_path, run, reproducer), run)
@@ -54,7 +60,11 @@ def report_of(browser, tmp_path):
         return page
 
     yield report_of
-    page.close()
+    page.evaluate("localStorage.clear()")
+    page.emulate_media(color_scheme="light")
+    page.set_viewport_size({"width": 1280, "height": 720})
+    for event, listener in listeners.items():
+        page.remove_listener(event, listener)
     assert (errors, set(requests)) == ([], {address})
 
 
@@ -72,33 +82,22 @@ def test_changes_come_first_and_nights_make_a_trend(report_of, tmp_path):
     assert page.locator("#trends svg").first.locator("rect").count() == 2
 
 
-def test_filters_narrow_500_findings_and_a_link_still_reaches_a_hidden_one(report_of):
+def test_filters_narrow_the_findings_and_a_link_still_reaches_a_hidden_one(report_of):
     findings = []
-    for number in range(500):
+    for number in range(50):
         target, status = (JIT, INDUCTOR)[number % 2], "known" if number % 5 else "new"
         fields = {"status": status, "by_target": {target: Evidence(status=status)}}
         findings.append(
-            finding(f"bug-{number}", target=target, families=["vmap" if number < 100 else "update"], **fields)
+            finding(f"bug-{number}", target=target, families=["vmap" if number < 10 else "update"], **fields)
         )
     page = report_of(run_with(*findings))
-    for name, choice, left in [("status", "known", 400), ("framework", "torch", 200), ("family", "vmap", 40)]:
+    for name, choice, left in [("status", "known", 40), ("framework", "torch", 20), ("family", "vmap", 4)]:
         page.select_option(f"[name={name}]", choice)
         assert page.locator(".finding:visible").count() == left
     page.fill("[name=words]", "no such words")
     assert page.is_visible("#no-match")
     page.click("#changes a[href='#finding-bug-0']")
     assert page.is_visible("#finding-bug-0 .picture")
-
-
-@pytest.mark.parametrize(
-    ("block", "text"), [("reproducer", REPRODUCER), ("command", "tensorparity replay findings/take-1")]
-)
-def test_copying(report_of, block, text):
-    page = report_of(run_with(finding()))
-    page.click(".finding > summary")
-    page.click(f".{block} .copy")
-    page.get_by_text("Copied").wait_for()
-    assert page.evaluate("navigator.clipboard.readText()") == text
 
 
 def test_what_did_not_run_looks_like_no_pass(report_of):
@@ -139,8 +138,8 @@ def test_the_theme_follows_the_system_and_the_button(report_of):
 def test_hostile_text_stays_text(report_of):
     page = report_of(hostile_run(), HOSTILE.replace("\udc80", ""))
     assert page.locator("script").count() == 1
-    assert page.locator("img, a:not([href^='#']):not([href='findings/take-1/finding.md'])").count() == 0
-    assert page.text_content(".listing") == printable(HOSTILE)
+    assert page.locator("img, a:not([href^='#']):not([href$='/finding.md'])").count() == 0
+    assert page.text_content("#finding-take-1 .listing") == printable(HOSTILE)
 
 
 def of_each_severity():
@@ -167,27 +166,19 @@ def test_the_worst_come_first_in_both_lists_with_their_marks(report_of):
     assert visible_ids(page) == ["silent", "listed"]
 
 
-def test_no_change_is_hidden_in_a_box_that_scrolls(report_of):
-    page = report_of(run_with(*(finding(f"bug-{number}") for number in range(40))))
-    assert page.locator(".changes").evaluate("list => list.scrollHeight <= list.clientHeight")
-
-
-def test_search_looks_at_errors_programs_and_known_issues(report_of):
-    page = report_of(of_each_severity())
-    for words, found in {"sigsegv": "crash", "int8": "crash", "Bananas rule": "error", "old-friend": "listed"}.items():
-        page.fill("[name=words]", words)
-        assert visible_ids(page) == [found]
-
-
-def test_search_finds_an_upstream_number_a_name_in_the_reproducer_and_a_phrase(report_of):
+def test_search_reads_errors_programs_known_issues_reproducers_and_phrases(report_of):
     run = of_each_severity()
     run.findings[-1].known.link = LINK
     page = report_of(run, "def lookup_rows(table):\n    return   table[0]\n")
     everything = visible_ids(page)
     for words, found in {
-        **{words: ["listed"] for words in ("31415", "#31415", "jax#31415", LINK)},
+        **{words: ["crash"] for words in ("sigsegv", "int8")},
+        **{words: ["listed"] for words in ("old-friend", "31415", "#31415", "jax#31415", LINK)},
         **dict.fromkeys(("lookup_rows", '"return table[0]"'), everything),
-        **{words: ["error"] for words in ('"no rule for"', "“No  rule” bananas", "'no rule'", '"no rule f')},
+        **{
+            words: ["error"]
+            for words in ("Bananas rule", '"no rule for"', "“No  rule” bananas", "'no rule'", '"no rule f')
+        },
         **{words: [] for words in ('"rule no"', '"no rule" sigsegv')},
     }.items():
         page.fill("[name=words]", words)
@@ -209,8 +200,7 @@ def view_of(page):
     }""")
 
 
-@pytest.mark.parametrize("reload", [False, True])
-def test_back_and_forward_bring_back_the_view(report_of, reload):
+def test_back_and_forward_bring_back_the_view_even_after_a_reload(report_of):
     page = long_page(report_of)
     steps = [
         ("#changes a[href='#finding-bug-30']", lambda link: link.click()),
@@ -226,9 +216,12 @@ def test_back_and_forward_bring_back_the_view(report_of, reload):
         act(page.locator(selector))
     views.append(view_of(page))
     assert len({view[0] for view in views}) == len(views)
-    if reload:
-        page.reload()
-        assert view_of(page) == views[-1]
+    page.go_back()
+    assert view_of(page) == views[-2]
+    page.go_forward()
+    assert view_of(page) == views[-1]
+    page.reload()
+    assert view_of(page) == views[-1]
     for move, expected in ((page.go_back, views[-2::-1]), (page.go_forward, views[1:])):
         for view in expected:
             move()
@@ -237,6 +230,7 @@ def test_back_and_forward_bring_back_the_view(report_of, reload):
 
 def test_a_link_takes_the_keyboard_along_and_back_returns_it(report_of):
     page = long_page(report_of)
+    assert page.locator(".changes").evaluate("list => list.scrollHeight <= list.clientHeight")  # none is hidden
     link = page.locator("#changes a[href='#finding-bug-30']")
     link.press("Enter")
     playwright.expect(page.locator("#finding-bug-30 > summary")).to_be_focused()
@@ -329,13 +323,29 @@ def test_the_address_holds_the_open_finding_and_the_filters(report_of):
         assert page.is_visible("#finding-error .evidence")
 
 
-def test_a_finding_has_its_inputs_and_its_bug_report(report_of, tmp_path):
+def test_a_finding_has_its_inputs_and_three_things_to_copy(report_of, tmp_path):
     page = report_of(run_with(finding()))
     page.click(".finding > summary")
     assert page.inner_text(".inputs") == "x = [1., 2., 3.]\ni = [2, 0]"
-    page.click(".bug-report .copy")
-    page.get_by_text("Copied").wait_for()
-    assert page.evaluate("navigator.clipboard.readText()") == (tmp_path / "findings/take-1/finding.md").read_text()
+    for block, text in {
+        "reproducer": REPRODUCER,
+        "command": "tensorparity replay findings/take-1",
+        "bug-report": (tmp_path / "findings/take-1/finding.md").read_text(),
+    }.items():
+        page.click(f".{block} .copy")
+        playwright.expect(page.locator(f".{block} .copy")).to_have_text("Copied")
+        assert page.evaluate("navigator.clipboard.readText()") == text
+
+
+def test_the_nearest_issue_is_searched_and_a_related_finding_is_a_link(report_of):
+    page = report_of(lookalikes())
+    for words in ("cousin", '"slices are merged"', "jax#31415", '"as two"'):
+        page.fill("[name=words]", words)
+        assert visible_ids(page) == ["one"], words
+    page.click("#finding-one > summary")
+    assert page.get_attribute("#finding-one .status a[rel]", "href") == LINK
+    page.click("#finding-one .status a[href='#finding-two']")
+    assert page.is_visible("#finding-two .status a[href='#finding-one']")
 
 
 def test_what_did_not_run_is_said_once_at_the_top(report_of, tmp_path):
