@@ -29,12 +29,17 @@ def _list(title: str, texts: Sequence[str]) -> Iterator[str]:
         yield from _left_out(texts)
 
 
-def _finding_cells(finding: Finding, targets: Sequence[str]) -> list[str]:
-    marks = "".join(f" *({mark})*" for mark in reading.caveats(finding))
-    cure = [markdown_text(reading.cause_text(finding))] if finding.cures else []
-    text = "<br>".join([markdown_text(finding.title, 200) + marks, *cure, *pointer_lines(finding)])
-    names = " ".join(f"`{name}`" for name in targets)
-    return [finding.severity, text, names, f"`{reading.finding_folder_name(finding)}`"]
+def _finding_table(heading: str, items: Sequence[tuple[str, Finding, Sequence[str]]]) -> Iterator[str]:
+    """Each item is the word under `heading`, a finding and its targets."""
+    rows = []
+    for word, finding, targets in items[:_MOST_ROWS]:
+        title = markdown_text(finding.title, 200) + "".join(f" *({mark})*" for mark in reading.caveats(finding))
+        cure = [markdown_text(reading.cause_text(finding))] if finding.cures else []
+        text = "<br>".join([title, *cure, *pointer_lines(finding)])
+        names = " ".join(f"`{name}`" for name in targets)
+        rows.append([f"**{word}**", finding.severity, text, names, f"`{reading.finding_folder_name(finding)}`"])
+    yield markdown_table([heading, "severity", "finding", "targets", "folder"], rows)
+    yield from _left_out(items)
 
 
 def _changes(run: Run, changes: Changes) -> Iterator[str]:
@@ -43,15 +48,7 @@ def _changes(run: Run, changes: Changes) -> Iterator[str]:
         yield "\n".join(
             f"- **{framework}** {markdown_text(old)} → {markdown_text(new)}" for framework, old, new in changes.versions
         )
-    if changes.findings:
-        rows = (
-            [f"**{news}**", *_finding_cells(finding, targets)]
-            for news, finding, targets in changes.findings[:_MOST_ROWS]
-        )
-        yield markdown_table(["change", "severity", "finding", "targets", "folder"], rows)
-        yield from _left_out(changes.findings)
-    else:
-        yield no_change_text(run, changes)
+    yield from _finding_table("change", changes.findings) if changes.findings else [no_change_text(run, changes)]
 
 
 def _advice(run: Run, finding: Finding) -> Iterator[str]:
@@ -81,9 +78,7 @@ def _other_findings(run: Run, changes: Changes) -> Iterator[str]:
     rest = [finding for finding in overview.by_urgency(run) if finding.id not in shown and finding.status != "fixed"]
     if rest:
         yield "## Other findings"
-        rows = ([finding.verdict, *_finding_cells(finding, finding.targets)] for finding in rest[:_MOST_ROWS])
-        yield markdown_table(["status", "severity", "finding", "targets", "folder"], rows)
-        yield from _left_out(rest)
+        yield from _finding_table("status", [(finding.verdict, finding, finding.targets) for finding in rest])
 
 
 def _blocks(run: Run, changes: Changes) -> Iterator[str]:

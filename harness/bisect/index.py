@@ -15,7 +15,7 @@ from packaging.version import Version
 from harness.bisect.pip_settings import uv_settings
 
 # A release's own companions, such as jaxlib, can be uploaded a little after it.
-_SAME_ERA = timedelta(days=3)
+_UPLOAD_DELAY = timedelta(days=3)
 _LONGEST_REASON = 400
 
 
@@ -80,7 +80,7 @@ class Index:
         install = ["pip", "install", "--python", str(folder), "--only-binary=:all:", f"{package}=={release}", "numpy"]
         if uploaded := self._uploaded(package, release):
             try:
-                self._uv(*install, *self._options, f"--exclude-newer={(uploaded + _SAME_ERA).isoformat()}")
+                self._uv(*install, *self._options, f"--exclude-newer={(uploaded + _UPLOAD_DELAY).isoformat()}")
                 return
             except UnsatisfiableError:
                 pass  # the wheels for this Python came later, or an index gives no dates

@@ -27,9 +27,9 @@ class Failing(NamedTuple):
     mismatch: Mismatch
 
     def resembles(self, other: "Failing") -> bool:
-        return self._manner() == other._manner()
+        return self._symptom() == other._symptom()
 
-    def _manner(self) -> str:
+    def _symptom(self) -> str:
         # A crash's stack differs from release to release.
         return "crash" if self.mismatch.kind == "crash" else symptom_of(self.mismatch)
 

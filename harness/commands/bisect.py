@@ -48,7 +48,7 @@ def _candidates(
     """Targets of one framework and device. A bare case names no framework, so the two releases must tell."""
     recorded = saved.recorded_targets()
     asked = select_targets(patterns or list(map(str, recorded)))
-    # Of what one `--target` matches, a finding's own are enough.
+    # For a finding on jax:cpu:jit, `--target 'jax:*'` means that target alone.
     narrowed = ([each for each in recorded if each in group] or group for group in asked.groups.values())
     selected = list(dict.fromkeys(target for group in narrowed for target in group)) or asked.targets
     groups: dict[str, list[Target]] = {}

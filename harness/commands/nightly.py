@@ -32,7 +32,7 @@ from reports.history import History
 from reports.reading import counted
 from reports.run import Run
 
-# A build is good only if all of it was searched, and the state folder has the histories.
+# Options of `fuzz` that `nightly` does not take. Most narrow the search, after which a build could not be called good.
 _NOT_FOR_A_NIGHT = ("family", "op", "dtype", "replace", "setup", "python", "history", "fail_on")
 # One part's trouble must not cost the others their night.
 _TROUBLE = (InputError, OSError, UnavailableError, JobsLostError, UvError)

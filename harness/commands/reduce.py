@@ -28,7 +28,7 @@ from reports.escaping import one_line
 def _stop_without_a_mismatch(
     asked: Mapping[str, list[Target]], probes: Mapping[Target, Probe], checked: list[Target]
 ) -> NoReturn:
-    """The case may well fail where it could not run, so only a target that is absent and not asked for is excused."""
+    """Exit 0, or 3 if the case might fail where it did not run: on a `--target`, or on a target that is broken."""
     console = options.console()
     missed = [group[0] for group in (*asked.values(), list(probes)) if set(group).isdisjoint(checked)]
     missed += [target for target in probes if probes[target].report.status == "failed"]

@@ -93,7 +93,7 @@ def _replay_one(
     # Each `--target` must have run somewhere. So must a target that the finding was seen on, if one is selected.
     groups = [*selection.groups.values(), [each for each in recorded if each in probes] or selection.targets]
     missed = [group for group in groups if not any(t in verdicts and not verdicts[t].limit for t in group)]
-    missed += [[target] for target in broken]  # unlike one that is absent, it is never passed over
+    missed += [[target] for target in broken]  # a broken target always counts, unlike an absent GPU
     shown = {name: cell for name, cell in matrix.items() if ":gpu:" not in name or cell.outcome != "not-run"}
     console.print(matrix_table(shown | {str(t): matrix[str(t)] for group in missed for t in group}))
     for line in _differences(saved.recorded, probes) if saved.recorded else ():

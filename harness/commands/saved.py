@@ -26,7 +26,7 @@ class Saved(NamedTuple):
         return [parse_target(name) for name in names]
 
     def require(self, own: OwnCode) -> None:
-        """Without the code that it was found with, its case would pass, and that would say nothing."""
+        """A finding of `--replace` or `--setup` needs them again: with the framework's own code, its case passes."""
         had = self.recorded.finding.own if self.recorded else OwnNames()
         needed = {replacement(function, Imported("", "")).calls for function in had.replace}
         if not needed <= {each.calls for each in own.replacements} or (had.setup and not own.setups):

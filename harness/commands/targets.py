@@ -1,7 +1,7 @@
 """`tensorparity targets`."""
 
 import json
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from rich.table import Table
@@ -19,7 +19,7 @@ def targets(
     """Show what can run here, with versions, and why the rest cannot."""
     with WorkerPool(worker_options(python)) as pool:
         reports = {str(target): probe(pool, target).report for target in all_targets()}
-    facts = {
+    facts: dict[str, dict[str, Any]] = {
         name: {
             "available": report.status == "ran",
             "status": "available" if report.status == "ran" else report.status,
@@ -31,8 +31,6 @@ def targets(
         print(json.dumps(facts, indent=2))
         return
     table = Table("target", "status", "version", "device, or reason", box=None)
-    for name, report in reports.items():
-        table.add_row(
-            name, str(facts[name]["status"]), one_line(report.version), one_line(report.reason or report.device)
-        )
+    for name, fact in facts.items():
+        table.add_row(name, fact["status"], one_line(fact["version"]), one_line(fact["reason"] or fact["device"]))
     console().print(table)

@@ -42,7 +42,7 @@ def _total_finding(findings: Sequence[Finding]) -> Finding:
         total.origin, total.found_after = met[0].origin, min(finding.found_after for finding in met)
     if entries := [finding.known for finding in findings if finding.known]:
         covered = dict.fromkeys(name for entry in entries for name in entry.targets)
-        # Where one run found that the entry no longer applies, another's word for it does not count.
+        # A target on which any run called it new is not covered, even if another run called it known there.
         refuted = {
             name
             for finding in findings
@@ -84,7 +84,7 @@ def join_findings(run: Run, sources: Sequence[Source], repeats: Sequence[Source]
                 counted.append((finding, source))
     finding_files = []
     for finding_id, found in copies.items():
-        # One shard may have seen as unchanged what another, with another case, saw change.
+        # If one shard's case regressed and another's is unchanged, it is a regression, and only the first counts.
         change = min((finding.change for finding, _ in found), key=(*get_args(Change), None).index)
         found = [copy for copy in found if copy[0].change in (change, None)]
         found.sort(key=lambda copy: (_has_folder(*copy), copy[0].id == finding_id, _quality(copy[0])), reverse=True)

@@ -32,7 +32,7 @@ def night_status(parts: Sequence[Part]) -> int:
     return max(part.status for part in parts)
 
 
-def _doubted(name: str, run: Run) -> Part | None:
+def _if_untrusted(name: str, run: Run) -> Part | None:
     # A run's own status does not tell: `fuzz` gives 1 for what it had found before a signal.
     if run.signal:
         return Part(name, 128 + run.signal, f"Cut short by signal {run.signal}.")
@@ -42,7 +42,7 @@ def _doubted(name: str, run: Run) -> Part | None:
 
 
 def hunt_part(run: Run) -> Part:
-    return _doubted("hunt", run) or Part("hunt", GREEN, f"{overview.headline(run)}.")
+    return _if_untrusted("hunt", run) or Part("hunt", GREEN, f"{overview.headline(run)}.")
 
 
 def _why_it_cannot_move(gate: Gate, run: Run) -> str:
@@ -63,22 +63,22 @@ def after_comparison(name: str, gate: Gate, new: KnownBuild, run: Run) -> tuple[
     }
     offer = gate.offer if gate.offer and met.keys() <= gate.offer.regressions.keys() else None
     gate = gate.model_copy(update={"regressions": on_record, "offer": offer})
-    if doubted := _doubted(name, run):
-        doubted.regressions = unmended
-        return gate, doubted
-    held, good = _why_it_cannot_move(gate, run), gate.last_good
+    if untrusted := _if_untrusted(name, run):
+        untrusted.regressions = unmended
+        return gate, untrusted
+    obstacle, good = _why_it_cannot_move(gate, run), gate.last_good
     gate.targets = sorted({*gate.targets, *run.versions()})
     if unmended:
         text = f"{counted(len(unmended), 'regression')} from {good.name} to {new.name}."
-        if held:
-            return gate, Part(name, REGRESSED, f"{text} It cannot be accepted, since {held}.", regressions=unmended)
+        if obstacle:
+            return gate, Part(name, REGRESSED, f"{text} It cannot be accepted, since {obstacle}.", regressions=unmended)
         digest = hashlib.sha256(ascii((good.identity, new.identity, sorted(unmended))).encode()).hexdigest()
         (framework,) = run.builds
         gate.offer = Offer(token=f"{framework}-{digest[:10]}", build=new, regressions=unmended)
         return gate, Part(name, REGRESSED, text, regressions=unmended, token=gate.offer.token)
     text = f"No regression from {good.name} to {new.name}"
-    if held or new.identity == good.identity:
-        return gate, Part(name, GREEN, f"{text}. The last good build stays{held and f', since {held}'}.")
+    if obstacle or new.identity == good.identity:
+        return gate, Part(name, GREEN, f"{text}. The last good build stays{obstacle and f', since {obstacle}'}.")
     moved = Gate(last_good=new, targets=gate.targets, accepted=gate.accepted)
     return moved, Part(name, GREEN, f"{text}, which is now the last good build.")
 

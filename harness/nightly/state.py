@@ -20,7 +20,7 @@ class KnownBuild(Record):
 
 
 class Offer(Record):
-    """A red night, as a person can accept it."""
+    """What `--accept TOKEN` would accept: the build of the latest red night, with its regressions."""
 
     token: str
     build: KnownBuild
