@@ -1,4 +1,4 @@
-"""Decide from the probes which targets run, and whether those that do not are an error."""
+"""Which targets must run, and when one that did not, or that checked too little, makes the run untrustworthy."""
 
 from collections.abc import Iterator, Mapping
 
@@ -8,10 +8,10 @@ from harness.check.selection import Selection
 from oracles.errors import InputError
 from reports.run import Run
 
-# With fewer of the programs than this, a target that finds nothing has said little.
+# A target that supports a smaller part than this, of at least so many programs, has said little by finding nothing.
 _LEAST_SUPPORTED = 0.01
 _ENOUGH_TO_TELL = 50
-# The search learns what a user's function declines, so it has then not yet found what the function takes.
+# Below both, the search has not yet learnt which programs the user's function takes.
 _FEW_RESULTS, _FEW_OF_THE_DRAWN = 20, 0.02
 
 
@@ -64,7 +64,7 @@ def thin_verdicts(run: Run) -> Iterator[str]:
 
 
 def too_little(name: str, results: int, without_verdict: int) -> str:
-    """Why so many results of the user's function say nothing, if they do not."""
+    """Why the user's function has not been checked enough, or "" if it has."""
     if not results:
         return (
             f"{name} gave no result on tensors that are not empty: it declined every such program, or none reached it"

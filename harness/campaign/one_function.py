@@ -25,11 +25,11 @@ from oracles.errors import InputError
 from reports.coverage import is_dtype_or_layout
 from strategies.features import FAMILIES
 
-_BARREN_BATCHES = 200  # in a row, before it is clear that nothing reaches the function
+_EMPTY_BATCHES = 200  # in a row, before it is clear that nothing reaches the function
 
 
 class Tested(NamedTuple):
-    """What a function was given, and passed."""
+    """What a function that passed was tested on."""
 
     programs: int
     declined: dict[str, int]  # programs without a verdict, by reason
@@ -64,7 +64,7 @@ def _report(pool: WorkerPool, met: Sample) -> str:
 def explore_until_wrong(pool: WorkerPool, target: Target, foci: Sequence[Focus], programs: int, seed: int) -> Tested:
     """Raises AssertionError at the first mismatch."""
     __tracebackhide__ = True
-    explorer, checked, declined, barren = Explorer(pool, target), 0, Counter[str](), 0
+    explorer, checked, declined, empty = Explorer(pool, target), 0, Counter[str](), 0
     results, unreached = 0, list(filter(is_dtype_or_layout, reachable_keys(target, foci)))
     for number in itertools.count():
         counts, met = Counts(), list[Sample]()
@@ -73,10 +73,10 @@ def explore_until_wrong(pool: WorkerPool, target: Target, foci: Sequence[Focus],
         )
         if met:
             raise AssertionError(_report(pool, met[0]))
-        checked, barren = checked + len(counts.programs), 0 if counts.programs else barren + 1
+        checked, empty = checked + len(counts.programs), 0 if counts.programs else empty + 1
         declined, results = declined + counts.limits, results + counts.replaced.total()
         unreached = [key for key in unreached if not counts.coverage[key]]
-        if checked >= programs or barren > _BARREN_BATCHES:
+        if checked >= programs or empty > _EMPTY_BATCHES:
             break
     if reason := too_little("the function", results, declined.total()):
         commonest = max(declined, key=declined.__getitem__, default="no program calls it")

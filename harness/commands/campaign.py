@@ -123,7 +123,8 @@ def plan_of(given: CampaignOptions, selection: Selection) -> Plan:
     focus = parse_focus(given.op or (), given.dtype or (), {target.framework for target in selection.targets}, own)
     selection = keeping_every_target(given.target or (), selection.of_frameworks(focus) if focus else selection)
     workers = options.worker_options(given.python, given.timeout, own)
-    # The framework's bugs are set aside by running its own function, and the user's must not pass for one of them.
+    # With --replace, a bug of the user's function must not pass for a shipped one. Running the framework's own
+    # function is what sets the framework's bugs aside.
     known = load_known_files(given.known or (), shipped=not (given.no_shipped_known or own.replacements))
     plan = Plan(
         out=given.out or Path("runs") / f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}",

@@ -52,11 +52,12 @@ def watching(console: Console) -> Iterator[Watcher]:
     def print_lines(run: Run, progress: float | None) -> None:
         nonlocal printed
         for finding in run.findings:
-            # A change has been confirmed on both builds. Of many that wait to be reduced, the first is news enough.
+            # Unreduced regressions may all be one bug, so only the first is printed. Likewise for fixes.
             changed = finding.change in ("regressed", "fixed") and (
                 finding.reduced or finding.known or finding.change not in announced
             )
-            if (changed or (finding.confirmed and finding.hits)) and finding.id not in announced:
+            met = finding.hits and (finding.confirmed or finding.status == "known")
+            if (changed or met) and finding.id not in announced:
                 word = finding.change or ("known" if finding.known else "found")
                 announced.update((finding.id, word))
                 console.print(f"{word} {finding.id}: {one_line(finding.title)}", soft_wrap=True)

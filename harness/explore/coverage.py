@@ -52,7 +52,7 @@ def case_keys(case: Case, has_views: bool) -> set[str]:
 
 
 def dtype_keys(case: Case, focused: Collection[str]) -> set[str]:
-    """Of the steps that a run is about: those in its focus, or else all but the glue. An index's dtype is not one."""
+    """The `focused` dtypes, or else those of the steps that belong to a family. An index's dtype does not count."""
     steps = (step for step, _ in walk(case.program.steps) if step.family)
     names = (name for step in steps for name in (step.out, *step.args[:1]) if name)
     return {f"dtype:{dtype}" for dtype in focused or (case.typing.types[name].dtype for name in names)}

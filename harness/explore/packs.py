@@ -59,7 +59,7 @@ class PackFailure(NamedTuple):
 
 
 class WaitingPacks:
-    """Members wait here, across batches, for others of their sort."""
+    """Programs wait here, across batches, until there are enough of one sort to fill a pack."""
 
     def __init__(self, size: int) -> None:
         self.size = size
@@ -107,7 +107,7 @@ def run_alone(pool: WorkerPool, target: Target, member: Member, switches: Sequen
 def run_pack(
     pool: WorkerPool, target: Target, members: Sequence[Member], switches: Sequence[Switch] = (), halve: bool = False
 ) -> Iterator[Judged | PackFailure]:
-    """A pack that fails as a whole is split until the member is found."""
+    """A pack that raises, crashes or hangs is split until the program to blame runs alone."""
     if len(members) == 1:
         yield run_alone(pool, target, members[0], switches)
         return
@@ -133,14 +133,14 @@ def run_pack(
     unexplained = [PackFailure(together, mismatch) for mismatch in whole.mismatches]
     try:
         for place, part in enumerate(_split(members, "" if halve else failure.trace)):
-            # Once a traceback has named an innocent member, the next would only name its neighbour.
+            # If the program that the traceback named passes alone, tracebacks mislead here, and the rest is halved.
             misled = halve or bool(place and unexplained)
             for outcome in run_pack(pool, target, part, switches, misled):
                 if isinstance(outcome, PackFailure) or any(seen.failure for seen in outcome.verdict.results):
                     unexplained = []
                 yield outcome
     except OutOfTimeError:
-        # An exception will come again. A hang may be all that a short run has time to see.
+        # Nobody is to blame yet. An exception is cheap to meet again, but a run may have time for one hang only.
         if failure.kind != "exception":
             yield from unexplained
         raise

@@ -22,7 +22,7 @@ _PROGRAM_COST = 1  # in plain steps: passing arguments and checking results
 _LENGTH_PENALTY = 1.3  # above 1, since in a long program one bug hides another, and reducing takes longer
 _CONTEXT_COST = {"vmap": 1.5, "derivative": 2.0}
 _CLASSES = ("loop", "attention", "derivative", "vmap", "order", "matmul")
-# What later calls change, and how many compilations that takes.
+# The compilations that a program takes on average, by what changes between its calls.
 _RECOMPILATIONS = {"data": 1.0, "layout": 1.2, "size": 1.5}
 
 Group = set[object]
@@ -116,7 +116,7 @@ class SpellingPicker:
             novelty = sum(1 / (1 + self._counts[feature]) for feature in features(option))
             return float(novelty**_NOVELTY_POWER / (1 + self._counts[site.op.op, option[0]]) ** _RARITY_POWER)
 
-        # By chance, so that a spelling does not keep to the same place in a run of like steps.
+        # Always taking the best would go round the spellings in one order, so some pairs of them would never meet.
         options = [default, *others]
         (option,) = self.rng.choices(options, list(map(weight, options)))
         self._counts.update([(site.op.op, option[0]), *features(option)])

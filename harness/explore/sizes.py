@@ -1,4 +1,4 @@
-"""Learn what large programs cost on a target, such as an interpreter, and give the dear ones a share of its time."""
+"""Learn what large programs cost on a target, such as an interpreter, and give the slow ones a share of its time."""
 
 import statistics
 from collections import defaultdict, deque
@@ -6,16 +6,16 @@ from collections.abc import Hashable
 
 from harness.check.slowness import SMALL_WORK
 
-_DEAR_SECONDS = 0.5  # a program is dear if it takes longer than this,
-_DEAR_FACTOR = 8  # and this many times what a cheap one does
-_DEAR_SHARE = 0.3
-_CREDIT_SECONDS = 5.0  # so that a short run meets large sizes too
+_SLOW_SECONDS = 0.5  # a program is slow if it takes longer than this,
+_SLOW_FACTOR = 8  # and this many times what a cheap one does
+_SLOW_SHARE = 0.3
+_CREDIT_SECONDS = 5.0  # for slow programs at the start, so that a short run meets large sizes too
 _RECENT = 60
 
 
 class SizeBudget:
     def __init__(self) -> None:
-        # Seconds, by the kind of program and the binary digits of its work.
+        # Seconds, by the user's functions that a program calls, and by the power of two of its work.
         self._times: defaultdict[Hashable, dict[int, deque[float]]] = defaultdict(dict)
         self._recent: deque[float] = deque(maxlen=_RECENT)
         self._credit = _CREDIT_SECONDS
@@ -23,11 +23,11 @@ class SizeBudget:
     def _cheap(self) -> float:
         return sorted(self._recent)[len(self._recent) // 4] if self._recent else 0.0
 
-    def _is_dear(self, seconds: float) -> bool:
-        return seconds > max(_DEAR_SECONDS, _DEAR_FACTOR * self._cheap())
+    def _is_slow(self, seconds: float) -> bool:
+        return seconds > max(_SLOW_SECONDS, _SLOW_FACTOR * self._cheap())
 
     def _expected(self, kind: Hashable, work: int) -> float:
-        """For a size that has not run, the time beyond a cheap program's is taken to grow with the work."""
+        """A size that has not run is judged by the next smaller: twice the work, twice the time over a cheap one's."""
         times, size, cheap = self._times[kind], work.bit_length(), self._cheap()
         if size in times:
             return statistics.fmean(times[size])
@@ -38,15 +38,15 @@ class SizeBudget:
 
     def affords(self, kind: Hashable, work: int) -> bool:
         expected = self._expected(kind, work)
-        return work <= SMALL_WORK // 8 or not self._is_dear(expected) or expected <= self._credit
+        return work <= SMALL_WORK // 8 or not self._is_slow(expected) or expected <= self._credit
 
     def earn(self, seconds: float) -> None:
-        """For all the time that the target has had."""
-        self._credit += _DEAR_SHARE * seconds
+        """The target has been explored for this long, and slow programs get their share of that."""
+        self._credit += _SLOW_SHARE * seconds
 
     def note(self, kind: Hashable, work: int, seconds: float, others: int = 0) -> None:
-        """Of a program, or of the largest one in a pack with so many `others`."""
+        """How long a program took. For a pack, `work` is that of its largest, and `others` how many more it had."""
         self._recent.append(seconds / (1 + others))
         own = max(self._cheap(), seconds - others * statistics.median(self._recent))
         self._times[kind].setdefault(work.bit_length(), deque(maxlen=_RECENT)).append(own)
-        self._credit -= own if self._is_dear(own) else 0.0
+        self._credit -= own if self._is_slow(own) else 0.0

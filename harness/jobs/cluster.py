@@ -45,7 +45,7 @@ class DaskJobs:
         raise JobsLostError("the scheduler is gone")
 
     def is_stopped(self, job: Job) -> bool:
-        return False  # its deadline tells
+        return False  # a remote one shows only by missing its task's deadline
 
     def _job(self, address: str) -> Job:
         executor = self._client.get_executor(workers=[address], pure=False)  # type: ignore[no-untyped-call]

@@ -39,7 +39,7 @@ class Outcome:
     unavailable: str = ""  # why the task's target stopped working
     error: str = ""  # a fault of our own
     out_of_time: bool = False
-    seconds: float = 0.0  # without start-up: a framework's modes share its workers, and the first would pay for all
+    seconds: float = 0.0  # without importing a framework, or its first mode would pay for the others
     cpu: float = 0.0
     framework_cpu: float = 0.0  # the part of that inside the framework
 

@@ -8,17 +8,19 @@ import pytest
 from harness.backends import backends
 from harness.backends.backend import Pace, Switch
 from harness.backends.emit import emit
-from harness.backends.targets import parse_target
+from harness.backends.targets import pace_of, parse_target
 from harness.campaign.record import nuisances_of
 from harness.check.case import check_case
 from harness.check.probe import check_unprobed
 from harness.explore import packs
 from harness.explore.counts import Counts
+from harness.explore.declines import Declines
+from harness.explore.draw import Drawer
 from harness.explore.explorer import Explorer
 from harness.explore.packs import WaitingPacks, run_pack
 from harness.explore.selection import ProgramPicker, SpellingPicker
 from harness.explore.skipping import Nuisance, Skipping
-from harness.explore.turn import Turn
+from harness.explore.turn import Batch, Turn
 from harness.worker.pool import UnavailableError, WorkerPool
 from oracles.case import Settings
 from oracles.ops.transform import Derivative
@@ -210,6 +212,17 @@ def test_skipped_programs_are_counted_under_their_finding(pool):
     everything, counts = Nuisance("products", ("value",), (Signature(steps=(("matmul",),)),)), Counts()
     Explorer(pool, TORCH).explore(Turn(TORCH, 1, ("matmul",), tuple(range(20)), (everything,), 600, 50), counts, [])
     assert list(counts.skipped) == ["products"]
+
+
+def test_programs_that_a_target_has_no_time_for_are_left_out_and_counted():
+    def drawn(affords):
+        first = Batch(Turn(TORCH, 1, FAMILIES, (), (), 600, None), 0, Random(0), Counts(), [])
+        drafts = list(Drawer(pace_of(TORCH), Declines(), affords).drafts(first))
+        return len(drafts), {reason.partition(":")[0]: count for reason, count in first.counts.limits.items()}
+
+    count, limits = drawn(lambda case: True)
+    assert (count > 10, limits) == (True, {})
+    assert drawn(lambda case: False) == (0, {"too-slow": count})
 
 
 def test_a_compiler_that_refuses_everything_is_not_a_mismatch(monkeypatch, tmp_path):

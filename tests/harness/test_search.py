@@ -39,11 +39,11 @@ def test_a_screened_program_that_passes_has_no_verdict(pool):
     assert screened(pool, COPIED) == (1, 0, 0, 0)
 
 
-def test_a_lead_counts_once_the_real_target_shows_it(pool):
+def test_a_screened_failure_counts_once_the_real_target_shows_it(pool):
     assert screened(pool, SHIPPED_CASES["torch-inductor-two-clones-alias"]) == (1, 1, 1, 1)
 
 
-def test_a_lead_that_the_real_target_does_not_show_is_no_mismatch(pool):
+def test_a_screened_failure_that_the_real_target_does_not_show_is_no_mismatch(pool):
     wrong = Switch("", "def run(x):\n    raise RuntimeError('only in the cheap stage')")
     assert screened(pool, COPIED, wrong) == (1, 1, 1, 0)
 
