@@ -1,12 +1,16 @@
 """Write `docs/support.md` from the back ends' own tables: `python -m harness.support > docs/support.md`."""
 
+from collections.abc import Iterator
+
 from harness.backends import backends
-from harness.backends.backend import Limit
+from harness.backends.backend import Backend, Limit
 from harness.backends.emit import COMMON_LIMITS
 from harness.backends.functions import functions_of
-from harness.backends.site import Spellings
+from harness.backends.mode import Mode
+from harness.backends.site import Target
+from harness.backends.targets import known_flags
 from oracles.ops import OPERATIONS
-from oracles.traits import CASE_TRAITS, STEP_TRAITS
+from oracles.traits import CASE_TRAITS, STEP_TRAITS, trait_of_setting
 
 _HEAD = """\
 # Spellings, limits and traits
@@ -49,20 +53,34 @@ def _limit_row(owner: str, limit: Limit) -> list[str]:
     return [where, f"`{limit.name}`{' *' if limit.raised_as else ''}", limit.reason, limit.source or "-"]
 
 
-def _names(spellings: Spellings, op: str) -> str:
-    sharded = f"; when sharded, {', '.join(names)}" if (names := spellings.sharded_names.get(op)) else ""
-    return ", ".join(spellings.names.get(op, ("-",))) + sharded
+def _modes(backend: Backend) -> dict[str, Mode]:
+    return {name: backend.mode(Target(backend.name, "cpu", name)) for name in backend.modes}
+
+
+def _names(backend: Backend, op: str) -> str:
+    own = {name: mode.spellings.names.get(op) for name, mode in _modes(backend).items()}
+    more = [f"in `{name}`, {', '.join(names)}" for name, names in own.items() if names]
+    return "; ".join([", ".join(backend.spellings.names.get(op, ("-",))), *more])
+
+
+def _limit_rows(backend: Backend) -> Iterator[list[str]]:
+    yield from (_limit_row(backend.title, limit) for limit in backend.limits)
+    modes = _modes(backend)
+    for limit in dict.fromkeys(limit for mode in modes.values() for limit in mode.limits):
+        having = ", ".join(f"`{name}`" for name, mode in modes.items() if limit in mode.limits)
+        yield _limit_row(f"{backend.title} {having}", limit)
 
 
 def support_page() -> str:
     every = backends().values()
-    spellings = [[f"`{op}`", *(_names(backend.spellings, op) for backend in every)] for op in OPERATIONS]
+    spellings = [[f"`{op}`", *(_names(backend, op) for backend in every)] for op in OPERATIONS]
     functions = [[backend.title, ", ".join(functions_of(backend.name))] for backend in every]
     limits = [_limit_row("any", limit) for limit in COMMON_LIMITS]
-    limits += [_limit_row(backend.title, limit) for backend in every for limit in backend.limits]
+    limits += [row for backend in every for row in _limit_rows(backend)]
+    of_a_case = CASE_TRAITS | {trait_of_setting(flag): f"`{flag}` is set: {it}" for flag, it in known_flags().items()}
     traits = [
         [f"`{name}`", owner, meaning]
-        for owner, table in (("step", STEP_TRAITS), ("case", CASE_TRAITS))
+        for owner, table in (("step", STEP_TRAITS), ("case", of_a_case))
         for name, meaning in table.items()
     ]
     return "\n".join([

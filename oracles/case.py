@@ -4,15 +4,15 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
-from pydantic import AfterValidator, Field, StrictBool, StrictInt
+from pydantic import AfterValidator, ConfigDict, Field, StrictBool, StrictInt, model_validator
 
 from oracles import caps
 from oracles.dtypes import Array
 from oracles.errors import InvalidCaseError, require
-from oracles.ops.base import Frozen, Op
+from oracles.ops.base import Frozen, Op, Word, refused_with
 from oracles.program import Program
 from oracles.tensor_type import Shape, TensorType
 from oracles.validate import Typing, validate
@@ -26,16 +26,52 @@ def _known_mesh(mesh: Shape) -> Shape:
     return mesh
 
 
+# Earlier releases wrote these out, set or not, and took digests of that text. So the table never changes.
+_ONCE_WRITTEN = {"threads": 1, "onednn": None, "dynamic": False, "cpp_wrapper": False, "quick_codegen": False}
+_Flag = Annotated[StrictBool, refused_with("is not threads, dynamic or mesh, so it needs true or false")]
+
+
 class Settings(Frozen):
-    """Switches that change which code a framework runs. A framework ignores those of the others."""
+    """What changes the code that a framework runs. Any other name is a flag of some back end, which defines it."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[Word, _Flag] = Field(init=False)
 
     threads: Annotated[StrictInt, Field(ge=1, le=256)] = 1
-    onednn: StrictBool | None = None  # None: on in torch, off in TensorFlow
     dynamic: StrictBool = False  # compile for unknown sizes from the first call
-    cpp_wrapper: StrictBool = False  # on the CPU, inductor builds one C++ file for the whole graph
-    quick_codegen: StrictBool = False  # XLA uses its older emitters, and does not optimise the machine code
-    # The devices of a sharded target. It is not in `repr`, so that the digests of stored cases stay the same.
-    mesh: Annotated[tuple[StrictInt, ...], AfterValidator(_known_mesh), Field(repr=False)] = MESHES[0]
+    mesh: Annotated[tuple[StrictInt, ...], AfterValidator(_known_mesh)] = MESHES[0]  # the devices of a sharded target
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_unset(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        return {name: value for name, value in given.items() if value is not _ONCE_WRITTEN.get(name, ...)}
+
+    @property
+    def flags(self) -> dict[str, bool]:
+        return self.__pydantic_extra__
+
+    def get(self, flag: str) -> bool | None:
+        return self.flags.get(flag)
+
+    def replace(self, **changes: Any) -> Self:
+        return self.model_validate(self.model_dump() | changes)
+
+    def plainer(self) -> list["Settings"]:
+        """These settings, each time with one of them unset."""
+        given = self.model_dump(exclude_defaults=True)
+        return [Settings(**{name: given[name] for name in given if name != unset}) for unset in given]
+
+    def digested(self) -> str:
+        values = _ONCE_WRITTEN | dict(sorted(self.model_dump(exclude={"mesh"}).items()))
+        return f"Settings({', '.join(f'{name}={value}' for name, value in values.items())})"
+
+    # <old>
+    def __iter__(self) -> Any:
+        return iter((_ONCE_WRITTEN | self.model_dump()).items())
+
+    # </old>
 
 
 class View(NamedTuple):
@@ -91,7 +127,7 @@ class Case:
     @cached_property
     def digest(self) -> str:
         """Equal for cases that differ at most in their notes."""
-        digest = hashlib.blake2b(repr((self.program, self.settings)).encode(), digest_size=8)
+        digest = hashlib.blake2b(f"({self.program!r}, {self.settings.digested()})".encode(), digest_size=8)
         if self.settings.mesh != MESHES[0]:
             digest.update(bytes(self.settings.mesh))
         for call in self.calls:

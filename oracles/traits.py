@@ -86,15 +86,17 @@ STEP_TRAITS = {
 }
 CASE_TRAITS = {
     "threads": "more than one thread",
-    "onednn": "the oneDNN switch is set",
     "dynamic": "compiled for unknown sizes",
-    "cpp-wrapper": "inductor's C++ wrapper",
-    "quick-codegen": "XLA's older emitters, unoptimised",
     "grid": "a mesh of two axes",
     "strided": "an input is a view of a buffer",
     "shared": "two inputs share a buffer",
     "later-call": "more than one call",
     "resized": "the calls differ in size",
+    # <old>
+    "onednn": "",
+    "cpp-wrapper": "",
+    "quick-codegen": "",
+    # </old>
 }
 # A reducer cannot always tell whether these are needed.
 INCIDENTAL = frozenset(("duplicates", "negative-index", "moves-axes", "vectors", "scalar", "uneven"))
@@ -274,19 +276,21 @@ def step_traits(case: Case, with_data: bool = True) -> list[tuple[Op, set[str]]]
     return described
 
 
+def trait_of_setting(flag: str) -> str:
+    """A case has it if it sets that flag of a back end."""
+    return flag.replace("_", "-")
+
+
 def case_traits(case: Case) -> set[str]:
     settings = case.settings
     buffers = [[view.buffer for view in call.views().values()] for call in case.calls]
     flags = {
         "threads": settings.threads > 1,
-        "onednn": settings.onednn is not None,
         "dynamic": settings.dynamic,
-        "cpp-wrapper": settings.cpp_wrapper,
-        "quick-codegen": settings.quick_codegen,
         "grid": len(settings.mesh) > 1,
         "strided": any(buffers),
         "shared": any(len(set(names)) < len(names) for names in buffers),
         "later-call": len(case.calls) > 1,
         "resized": any(case.program_for(call) is not case.program for call in case.calls),
     }
-    return {name for name, present in flags.items() if present}
+    return {name for name, present in flags.items() if present} | set(map(trait_of_setting, settings.flags))

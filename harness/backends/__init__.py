@@ -1,16 +1,20 @@
-"""Back ends: the three built in, and any that other packages register under the entry point `tensorparity.backends`."""
+"""Back ends: the three built in, and the frameworks and modes that other packages add."""
 
 from functools import cache
-from importlib.metadata import entry_points
 
 from harness.backends import spellers  # noqa: F401  (it fills the tables)
 from harness.backends.backend import Backend
 from harness.backends.jax import Jax
+from harness.backends.plugins import with_plugins
 from harness.backends.tf import TensorFlow
 from harness.backends.torch import Torch
+
+BUILT_IN: tuple[type[Backend], ...] = (Torch, TensorFlow, Jax)
 
 
 @cache
 def backends() -> dict[str, Backend]:
-    kinds = [Torch, TensorFlow, Jax, *(point.load() for point in entry_points(group="tensorparity.backends"))]
-    return {kind.name: kind() for kind in kinds}
+    # <old>
+    Jax.spellings.sharded_names = {op: names for op, names in Jax.modes["sharded"].spellings.names.items() if names}
+    # </old>
+    return with_plugins({kind.name: kind() for kind in BUILT_IN})

@@ -12,8 +12,10 @@ import numpy as np
 
 from harness.backends.backend import NO_EFFECT, Backend, Limit, Switch, UnsupportedError
 from harness.backends.idioms import written_back
-from harness.backends.site import Code, DataFacts, Operand, Option, Options, Site, Target, listed
+from harness.backends.mode import Mode
+from harness.backends.site import Code, DataFacts, NoSpellingError, Operand, Option, Options, Site, Target, listed
 from oracles.case import Call, Case, View
+from oracles.errors import InputError
 from oracles.ops.base import Op
 from oracles.ops.gather import Index
 from oracles.ops.glue import Constant, Shard, Transpose
@@ -37,6 +39,7 @@ SHARED_WRITES = Limit(
 )
 FIXED_SIZES = Limit("fixed-sizes", "this spelling writes a size into the source, and a later call changes it", "")
 NO_SPELLING = Limit("no-spelling", "the back end has no spelling for this operation", "")
+NO_DTYPE = Limit("no-dtype", "the framework lacks one of the program's dtypes", "")
 NOT_SHARDED = Limit("not-sharded", "a stored case has no `shard` step, so a sharded target would add nothing", "")
 IGNORED_SWITCH = Limit(
     "ignored-switch",
@@ -45,7 +48,7 @@ IGNORED_SWITCH = Limit(
     raised_as=("builtins.AssertionError",),
     saying=f"^AssertionError: {NO_EFFECT}",
 )
-COMMON_LIMITS = (SHARED_WRITES, FIXED_SIZES, NO_SPELLING, NOT_SHARDED, IGNORED_SWITCH)
+COMMON_LIMITS = (SHARED_WRITES, FIXED_SIZES, NO_SPELLING, NO_DTYPE, NOT_SHARDED, IGNORED_SWITCH)
 
 _RESERVED = frozenset((
     *keyword.kwlist, *dir(builtins), "np", "os", "sys", "base64", "zlib", "program", "run", "check", "results",
@@ -75,7 +78,8 @@ class Source:
 
 
 def python_name(name: str, backend: Backend) -> str:
-    return f"{name}_" if name in _RESERVED or name in backend.reserved else name
+    taken = (_RESERVED, backend.imports, *(mode.reserved for mode in backend.modes.values()))
+    return f"{name}_" if any(name in names for names in taken) or name in backend.reserved else name
 
 
 def _unbracketed(expression: str) -> str:
@@ -87,8 +91,7 @@ def _unbracketed(expression: str) -> str:
 
 
 class _Request(NamedTuple):
-    backend: Backend
-    target: Target
+    mode: Mode
     data: DataFacts
     mesh: Shape
     choose: Chooser | None
@@ -96,7 +99,8 @@ class _Request(NamedTuple):
 
 class _Emitter:
     def __init__(self, request: _Request, typing: Typing) -> None:
-        self.backend, self.target, self.data, self.mesh, self.choose = request
+        self.mode, self.data, self.mesh, self.choose = request
+        self.backend = self.mode.backend
         self.types = typing.types
         self.written = typing.memory.written
         self.values: dict[str, Operand] = {}
@@ -124,8 +128,7 @@ class _Emitter:
             args=[self.values[arg] for arg in step.args],
             result=self.types[name],
             out=python_name(name, self.backend),
-            target=self.target,
-            spellings=self.backend.spellings,
+            mode=self.mode,
             data=self.data,
             names=self.types,
             mesh=self.mesh,
@@ -136,8 +139,8 @@ class _Emitter:
 
     def step(self, step: Op, lines: list[str], around: tuple[Transform, ...], lanes: tuple[int, ...]) -> Op:
         site = self.site(step, around, lanes)
-        for limit in self.backend.limits:
-            if self.target.device in limit.devices and limit.applies(site):
+        for limit in (*self.backend.limits, *self.mode.limits):
+            if site.target.device in limit.devices and limit.applies(site):
                 if not limit.raised_as:
                     raise UnsupportedError(limit, step.op)
                 self.limits.append(limit)
@@ -167,11 +170,13 @@ class _Emitter:
         return step
 
     def write(self, step: Op, site: Site, lines: list[str], choose: Chooser | None = None) -> Op:
-        speller, framework = self.backend.spellings.spellers.get(step.op), self.backend.name
+        speller, framework = self.mode.speller(step.op), self.backend.name
         offered = speller(site, step) if speller else ()
-        options = (option for option in offered if not self.backend.lacks(self.target, option[1]))
+        options = (option for option in offered if not self.mode.lacks(site, option))
         if (default := next(options, None)) is None:
             raise UnsupportedError(NO_SPELLING, step.op)
+        if not isinstance(default, tuple) or len(default) != 2 or isinstance(default, Code):
+            raise InputError(f"{framework}'s speller of {step.op} must yield (name, code), and yields {default!r}")
         if choose:
             name, code = choose(site, default, options)
         else:
@@ -276,12 +281,8 @@ def _with_backward(backend: Backend, params: str, trained: Mapping[int, str]) ->
     return f"def with_backward(forward):\n    def run({params}):\n{inner}\n    return run"
 
 
-def _training(source: str) -> str:
-    return re.sub(r"\bprogram\b", "with_backward(program)", source)
-
-
 def _emit_sized(case: Case, call: Call, request: _Request) -> Source:
-    program, (backend, target, data, *_) = case.program, request
+    program, mode, backend, settings = case.program, request.mode, request.mode.backend, case.settings
     typing = case.typing if case.program_for(call) is program else case.typing_for(call.contiguous())
     emitter = _Emitter(request, typing)
     params = [emitter.define(name) for name in program.inputs]
@@ -291,21 +292,20 @@ def _emit_sized(case: Case, call: Call, request: _Request) -> Source:
     trained = {
         program.outputs.index(s.out or ""): emitter.values[s.args[0]].text for s in steps if isinstance(s, Backward)
     }
-    signature = [list(case.program_for(each).inputs.values()) for each in (case.calls if data.resized else (call,))]
-    frame = backend.frame(target, case.settings, signature)
-    launch = frame.launch
+    calls = case.calls if request.data.resized else (call,)
+    inputs = [list(case.program_for(each).inputs.values()) for each in calls]
+    launch = mode.wrap("with_backward(program)" if trained and not mode.differentiable else "program", settings, inputs)
     if trained:
         lines += backend.before_training([value for place, value in enumerate(returned) if place not in trained])
         emitter.outside.append(_with_backward(backend, listed(params), trained))
-        start, _, launched = launch.rpartition("run = ")
-        launch = (
-            f"{start}run = {f'with_backward({launched})' if backend.splits_training(target) else _training(launched)}"
-        )
-    body = [frame.proof, *emitter.without_unused_constants([*lines, f"return [{listed(returned)}]"])]
-    text = [f"def program({listed(params)}):", *(f"    {line}" for line in body if line), "", "", launch]
+        launch = f"with_backward({launch})" if mode.differentiable else launch
+    body = [mode.proof, *emitter.without_unused_constants([*lines, f"return [{listed(returned)}]"])]
+    text = [f"def program({listed(params)}):", *(f"    {line}" for line in body if line), "", ""]
+    text += [helpers, "", ""] if (helpers := mode.helpers(settings, inputs).strip()) else []
+    text.append(f"run = {launch}")
     return Source(
-        backend.environment(target, case.settings),
-        frame.prelude,
+        mode.environment(settings),
+        backend.prelude(mode.target.device, settings) + mode.prelude(settings),
         "\n".join([*emitter.outside, "", "", *text] if emitter.outside else text) + "\n",
         written,
         case.respelled(steps),
@@ -316,11 +316,17 @@ def _emit_sized(case: Case, call: Call, request: _Request) -> Source:
 
 def emit(case: Case, backend: Backend, target: Target, choose: Chooser | None = None) -> Source:
     """The source for `case`, in its stored spellings or those that `choose` picks. Raises UnsupportedError."""
-    if (target.sharded or not backend.has_views) and any(_writes_shared_memory(case, call) for call in case.calls):
+    mode = backend.mode(target)
+    if any(type_.dtype not in backend.dtypes for type_ in case.typing.types.values()):
+        raise UnsupportedError(NO_DTYPE)
+    if (mode.sharded or not backend.has_views) and any(_writes_shared_memory(case, call) for call in case.calls):
         raise UnsupportedError(SHARED_WRITES)
     data = data_facts(case)
-    request = _Request(backend, target, data, case.settings.mesh, choose)
-    source = _emit_sized(case, case.calls[0], request)
+    request = _Request(mode, data, case.settings.mesh, choose)
+    try:
+        source = _emit_sized(case, case.calls[0], request)
+    except NoSpellingError:
+        raise UnsupportedError(NO_SPELLING) from None
     sized = {tuple(given.shape for given in call.inputs.values()): call for call in case.calls} if data.resized else {}
     for call in sized.values():
         if _emit_sized(source.case, call, request._replace(choose=None)).program != source.program:
@@ -329,9 +335,9 @@ def emit(case: Case, backend: Backend, target: Target, choose: Chooser | None = 
 
 
 def switched(source: Source, switch: Switch) -> Source:
-    text = switch.source
-    if source.trains and _training(text) != text:  # it compiles the program anew
-        text = f"{text}\nrun = with_backward(run)" if "run = with_backward(" in source.program else _training(text)
+    text, training = switch.source, re.sub(r"\bprogram\b", "with_backward(program)", switch.source)
+    if source.trains and training != text:  # it compiles the program anew
+        text = f"{text}\nrun = with_backward(run)" if "run = with_backward(" in source.program else training
     return replace(
         source,
         environment={**source.environment, **switch.environment},

@@ -14,7 +14,7 @@ class Notation:
 
     target: Target
     case: Case
-    prelude: str
+    prelude: str  # the framework's, without the mode's
     # A bare script leaves out the settings that are the plainest, and so takes the framework's own defaults.
     bare: bool
 

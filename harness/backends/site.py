@@ -1,9 +1,10 @@
 """What a spelling is given, and what it gives back."""
 
 import cmath
+import inspect
 from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from oracles.dtypes import Array, DType
 from oracles.ops import OPERATIONS
@@ -12,6 +13,9 @@ from oracles.ops.glue import Constant
 from oracles.ops.transform import Derivative, Jacobian, Transform
 from oracles.program import derivatives_in
 from oracles.tensor_type import Shape, TensorType
+
+if TYPE_CHECKING:
+    from harness.backends.mode import Mode
 
 
 class Target(NamedTuple):
@@ -22,13 +26,20 @@ class Target(NamedTuple):
     def __str__(self) -> str:
         return ":".join(self)
 
+    # <old>
     @property
     def compiled(self) -> bool:
-        return self.mode != "eager" and (self.framework, self.mode) != ("torch", "sharded")  # DTensor runs eagerly
+        from harness.backends.targets import mode_of
+
+        return mode_of(self).compiled
 
     @property
     def sharded(self) -> bool:
-        return self.mode == "sharded"
+        from harness.backends.targets import mode_of
+
+        return mode_of(self).sharded
+
+    # </old>
 
 
 def python_literal(values: Any) -> str:
@@ -94,6 +105,10 @@ Kind = TypeVar("Kind", bound=Op)
 Speller = Callable[["Site", Kind], Options]
 
 
+class NoSpellingError(Exception):
+    """For an operation that a spelling is built from."""
+
+
 class Spellings:
     """A framework's ways of writing each operation.
 
@@ -101,32 +116,19 @@ class Spellings:
     stored in cases, so they never change.
     """
 
-    def __init__(self) -> None:
-        self.spellers: dict[str, Speller[Any]] = {}
-        self.names: dict[str, tuple[str, ...]] = {}
-        self.sharded_names: dict[str, tuple[str, ...]] = {}  # those that only a sharded target has
+    def __init__(self, defaults: "Spellings | None" = None) -> None:
+        self.spellers: dict[str, Speller[Any]] = dict(defaults.spellers) if defaults else {}
+        self.names: dict[str, tuple[str, ...]] = dict(defaults.names) if defaults else {}
+        # <old>
+        self.sharded_names: dict[str, tuple[str, ...]] = {}
+        # </old>
 
-    def of(self, kind: type[Kind], names: str) -> Callable[[Speller[Kind]], Speller[Kind]]:
+    def of(self, kind: type[Kind], names: str = "") -> Callable[[Speller[Kind]], Speller[Kind]]:
         def register(speller: Speller[Kind]) -> Speller[Kind]:
+            if not inspect.isgeneratorfunction(speller):
+                raise TypeError(f"the speller of {kind.__name__} must yield each (name, code), and not return it")
             for op in (op for op, known in OPERATIONS.items() if issubclass(known, kind)):
                 self.spellers[op], self.names[op] = speller, tuple(names.split())
-            return speller
-
-        return register
-
-    def when_sharded(self, kind: type[Kind], names: str) -> Callable[[Speller[Kind]], Speller[Kind]]:
-        """More spellings of an operation that has a speller already."""
-
-        def register(speller: Speller[Kind]) -> Speller[Kind]:
-            name = kind.model_fields["op"].default
-            usual = self.spellers[name]
-
-            def both(site: Site, op: Kind) -> Options:
-                yield from usual(site, op)
-                if site.target.sharded:
-                    yield from speller(site, op)
-
-            self.spellers[name], self.sharded_names[name] = both, tuple(names.split())
             return speller
 
         return register
@@ -147,8 +149,7 @@ class Site:
     args: list[Operand]
     result: TensorType
     out: str  # the name that the result is bound to
-    target: Target
-    spellings: Spellings
+    mode: "Mode"
     data: DataFacts
     names: Container[str]  # all that the program uses
     mesh: Shape
@@ -157,6 +158,10 @@ class Site:
     in_place: bool = False  # only in a framework with views
     body: str = ""  # for a transform, the name of its emitted function
     returned: TensorType | None = None  # and what that returns
+
+    @property
+    def target(self) -> Target:
+        return self.mode.target
 
     @property
     def differentiating(self) -> bool:
@@ -184,11 +189,17 @@ class Site:
         name = f"{self.out.rstrip('_')}_{purpose}"
         return name + "_" * (name in self.names)
 
+    def usual_options(self) -> Options:
+        """The framework's spellings, for a mode's speller that adds to them."""
+        return self.mode.backend.spellings.spellers[self.op.op](self, self.op)
+
     def expression(self, op: Op, *args: Operand) -> Operand:
         """Another operation, in its first spelling that is a plain expression."""
         result = op.result([arg.type for arg in args])
         site = replace(self, op=op, args=list(args), result=result, in_place=False)
-        text = next(code for _, code in self.spellings.spellers[op.op](site, op) if isinstance(code, str))
+        options = speller(site, op) if (speller := self.mode.speller(op.op)) else ()
+        if (text := next((code for _, code in options if isinstance(code, str)), None)) is None:
+            raise NoSpellingError
         return Operand(text, result.dtype, result.shape, mapped=frozenset().union(*(arg.mapped for arg in args)))
 
 

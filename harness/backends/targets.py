@@ -1,7 +1,7 @@
 """The targets that exist, and how their modes build on one another."""
 
 from harness.backends import backends
-from harness.backends.backend import Pace
+from harness.backends.mode import Effort, Mode
 from harness.backends.site import Target
 from oracles.case import Case
 from oracles.ops.glue import Shard
@@ -10,18 +10,24 @@ from oracles.program import walk
 
 def all_targets() -> list[Target]:
     return [
-        Target(name, device, mode)
+        Target(framework, device, name)
         for device in ("cpu", "gpu")
-        for name, backend in backends().items()
-        for mode, pace in backend.paces.items()
-        if device == "cpu" or not pace.beside
+        for framework, backend in backends().items()
+        for name, mode in backend.modes.items()
+        if device in backend.devices and device in mode.devices
     ]
 
 
-def pace_of(target: Target) -> Pace:
+def mode_of(target: Target) -> Mode:
+    return backends()[target.framework].mode(target)
+
+
+# <old>
+def pace_of(target: Target) -> Effort:
     return backends()[target.framework].paces[target.mode]
 
 
+# </old>
 def target_names() -> list[str]:
     return list(map(str, all_targets()))
 
@@ -31,12 +37,16 @@ def parse_target(name: str) -> Target:
 
 
 def simpler_modes(target: Target) -> list[Target]:
-    """The simplest first."""
-    modes = backends()[target.framework].modes
-    beside = pace_of(target).beside
-    count = modes.index(beside) + 1 if beside else modes.index(target.mode)
-    return [target._replace(mode=mode) for mode in modes[:count]]
+    """Those that it builds on, the simplest first."""
+    below = target._replace(mode=mode_of(target).builds_on)
+    return [*simpler_modes(below), below] if below.mode else []
 
 
 def has_work_for(case: Case, target: Target) -> bool:
-    return not target.sharded or any(isinstance(step, Shard) for step, _ in walk(case.program.steps))
+    return not mode_of(target).sharded or any(isinstance(step, Shard) for step, _ in walk(case.program.steps))
+
+
+def known_flags() -> dict[str, str]:
+    """The settings that a case may have beside the common ones, each with its meaning."""
+    tables = (table for mode in map(mode_of, all_targets()) for table in (mode.backend.settings, mode.settings))
+    return {name: meaning for table in tables for name, meaning in table.items()}

@@ -1,6 +1,5 @@
 """Check one case on one target."""
 
-import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,6 +9,7 @@ from harness.backends import backends
 from harness.backends.backend import Limit, Switch, UnsupportedError
 from harness.backends.emit import Source, emit, switched
 from harness.backends.site import Target
+from harness.backends.targets import mode_of
 from harness.check.slowness import TOO_SLOW, is_only_slow
 from harness.own.verdict import check_replaced
 from harness.worker.judge import Verdict, judge, run_calls
@@ -20,7 +20,8 @@ from oracles.reference import Expectation, expectations
 
 def missing_from_release(pool: WorkerPool, source: Source, target: Target) -> Limit | None:
     """Whether the source uses something that the installed release does not have."""
-    for fragment, releases in backends()[target.framework].releases_with.items():
+    mode = mode_of(target)
+    for fragment, releases in (*mode.backend.releases_with.items(), *mode.releases_with.items()):
         if fragment in source.program and pool.release(target) not in SpecifierSet(releases):
             return Limit("other-release", f"{fragment} is only in releases {releases}", "")
     return None
@@ -34,35 +35,45 @@ def _judged(pool: WorkerPool, source: Source, target: Target, expected: Sequence
     return judge(source, expected, run_calls(pool, source, target))
 
 
-def _is_too_slow(pool: WorkerPool, source: Source, target: Target, expected: Sequence[Expectation]) -> bool:
-    def finishes(case: Case) -> bool:
-        with contextlib.suppress(UnsupportedError):
-            return not _judged(pool, emit(case, backends()[target.framework], target), target, expectations(case)).hangs
-        return True
+def check_once(pool: WorkerPool, case: Case, target: Target) -> Verdict:
+    """One run, in which any lateness is a hang. `check_case` goes on to ask whether the case is only slow."""
+    try:
+        return _judged(pool, emit(case, backends()[target.framework], target), target, expectations(case))
+    except UnsupportedError as refusal:
+        return Verdict(limit=refusal.limit)
 
+
+def _is_too_slow(pool: WorkerPool, source: Source, target: Target, expected: Sequence[Expectation]) -> bool:
     with pool.within(pool.patience(target)):
         if pool.other and not _judged(pool.other, source, target, expected).hangs:  # its size is then no excuse
             return False
-        return is_only_slow(source.case, finishes, pool.patience(target))
+        return is_only_slow(source.case, lambda case: not check_once(pool, case, target).hangs, pool.patience(target))
 
 
-def check_source(
-    pool: WorkerPool, source: Source, target: Target, expected: Sequence[Expectation], may_be_slow: bool = True
-) -> Verdict:
-    """Without `may_be_slow`, which is for a case that has been scaled down before, any lateness is a hang."""
+def check_source(pool: WorkerPool, source: Source, target: Target, expected: Sequence[Expectation]) -> Verdict:
     verdict = _judged(pool, source, target, expected)
-    if verdict.hangs and may_be_slow and _is_too_slow(pool, source, target, expected):
+    if verdict.hangs and _is_too_slow(pool, source, target, expected):
         return Verdict(limit=TOO_SLOW, results=verdict.results)
     return verdict
 
 
 def check_case(
-    pool: WorkerPool, case: Case, target: Target, switch: Switch | None = None, may_be_slow: bool = True
+    pool: WorkerPool,
+    case: Case,
+    target: Target,
+    switch: Switch | None = None,
+    # <old>
+    may_be_slow: bool = True,
+    # </old>
 ) -> Verdict:
+    # <old>
+    if not may_be_slow:
+        return check_once(pool, case, target)
+    # </old>
     try:
         source = emit(case, backends()[target.framework], target)
     except UnsupportedError as refusal:
         return Verdict(limit=refusal.limit)
     if limit := missing_from_release(pool, source, target):
         return Verdict(limit=limit)
-    return check_source(pool, switched(source, switch) if switch else source, target, expectations(case), may_be_slow)
+    return check_source(pool, switched(source, switch) if switch else source, target, expectations(case))

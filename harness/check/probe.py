@@ -14,7 +14,7 @@ from harness.backends import backends
 from harness.backends.backend import UnsupportedError
 from harness.backends.emit import NOT_SHARDED, emit
 from harness.backends.site import Target
-from harness.backends.targets import has_work_for, pace_of
+from harness.backends.targets import has_work_for, mode_of
 from harness.check.case import check_case
 from harness.worker.judge import Verdict, run_calls
 from harness.worker.pool import AbsentError, NotInstalledError, OwnCodeError, UnavailableError, WorkerPool
@@ -52,9 +52,9 @@ def locate(pool: WorkerPool, target: Target) -> Probe:
         if target.device == "gpu" and not any(Path(name).exists() for name in _GPU_DEVICE_FILES):
             raise AbsentError("this machine has no GPU driver")
         report = TargetRun.model_validate({"status": "ran", **pool.facts(target)})
-        if pool.release(target) not in SpecifierSet(releases := pace_of(target).releases):
+        if pool.release(target) not in SpecifierSet(releases := mode_of(target).releases):
             raise AbsentError(f"it needs a release {releases}")
-        pool.load_own_code(target, backends()[target.framework].environment(target, Settings()))
+        pool.load_own_code(target, mode_of(target).environment(Settings()))
         return Probe(report)
     except OwnCodeError as error:
         return Probe(TargetRun(status="failed", reason=str(error)), bad_input=str(error))
@@ -70,10 +70,11 @@ def locate(pool: WorkerPool, target: Target) -> Probe:
 def _may_lack(pool: WorkerPool, target: Target, failure: Failure) -> bool:
     """Whether a build that fails so in an optional mode may yet be sound.
 
-    The interpreter is driven through private names, which any release may change. Sharding is public: it can only be
-    left out of a build, or find that `--setup` has put a device in the place of the CPUs.
+    Any release may change a private name. What is public can only be left out of a build, or find that `--setup` has
+    put a device in the place of the CPUs.
     """
-    return not target.sharded or "builtins.ImportError" in failure.classes or bool(pool.options.own.setups)
+    left_out = "builtins.ImportError" in failure.classes
+    return mode_of(target).uses_private_names or left_out or bool(pool.options.own.setups)
 
 
 def probe(pool: WorkerPool, target: Target) -> Probe:
@@ -81,7 +82,7 @@ def probe(pool: WorkerPool, target: Target) -> Probe:
     located = locate(pool, target)
     if located.report.status != "ran":
         return located
-    optional = bool(pace_of(target).beside)
+    optional = mode_of(target).optional
     try:
         seen = run_calls(pool, emit(_doubling(), backends()[target.framework], target), target)
         # A wrong sum is a finding for the campaign to make. Only a target that cannot run at all has failed.
@@ -102,7 +103,7 @@ def _on_build(age: str, pool: WorkerPool, target: Target, reason: str) -> str:
 def probe_builds(pool: WorkerPool, target: Target) -> Probe:
     """In a comparison, a target runs only if it does on both builds."""
     new = probe(pool, target)
-    optional = bool(pace_of(target).beside)
+    optional = mode_of(target).optional
     if not pool.other:
         return new
     if new.report.status == "failed" or not new.installed or (optional and new.report.status != "ran"):
@@ -124,7 +125,7 @@ def check_unprobed(pool: WorkerPool, case: Case, target: Target) -> Verdict:
     if not has_work_for(case, target):
         return Verdict(limit=NOT_SHARDED)
     verdict = check_case(pool, case, target)
-    refused = target.compiled and any(found.kind == "exception" for found in verdict.mismatches)
+    refused = mode_of(target).compiled and any(found.kind == "exception" for found in verdict.mismatches)
     if refused and (report := probe(pool, target).report).status != "ran":
         raise UnavailableError(report.reason)
     return verdict

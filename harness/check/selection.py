@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from harness.backends import backends
 from harness.backends.site import Target
-from harness.backends.targets import all_targets
+from harness.backends.targets import all_targets, mode_of
 from harness.worker.own_code import OwnCode
 from oracles.errors import InputError
 
@@ -24,14 +24,20 @@ class Selection(NamedTuple):
         return Selection(targets, {name: group for name, group in groups.items() if group})
 
 
+def _matching(pattern: str) -> list[Target]:
+    """A mode that is not run by default is taken only by a pattern that fits no other."""
+    targets = [target for target in all_targets() if fnmatchcase(str(target), pattern)]
+    return [target for target in targets if mode_of(target).default] or targets
+
+
 def select_targets(patterns: Sequence[str]) -> Selection:
-    groups = {pattern: [t for t in all_targets() if fnmatchcase(str(t), pattern)] for pattern in patterns}
+    groups = {pattern: _matching(pattern) for pattern in patterns}
     for pattern, group in groups.items():
         if not group:
             modes = "; ".join(f"{name} has {', '.join(backend.modes)}" for name, backend in backends().items())
             raise InputError(f"--target {pattern}: unknown target. Write framework:device:mode, or a glob ({modes})")
-    chosen = {target for group in groups.values() for target in group}
-    return Selection([target for target in all_targets() if target in chosen or not patterns], groups)
+    chosen = {target for pattern in patterns or ["*"] for target in _matching(pattern)}
+    return Selection([target for target in all_targets() if target in chosen], groups)
 
 
 def narrowed_to_replacements(selection: Selection, own: OwnCode) -> Selection:
@@ -43,9 +49,8 @@ def narrowed_to_replacements(selection: Selection, own: OwnCode) -> Selection:
         if all(target.framework != each.framework for target in selection.targets):
             raise InputError(f"--replace {each.function}: is a function of {each.framework}, which is not selected")
     targets, groups = selection.of_frameworks(frameworks)
-    return Selection(
-        [target for target in targets if groups or target.mode in backends()[target.framework].kernel_modes], groups
-    )
+    quickest = [mode.target for mode in map(mode_of, targets) if mode.quick_for_kernels or not mode.builds_on]
+    return Selection(targets if groups else quickest, groups)
 
 
 def parse_pythons(options: Sequence[str], flag: str = "--python") -> dict[str, str]:

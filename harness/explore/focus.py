@@ -40,7 +40,9 @@ class Focus:
         if not self.hosts or site.op.op in self.whole:
             return list(options)
         options = [option for option in options if not (self.replaced and option[0] == "out")]
-        return [option for option in options if not self.functions.isdisjoint(calls_in(option[1]))]
+        return [
+            option for option in options if not self.functions.isdisjoint(calls_in(option[1], site.target.framework))
+        ]
 
     def can_be_met(self, case: Case, target: Target) -> bool:
         """By some spelling."""

@@ -2,9 +2,10 @@
 
 import difflib
 from collections.abc import Collection, Iterator
+from functools import cache
 
 from harness.backends import backends
-from harness.backends.targets import all_targets
+from harness.backends.targets import all_targets, known_flags, mode_of
 from oracles.case import Case, Settings
 from oracles.program import walk
 from reports.known import KnownIssue
@@ -15,13 +16,17 @@ def _hint(word: str, choices: Collection[str]) -> str:
     return f"; did you mean {', '.join(close)}?" if close else ""
 
 
+@cache
 def _spellings(framework: str) -> set[str]:
     """Of every operation, since a reduction may leave a step with the spelling of the one that it replaced."""
-    spellings = backends()[framework].spellings
-    return {name for table in (spellings.names, spellings.sharded_names) for names in table.values() for name in names}
+    modes = (mode_of(target) for target in all_targets() if target.framework == framework)
+    return {name for mode in modes for names in mode.spelling_names().values() for name in names}
 
 
 def typos_in_case(case: Case) -> Iterator[str]:
+    for flag in case.settings.flags:
+        if flag not in known_flags():
+            yield f"settings.{flag}: unknown field{_hint(flag, {*known_flags(), *Settings.model_fields})}"
     aliases = {alias: name for name, backend in backends().items() for alias in (name, backend.module)}
     for step, _ in walk(case.program.steps):
         for framework, name in step.spelling.items():
@@ -38,7 +43,7 @@ def typos_in_known(issue: KnownIssue) -> Iterator[str]:
     frameworks = {target.framework for target in all_targets() if issue.names(str(target))}
     # A finding has the cures of the mode in which it was reduced, which its entry need not name.
     modes = [target for target in all_targets() if target.framework in frameworks]
-    switches = {name for target in modes for name in backends()[target.framework].switches(target, Settings())}
+    switches = {name for target in modes for name in mode_of(target).switches(Settings())}
     for cure in issue.cures:
         if cure not in switches:
             yield f"cures: {cure!r} is no switch of {' or '.join(sorted(frameworks))}{_hint(cure, switches)}"

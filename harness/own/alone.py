@@ -7,7 +7,6 @@ from functools import cached_property
 
 import numpy as np
 
-from harness.backends import backends
 from harness.own.rewrite import rewritten
 from harness.own.trial import Trial, is_same
 from oracles.caps import MAX_CALLS
@@ -158,18 +157,18 @@ class Alone:
 
     @cached_property
     def _watched(self) -> set[str]:
-        target, probe = self.trial.target._replace(mode="eager"), self.trial.framework.has_derivative
-        watching = probe + _WATCHED.format(rule_file=backends()[target.framework].custom_derivative_file)
+        probe = self.trial.framework.has_derivative
+        watching = probe + _WATCHED.format(rule_file=self.trial.framework.custom_derivative_file)
         seen = set()
         for trial, derived in self._trials:
             last = trial.case.program.steps[-1]
             if not (derived and probe and trial.case.typing.types[last.out or last.args[0]].dtype in FLOATS):
                 continue
-            source = rewritten(trial.source, target, trial.own.called, wrapper="watched").source
+            source = rewritten(trial.source, trial.target, trial.own.called, wrapper="watched").source
             source = replace(
                 source, prelude=source.prelude + watching, case=trial.case.with_calls(trial.case.calls[:1])
             )
-            seen |= {word for _, word in trial.pool.run(source, target)[-1].signals}
+            seen |= {word for _, word in trial.pool.run(source, trial.target)[-1].signals}
         return seen
 
     @property

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from harness.backends import backends
 from harness.backends.emit import Source
 from harness.backends.torch import poison
 from oracles.case import Case
@@ -38,7 +39,10 @@ class Framework:
     has_derivative: str = ""
     # Defines the wrapper `dense`, after which a function's result has plain strides; it signals each copy.
     dense: str = ""
-    is_poisoned: str = ""  # a statement that raises where the back end's `poison` has no effect
+    # Every derivative that a user defines passes through this file. Empty: without one, differentiating raises.
+    custom_derivative_file: str = ""
+    poison: str = ""  # source after which uninitialised tensors hold what no program expects
+    is_poisoned: str = ""  # a statement that raises where that has no effect
     looks_unwritten: Callable[[Tensor], bool] = lambda got: False
     visible_poison: Variation | None = None
     narrow: str = ""  # restores the default that a worker changes for the sake of 64-bit values
@@ -133,6 +137,8 @@ _FRAMEWORKS = {
         ),
         has_derivative=_TORCH_HAS_DERIVATIVE,
         dense=_TORCH_DENSE,
+        custom_derivative_file="torch/autograd/function.py",
+        poison=poison.POISON,
         is_poisoned=poison.IS_POISONED,
         looks_unwritten=poison.looks_unwritten,
         visible_poison=Variation("filling_empty", poison.FILLING_EMPTY, "when torch.empty is filled"),
@@ -156,9 +162,10 @@ _FRAMEWORKS = {
         refusals=(r"^OperatorNotAllowedInGraphError|[Ss]ymbolic ?(tf\.)?Tensor|No gradient defined|gradient registry",),
         untraceable="'NoneType'|None values not supported",  # a size that is unknown in a graph
         has_derivative=_TF_HAS_DERIVATIVE,
+        custom_derivative_file="ops/custom_gradient.py",
     ),
 }
 
 
 def framework_of(name: str) -> Framework:
-    return _FRAMEWORKS.get(name, Framework())
+    return _FRAMEWORKS.get(name) or Framework(packages=(backends()[name].package,))

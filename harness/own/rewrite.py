@@ -1,7 +1,7 @@
 """Emitted source, with the user's functions called in place of the framework's."""
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -29,7 +29,7 @@ def import_line(imported: Imported, bound: str) -> str:
 
 
 class _Rewriter(ast.NodeTransformer):
-    def __init__(self, names: dict[Replacement, str], modules: frozenset[str], wrapper: str) -> None:
+    def __init__(self, names: dict[Replacement, str], modules: Collection[str], wrapper: str) -> None:
         self.names, self.modules, self.wrapper = names, modules, wrapper
         self.called: dict[Replacement, None] = {}
         self.depth, self.transformed = 0, False
@@ -81,7 +81,7 @@ class _Rewriter(ast.NodeTransformer):
 def rewritten(source: Source, target: Target, replacements: Sequence[Replacement], wrapper: str = "") -> Rewritten:
     """With a `wrapper`, what is called is `wrapper(function, whether it writes in place)`."""
     names = {each: bound_name(each.by, source, target) for each in replacements}
-    rewriter, tree = _Rewriter(names, backends()[target.framework].reserved, wrapper), ast.parse(source.program)
+    rewriter, tree = _Rewriter(names, backends()[target.framework].imports, wrapper), ast.parse(source.program)
     rewriter.visit(next(node for node in tree.body if isinstance(node, ast.FunctionDef) and node.name == "program"))
     imports = dict.fromkeys(import_line(each.by, names[each]) for each in rewriter.called)
     program = "\n".join([*imports, ast.unparse(tree), ""])

@@ -8,6 +8,7 @@ from harness.backends import backends
 from harness.backends.backend import UnsupportedError
 from harness.backends.emit import Source, emit
 from harness.backends.site import Target
+from harness.backends.targets import mode_of, simpler_modes
 from harness.own.accuracy import with_wide_sums
 from harness.own.errors import Raised
 from harness.own.frameworks import Framework, Variation, framework_of
@@ -57,7 +58,7 @@ class Trial:
 
     @cached_property
     def source(self) -> Source:
-        poison, settings = backends()[self.target.framework].poison, self.framework.settings_for(self.case)
+        poison, settings = self.framework.poison, self.framework.settings_for(self.case)
         source = replace(self.emitted, prelude=f"{self.emitted.prelude}{poison}\n{settings}\n")
         return self.variation.applied_to(source) if self.variation else source
 
@@ -112,7 +113,9 @@ class Trial:
 
     def eagerly(self, case: Case) -> "Trial | None":
         """Another case in eager mode on the same device, if it can run there and calls one of the functions."""
-        eager = self.target._replace(mode="eager")
+        eager, *_ = *simpler_modes(self.target), self.target
+        if mode_of(eager).compiled:
+            return None
         try:
             trial = Trial(self.pool, emit(case, backends()[eager.framework], eager), eager, expectations(case))
         except (UnsupportedError, InvalidCaseError):

@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 from harness.backends.backend import Limit
 from harness.backends.emit import Source
 from harness.backends.site import Target
+from harness.backends.targets import mode_of
 from harness.own.alone import Alone, declines
 from harness.own.mismatch import OwnMismatch
 from harness.own.trial import Trial, is_same
@@ -132,7 +133,7 @@ def _excuse(trial: Trial, found: Mismatch) -> Limit | None:
     if found.failure and found.kind == "exception":
         if declines(trial, found) and not _is_transformed(trial):
             return _declined(trial, found)
-        if trial.target.compiled:
+        if mode_of(trial.target).compiled:
             return _excuse_compiled_error(trial, found, found.failure)
         if _is_transformed(trial):
             return _excuse_transformed_error(trial, found, found.failure)
@@ -171,7 +172,8 @@ def _varied(trial: Trial) -> Iterator[Verdict]:
     if framework.visible_poison and not _is_poisoned(trial):
         yield _judged(replace(trial, variation=framework.visible_poison))
     # A derivative shows little of the forward pass, which may take another path when it is recorded.
-    if trial.target.compiled or case.typing.memory.written or any(isinstance(s, Transform) for s in case.program.steps):
+    transforms = any(isinstance(step, Transform) for step in case.program.steps)
+    if mode_of(trial.target).compiled or case.typing.memory.written or transforms:
         return
     first = replace(trial.emitted, case=case.with_calls(case.calls[:1]))
     for variation in framework.training if any(type_.dtype in FLOATS for type_ in case.program.inputs.values()) else ():

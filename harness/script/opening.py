@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from harness.backends.mode import Mode
 from harness.backends.notation import Notation
 from harness.backends.site import listed
 from harness.worker.own_code import Imported
@@ -33,9 +34,11 @@ def path_lines(imported: Sequence[Imported]) -> Iterator[str]:
         yield f"sys.path.insert(0, {_quoted(os.path.relpath(folder, Path.cwd()))})"
 
 
-def opening(notation: Notation, environment: Sequence[str], own: Sequence[str], code: str) -> list[str]:
+def opening(notation: Notation, mode: Mode, environment: Sequence[str], own: Sequence[str], code: str) -> list[str]:
     """Blocks of lines, with only the imports that something uses."""
     imports, settings = notation.opening(code)
+    mode_imports, mode_settings = mode.script_opening(notation.case, notation.bare)
+    imports, settings = [*imports, *mode_imports], [*settings, *filter(None, mode_settings)]
     used = set(re.findall(r"(?<![\w.])(\w+)\.", "\n".join([*environment, *settings, *own, code])))
     standard = [f"import {name}" for name in _STANDARD_MODULES if name in used]
     if "np" in used:

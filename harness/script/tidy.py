@@ -17,8 +17,8 @@ class Parts(NamedTuple):
 
 
 def text_of(node: ast.AST) -> str:
-    # Emitted strings are names and equations, so none holds a quote.
-    return ast.unparse(ast.fix_missing_locations(node)).replace("'", '"').replace("\n\n", "\n")
+    text = ast.unparse(ast.fix_missing_locations(node)).replace("\n\n", "\n")
+    return text if '"' in text or "\\" in text else text.replace("'", '"')  # unless a string may hold a quote
 
 
 def function_text(function: ast.FunctionDef) -> str:

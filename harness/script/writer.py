@@ -46,7 +46,8 @@ class _Script:
         self.case, self.replacements, self.parts = self.source.case, own.called, tidy.parts_of(own.source.program)
         if isinstance(mismatch, OwnMismatch) and mismatch.variation:
             self.parts = tidy.decorated(self.parts, mismatch.variation.source)
-        self.notation = self.backend.notation(target, self.case, self.source.prelude, bare)
+        self.mode, prelude = self.backend.mode(target), self.backend.prelude(target.device, case.settings)
+        self.notation = self.backend.notation(target, self.case, prelude, bare)
         self.taken = set(re.findall(r"\w+", own.source.program)).union(*(call.buffers for call in case.calls))
         self.expected = expectations(self.case)[: mismatch.call + 1 if mismatch else None]
         self.returned = [*case.program.outputs, *self.source.written]
@@ -163,9 +164,10 @@ class _Script:
         bound = {each: bound_name(each, self.source, self.target) for each in setups}
         yield from dict.fromkeys([*(import_line(each, bound[each]) for each in setups), *self.parts.imports])
         yield from (f"{self._fresh('kept')} = {bound[each]}.{each.name}()" for each in setups)
-        if functions and self.backend.poison and (not self.notation.bare or self._shows_poison()):
-            yield self.backend.poison.strip()
-        if functions and (settings := framework_of(self.target.framework).settings_for(self.case)):
+        framework = framework_of(self.target.framework)
+        if functions and framework.poison and (not self.notation.bare or self._shows_poison()):
+            yield framework.poison.strip()
+        if functions and (settings := framework.settings_for(self.case)):
             yield settings
 
     def text(self) -> str:
@@ -173,8 +175,9 @@ class _Script:
         if self.mismatch and self.mismatch.kind == "hang":  # in any of the calls
             once.append(f"faulthandler.dump_traceback_later({self.run.timeout:g}, exit=True)")
         code = ["\n".join(once), *self._calls(call)]
-        environment = environment_lines(self.run.flags, self.notation.environment(self.source.environment))
-        blocks = opening(self.notation, list(environment), list(self._own_code()), "\n".join(code))
+        variables = self.notation.environment(self.source.environment) | self.mode.script_environment()
+        environment = environment_lines(self.run.flags, variables)
+        blocks = opening(self.notation, self.mode, list(environment), list(self._own_code()), "\n".join(code))
         return "\n\n".join(filter(None, [*blocks, *code])) + "\n"
 
 

@@ -2,11 +2,13 @@
 
 import contextlib
 import math
+import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -16,6 +18,7 @@ from harness.backends import backends
 from harness.backends.backend import Backend
 from harness.backends.emit import Source
 from harness.backends.site import Target
+from harness.backends.targets import mode_of
 from harness.worker.cache import trim_compiler_cache
 from harness.worker.environment import process_environment
 from harness.worker.own_code import OwnCode
@@ -69,7 +72,7 @@ class WorkerOptions:
         return self.pythons.get(target.framework, sys.executable)
 
     def timeout(self, target: Target) -> float:
-        return self.timeouts[target.compiled]
+        return self.timeouts[mode_of(target).compiled]
 
 
 class _Key(NamedTuple):
@@ -96,6 +99,23 @@ def _late(target: Target, environment: Mapping[str, str]) -> dict[str, str]:
     """The variables for which a new fork will do, in place of a new import."""
     names = backends()[target.framework].read_late if target.device == "cpu" else ()
     return {name: value for name, value in environment.items() if name in names}
+
+
+@cache
+def _has_module(python: str, module: str) -> bool:
+    asked = f"import importlib.util, sys; del sys.path[0]; sys.exit(not importlib.util.find_spec({module!r}))"
+    try:
+        return subprocess.run([python, "-c", asked], capture_output=True, timeout=_START_SECONDS).returncode == 0
+    except (OSError, subprocess.TimeoutExpired):
+        return False
+
+
+def _require_modules(python: str, target: Target) -> None:
+    """Not asked of a worker, which may serve other modes too. Without the framework, that is the better reason."""
+    mode = mode_of(target)
+    for module, reason in mode.needs.items():
+        if not _has_module(python, module) and _has_module(python, mode.backend.module):
+            raise AbsentError(reason)
 
 
 def _failure(error: Mapping[str, Any], backend: Backend) -> Failure:
@@ -193,6 +213,7 @@ class WorkerPool:
         self._running.pop(key).worker.stop()
 
     def _worker(self, target: Target, environment: dict[str, str]) -> tuple[_Key, _Running]:
+        _require_modules(self.options.python(target), target)
         environment = dict(environment.items() - _late(target, environment).items())
         key = _Key(target.framework, target.device, frozenset(environment.items()))
         if key in self._unavailable:
@@ -218,7 +239,7 @@ class WorkerPool:
             variables = self.environment(target) | environment
             worker = Worker(self.options.python(target), variables, self.scratch, bool(preload))
             facts, _ = worker.ask(
-                {"module": backend.module, "facts": backend.facts(target), "preload": preload}, _START_SECONDS
+                {"module": backend.module, "facts": backend.facts(target.device), "preload": preload}, _START_SECONDS
             )
         except OSError as error:
             raise UnavailableError(f"cannot start {self.options.python(target)}: {error.strerror}") from None
@@ -228,18 +249,19 @@ class WorkerPool:
         if "error" in facts:
             worker.stop()
             name, message = facts["error"]["name"], facts["error"]["message"]
-            if name == "ModuleNotFoundError" and f"'{backend.module}'" in message:
-                raise NotInstalledError(
-                    f"{backend.title} is not installed; pip install 'tensorparity[{backend.extra}]'"
-                )
-            optional = target.device == "gpu" or backend.paces[target.mode].beside
+            if name == "ModuleNotFoundError" and (
+                f"'{backend.module}'" in message or f"'{backend.package}'" in message
+            ):
+                advice = f"; pip install 'tensorparity[{backend.extra}]'" if backend.extra else ""
+                raise NotInstalledError(f"{backend.title} is not installed{advice}")
+            optional = target.device == "gpu" or mode_of(target).optional
             kind = AbsentError if facts["imports"] and optional else UnavailableError
             raise kind(one_line(message.strip().partition("\n")[0], 300) or name)
         return _Running(worker, facts, 0 if target.device == "gpu" else worker.resident_bytes())
 
     def facts(self, target: Target) -> dict[str, str]:
         """The framework's version and the device's name, with the worker's Python and NumPy versions."""
-        return self._worker(target, backends()[target.framework].environment(target, Settings()))[1].facts
+        return self._worker(target, mode_of(target).environment(Settings()))[1].facts
 
     def load_own_code(self, target: Target, environment: dict[str, str]) -> None:
         """After the fork, since it may start threads; and before a case, so that it counts as no case's hang."""
@@ -271,7 +293,7 @@ class WorkerPool:
 
     def run(self, source: Source, target: Target) -> list[CallResult]:
         """A result for each call, up to the first that fails."""
-        backend, case = backends()[target.framework], source.case
+        backend, mode, case = backends()[target.framework], mode_of(target), source.case
         self.time_for(target)
         key, running = self._worker(target, source.environment)
         late = _late(target, source.environment)
@@ -285,7 +307,8 @@ class WorkerPool:
             "may_decline": replacing,
             "prelude": source.prelude,
             "program": source.program,
-            "cleanup": backend.cleanup(target),
+            "cleanup": mode.cleanup,
+            "with_addresses": backend.has_views and mode.keeps_aliases,
             "inputs": list(case.program.inputs),
             "outputs": case.program.outputs,
             "written": source.written,

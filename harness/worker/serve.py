@@ -142,7 +142,7 @@ def call(namespace: dict[str, Any], request: dict[str, Any], given: dict[str, An
     held = {name: to_tensor(unpack(packed), dtype) for name, (dtype, packed) in given["arrays"].items()}
     for name, (buffer, shape, strides, offset) in given["views"].items():
         held[name] = held[buffer].as_strided(shape, strides, offset)
-    address_of = namespace.get("address_of")
+    address_of = namespace["address_of"] if request["with_addresses"] else None
     before = {name: address_of(tensor) for name, tensor in held.items()} if address_of else {}
     results = namespace["run"](*(held[name] for name in request["inputs"]))
     count = len(request["outputs"])

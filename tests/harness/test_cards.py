@@ -9,7 +9,7 @@ import pytest
 
 from harness.backends import backends
 from harness.backends.emit import emit
-from harness.backends.targets import all_targets, parse_target
+from harness.backends.targets import all_targets, mode_of, parse_target
 from harness.check.case import check_case, check_source
 from harness.script.writer import script
 from harness.worker.environment import process_environment
@@ -80,7 +80,7 @@ def test_a_reproducer_takes_no_more_of_a_card_than_it_needs(target, variable, ba
 @pytest.mark.parametrize("target", ["jax:cpu:eager", "tf:cpu:xla"])
 def test_a_switch_by_flags_proves_that_xla_read_them(pool, target):
     target = parse_target(target)
-    switch = backends()[target.framework].switches(target, FLIP.settings)["algsimp"]
+    switch = mode_of(target).switches(FLIP.settings)["algsimp"]
     verdict = check_case(pool, FLIP, target, switch)
     assert (verdict.limit, verdict.mismatches) == (None, [])
 
@@ -91,7 +91,7 @@ def test_a_switch_works_in_a_worker_that_starts_xla_as_it_looks_for_its_device(m
     monkeypatch.setattr(jax, "facts", lambda _: "import jax\nversion, device = jax.__version__, str(jax.devices())")
     monkeypatch.setattr(jax, "preload", "")
     monkeypatch.setattr(jax, "read_late", ())
-    switch = jax.switches(JAX, FLIP.settings)["algsimp"]
+    switch = mode_of(JAX).switches(FLIP.settings)["algsimp"]
     too_late = switch._replace(
         source=f"import os\nos.environ.update({switch.environment})\n{switch.source}", environment={}
     )
@@ -102,12 +102,12 @@ def test_a_switch_works_in_a_worker_that_starts_xla_as_it_looks_for_its_device(m
 
 def test_a_switch_keeps_the_users_own_flags(monkeypatch):
     monkeypatch.setenv("XLA_FLAGS", "--xla_cpu_enable_fast_math=true")
-    flags = backends()["jax"].switches(JAX, FLIP.settings)["cse"].environment["XLA_FLAGS"].split()
+    flags = mode_of(JAX).switches(FLIP.settings)["cse"].environment["XLA_FLAGS"].split()
     assert flags[:2] == ["--xla_cpu_enable_fast_math=true", "--xla_disable_hlo_passes=cse"]
 
 
 @pytest.mark.parametrize("name", ["jax:{}:eager", "jax:{}:jit", "tf:{}:xla"])
 def test_a_gpu_has_no_switch_of_the_cpus_code_generator(name):
     cpu, gpu = (parse_target(name.format(device)) for device in ("cpu", "gpu"))
-    on_cpu, on_gpu = (backends()[target.framework].switches(target, FLIP.settings).keys() for target in (cpu, gpu))
+    on_cpu, on_gpu = (mode_of(target).switches(FLIP.settings).keys() for target in (cpu, gpu))
     assert on_cpu - on_gpu == {"fast_min_max", "ynn_fusion"}

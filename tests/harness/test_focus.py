@@ -8,7 +8,7 @@ from harness.explore.counts import Counts
 from harness.explore.explorer import Explorer
 from harness.explore.focus import parse_focus
 from harness.explore.turn import Turn
-from harness.function_table import function_table
+from harness.function_table import function_tables
 from oracles.errors import InputError
 from oracles.program import walk
 from strategies.features import FAMILIES
@@ -79,5 +79,5 @@ def test_an_unknown_name_suggests_near_ones(names, dtypes, words):
 
 
 def test_the_table_has_the_functions_that_programs_call():
-    for framework, functions in function_table(range(25)).items():
+    for framework, functions in function_tables(300).items():
         assert functions.keys() <= functions_of(framework).keys(), "run python -m harness.function_table"

@@ -2,8 +2,7 @@
 
 import pytest
 
-from harness.backends import backends
-from harness.backends.targets import parse_target
+from harness.backends.targets import mode_of, parse_target
 from harness.check.case import check_case
 from harness.experiments.sample import cut_to
 from harness.script.writer import script
@@ -28,7 +27,7 @@ TRAINING = case_of(
 @pytest.mark.parametrize("target", ["torch:cpu:eager", "torch:cpu:aot", "tf:cpu:graph", "jax:cpu:jit"])
 def test_a_training_step_gives_its_gradient_with_and_without_a_switch(pool, target):
     target = parse_target(target)
-    switches = list(backends()[target.framework].switches(target, TRAINING.settings).values())
+    switches = list(mode_of(target).switches(TRAINING.settings).values())
     for switch in (None, *switches[-1:]):
         verdict = check_case(pool, TRAINING, target, switch)
         assert verdict.mismatches == []

@@ -9,7 +9,7 @@ import pytest
 from harness.backends import backends
 from harness.backends.emit import emit
 from harness.backends.targets import parse_target
-from harness.backends.torch import dtensor
+from harness.backends.torch.modes.sharded import Sharded
 from harness.check.case import check_source
 from harness.check.probe import probe
 from harness.worker.pool import UnavailableError
@@ -135,8 +135,8 @@ def test_a_value_that_is_named_like_a_missing_function_does_not_keep_a_case_from
     ],
 )
 def test_a_sharded_target_that_cannot_add_is_broken_unless_something_is_missing(pool, monkeypatch, prelude, status):
-    usual = dtensor.worker_prelude
-    monkeypatch.setattr(dtensor, "worker_prelude", lambda mesh: f"{usual(mesh)}\n{prelude}\n")
+    usual = Sharded.prelude
+    monkeypatch.setattr(Sharded, "prelude", lambda *given: f"{usual(*given)}\n{prelude}\n")
     assert probe(pool, DTENSOR).report.status == status
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from harness.backends import backends
 from harness.backends.targets import parse_target
 from harness.check.case import check_case
+from harness.own.frameworks import framework_of
 from harness.reduce.reducer import Reducer
 from harness.script.writer import Circumstances, script
 from harness.triage.describe import describe
@@ -203,7 +203,7 @@ def test_the_script_of_a_wrong_training_path_fails(pool, tmp_path):
 
 def test_where_the_allocator_cannot_be_poisoned_both_modes_run(monkeypatch):
     monkeypatch.chdir(ROOT)
-    monkeypatch.setattr(type(backends()["torch"]), "poison", "")
+    monkeypatch.setitem(vars(framework_of("torch")), "poison", "")
     with WorkerPool() as unpoisoned:
         (found,) = checked(unpoisoned, "wrong_if_empty_is_filled", PLAIN).mismatches
         assert found.variation.name == "filling_empty"

@@ -10,7 +10,7 @@ import pytest
 from harness.backends import backends
 from harness.backends.backend import Switch
 from harness.backends.emit import emit
-from harness.backends.targets import parse_target
+from harness.backends.targets import mode_of, parse_target
 from harness.check.case import check_case
 from harness.experiments.verify import run_reproducer
 from harness.script.literals import numpy_text
@@ -53,8 +53,7 @@ def failure_of(pool, text, target=TORCH, patch=""):
 
 def right_cases(pool, target, count):
     cases = (case for case in seeded_cases(1000, data_sets=3) if len(case.program.operations()) < 7)
-    explored = backends()[target.framework].explored_settings
-    cases = (case.with_settings(explored(target, case.settings)) for case in cases)
+    cases = (case.with_settings(mode_of(target).explored_settings(case.settings)) for case in cases)
     verdicts = ((case, check_case(pool, case, target)) for case in cases)
     return itertools.islice(
         (case for case, v in verdicts if not (v.limit or v.mismatches or v.results[-1].failure)), count

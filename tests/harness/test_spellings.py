@@ -9,7 +9,7 @@ import pytest
 from harness.backends import backends
 from harness.backends.backend import UnsupportedError
 from harness.backends.emit import emit
-from harness.backends.targets import all_targets, pace_of, parse_target
+from harness.backends.targets import all_targets, mode_of, parse_target
 from harness.check.case import check_case
 from harness.support import support_page
 from oracles.ops import OPERATIONS
@@ -74,7 +74,7 @@ def test_every_spelling_is_reached_and_right(pool, framework):
             return each.replace(spelling={framework: name}) if each.op == op else each
 
         # As in a campaign. With every mix of settings, TensorFlow would start again for most cases.
-        case = case.with_settings(backends()[framework].explored_settings(target, case.settings))
+        case = case.with_settings(mode_of(target).explored_settings(case.settings))
         verdict = check_case(pool, case.respelled(map_steps(case.program.steps, spell)), target)
         return not verdict.limit and not verdict.mismatches
 
@@ -84,7 +84,7 @@ def test_every_spelling_is_reached_and_right(pool, framework):
 
 @pytest.mark.parametrize("target", all_targets(), ids=str)
 def test_source_is_python_on_every_target_and_few_programs_are_refused(target):
-    left_out = pace_of(target).leaves_out
+    left_out = mode_of(target).effort.leaves_out
     refused, cases = 0, list(seeded_cases(250, left_out=left_out)) if left_out else generated()[:250]
     for case in cases:
         try:

@@ -5,8 +5,7 @@ import tomllib
 
 import pytest
 
-from harness.backends import backends
-from harness.backends.targets import all_targets, parse_target
+from harness.backends.targets import all_targets, mode_of, parse_target
 from harness.check.case import check_case
 from harness.check.probe import locate, probe, probe_builds, this_machine
 from harness.check.selection import select_targets
@@ -85,7 +84,7 @@ def test_a_gpu_does_not_round_to_tf32(pool, target):
 def test_a_switch_takes_effect_on_a_gpu(pool, target):
     on_a_gpu(pool, target)
     case = load_case(EXAMPLES / "gather_rows.json")
-    verdict = check_case(pool, case, target, backends()[target.framework].switches(target, case.settings)["algsimp"])
+    verdict = check_case(pool, case, target, mode_of(target).switches(case.settings)["algsimp"])
     assert (verdict.limit, verdict.mismatches) == (None, [])
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.backends.targets import known_flags
 from oracles import caps
 from oracles.case import Settings
 from oracles.case_file import parse_case
@@ -42,5 +43,5 @@ def test_every_operation_is_listed_with_its_attributes(name):
 
 
 def test_every_dtype_setting_and_limit_is_listed():
-    assert [name for name in (*DTYPES, *Settings.model_fields) if f"`{name}`" not in PAGE] == []
+    assert [name for name in (*DTYPES, *Settings.model_fields, *known_flags()) if f"`{name}`" not in PAGE] == []
     assert [name for name, limit in vars(caps).items() if name.isupper() and f"| {limit:,} |" not in PAGE] == []

@@ -23,7 +23,7 @@ def reshape(site: Site, op: glue.Reshape) -> Options:
     yield "reshape", f"{x}.reshape({listed(op.shape) or '()'})"
     if len(shape) == 1:
         yield "ravel", f"{x}.ravel()"
-    may_be_symbolic = site.data.resized and site.target.compiled  # and then JAX cannot tell which sizes are 1
+    may_be_symbolic = site.data.resized and site.mode.compiled  # and then JAX cannot tell which sizes are 1
     if shape == tuple(size for size in x.shape if size != 1) and not may_be_symbolic:
         yield "squeeze", f"{x}.squeeze()"
 
@@ -56,6 +56,11 @@ def cast(site: Site, op: glue.Cast) -> Options:
 @SPELLINGS.of(glue.Copy, "copy")
 def copy(site: Site, op: glue.Copy) -> Options:
     yield "copy", f"jnp.copy({site.args[0]})"
+
+
+@SPELLINGS.of(glue.Shard, "shard")
+def shard(site: Site, op: glue.Shard) -> Options:
+    yield "shard", f"jnp.copy({site.args[0]})"  # on one device
 
 
 @SPELLINGS.of(glue.Detach, "stop_gradient")

@@ -20,7 +20,7 @@ def _mask_text(site: Site, mask: Operand) -> str:
     """A traced mask has no count, so it is written as a NumPy constant or as a `nonzero` of known size."""
     if mask.constant and mask.size:
         return f"np.array({mask.constant.array().tolist()})"
-    if site.target.compiled or site.around:
+    if site.mode.compiled or site.around:
         return listed(f"jnp.nonzero({mask}, size={mask.trues})[{axis}]" for axis in range(mask.rank))
     return mask.text
 

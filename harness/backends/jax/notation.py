@@ -1,6 +1,5 @@
 """JAX as a person writes it."""
 
-import math
 import re
 from functools import cached_property
 
@@ -12,14 +11,6 @@ from oracles.tensor_type import Shape
 FULL_PRECISION = 'jax.config.update("jax_default_matmul_precision", "highest")  # no TF32\n'
 _WIDE = ("int64", "float64", "complex128")
 _INFERRED = ("float32", "int32", "int64", "bool", "complex64")  # from a Python number, without 64 bits
-SPEC_IMPORT = "from jax.sharding import PartitionSpec as P"
-MESH_AXES = ("a", "b")
-
-
-def mesh_line(mesh: Shape) -> str:
-    devices = f"jax.devices()[:{math.prod(mesh)}]"
-    arranged = devices if len(mesh) == 1 else f"np.reshape({devices}, {mesh})"
-    return f"mesh = jax.sharding.Mesh({arranged}, {MESH_AXES[: len(mesh)]})".replace("'", '"')
 
 
 class JaxNotation(Notation):
@@ -38,10 +29,6 @@ class JaxNotation(Notation):
         if re.search(r"(?<![\w.])lax\.", code):
             imports.append("from jax import lax")
         lines = ['jax.config.update("jax_enable_x64", True)'] if self._wide else []
-        if self.target.sharded:
-            mesh = self.case.settings.mesh
-            imports.append(SPEC_IMPORT)
-            lines += [f'jax.config.update("jax_num_cpu_devices", {math.prod(mesh)})', mesh_line(mesh)]
         if self.target.device == "cpu":
             return imports, ['jax.config.update("jax_platforms", "cpu")', *lines]
         return imports, [FULL_PRECISION.rstrip(), *lines]

@@ -1,6 +1,6 @@
 """Spellers of the three built-in frameworks side by side, so that a new operation needs one file.
 
-Reads, writes, products and glue have so many spellings that each framework keeps its own files for them.
+Reads, writes, products and arithmetic have so many spellings that each framework keeps its own files for them.
 """
 
-from harness.backends.spellers import attention, layout, loops, order, sharding, transform  # noqa: F401
+from harness.backends.spellers import attention, layout, loops, order, transform  # noqa: F401

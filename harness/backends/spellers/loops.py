@@ -2,7 +2,7 @@
 
 from harness.backends.site import Code, Operand, Options, Site, keywords, listed
 from harness.backends.spellers.tables import JAX, TF, TORCH
-from harness.backends.torch.table import on_device, on_the_mesh
+from harness.backends.torch.table import on_device
 from oracles.ops import glue
 from oracles.ops.gather import Where
 from oracles.ops.loops import Cond, Loop, Scan
@@ -51,13 +51,13 @@ def _span(site: Site, op: Loop) -> str:
 
 def _takes_operators(site: Site) -> bool:
     """torch's control-flow operators compile themselves when called eagerly, and do not compose with torch.func."""
-    return site.target.compiled and all(isinstance(outer, Backward) for outer in site.around)
+    return site.mode.compiled and all(isinstance(outer, Backward) for outer in site.around)
 
 
 @TORCH.of(Loop, "for while_loop")
 def torch_loop(site: Site, op: Loop) -> Options:
     kind = f"dtype=torch.{site.args[-1].dtype}{on_device(site)}"
-    yield "for", _unrolled(site, op, on_the_mesh(site, f"torch.arange({_span(site, op)}, {kind})"))
+    yield "for", _unrolled(site, op, site.mode.made(f"torch.arange({_span(site, op)}, {kind})"))
     if _takes_operators(site):
         turn = f"lambda position, carry: (position + {op.step}, {_next(site, 'carry', 'position')}{_FRESH})"
         first = f"({_first_index(site, op)}, {site.args[0]}{_FRESH})"

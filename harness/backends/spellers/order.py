@@ -5,7 +5,7 @@ from harness.backends.idioms import (
 )
 from harness.backends.site import Options, Site, keywords, listed
 from harness.backends.spellers.tables import JAX, TF, TORCH, as_dtype, length_of, sliced
-from harness.backends.torch.table import on_device, on_the_mesh
+from harness.backends.torch.table import on_device
 from oracles.dtypes import INTEGERS
 from oracles.ops.order import Arange, ArgReduce, Argsort, Cumulative, Searchsorted, Sorting
 
@@ -16,7 +16,7 @@ def _count(site: Site, op: Arange) -> str:
 
 @TORCH.of(Arange, "arange")
 def torch_arange(site: Site, op: Arange) -> Options:
-    yield "arange", on_the_mesh(site, f"torch.arange({_count(site, op)}{on_device(site)})")
+    yield "arange", site.mode.made(f"torch.arange({_count(site, op)}{on_device(site)})")
 
 
 @TF.of(Arange, "range")

@@ -28,7 +28,7 @@ def torch_vmap(site: Site, op: Vmap) -> Options:
 
 def _by_autograd(site: Site, op: Grad | Vjp, to_scalar: str) -> Options:
     """The classic interface, which neither composes with torch.func nor traces as one graph."""
-    if not site.around and not site.target.compiled:
+    if not site.around and not site.mode.compiled:
         leaf, result = site.temporary("leaf"), site.temporary("result")
         before = (f"{leaf} = {site.args[0]}.detach().requires_grad_()", f"{result} = {body_call(site, op, leaf)}")
         gradient = f"torch.autograd.grad({result}{to_scalar}, {leaf}, materialize_grads=True)[0]"
@@ -73,9 +73,7 @@ def tf_vmap(site: Site, op: Vmap) -> Options:
     if site.result.shape[op.out_axis] <= _MAX_LOOPED and not site.around:
         dtype, shape = f"tf.{site.returned.dtype}", list(site.returned.shape)
         shaped = f"tf.ensure_shape({call}, {shape})"
-        # With no lane to run, nothing else could tell a graph a size that depends on data.
-        each = shaped if site.target.mode == "graph" and not site.result.shape[op.out_axis] else call
-        yield "map_fn", lanes_placed(site, op, f"tf.map_fn(lambda lane: {each}, {lanes}, fn_output_signature={dtype})")
+        yield "map_fn", lanes_placed(site, op, f"tf.map_fn(lambda lane: {call}, {lanes}, fn_output_signature={dtype})")
         # With no initializer, scan would pass its first lane through unchanged.
         step = f"lambda carry, lane: {shaped}"
         yield "scan", lanes_placed(site, op, f"tf.scan({step}, {lanes}, tf.zeros({shape}, {dtype}))")

@@ -60,6 +60,11 @@ def copy(site: Site, op: glue.Copy) -> Options:
     yield "identity", f"tf.identity({site.args[0]})"
 
 
+@SPELLINGS.of(glue.Shard, "shard")
+def shard(site: Site, op: glue.Shard) -> Options:
+    yield "shard", f"tf.identity({site.args[0]})"  # on one device
+
+
 @SPELLINGS.of(glue.Detach, "stop_gradient variable")
 def detach(site: Site, op: glue.Detach) -> Options:
     yield "stop_gradient", f"tf.stop_gradient({site.args[0]})"

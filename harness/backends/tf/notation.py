@@ -17,8 +17,8 @@ def _kind(dtype: DType) -> str:
 
 class TensorFlowNotation(Notation):
     def environment(self, of_workers: dict[str, str]) -> dict[str, str]:
-        settings = self.case.settings
-        chosen = {"TF_ENABLE_ONEDNN_OPTS": settings.onednn is not None, "TF_NUM_INTRAOP_THREADS": settings.threads > 1}
+        flags, threads = self.case.settings.flags, self.case.settings.threads
+        chosen = {"TF_ENABLE_ONEDNN_OPTS": "onednn" in flags, "TF_NUM_INTRAOP_THREADS": threads > 1}
         return {name: value for name, value in of_workers.items() if chosen.get(name, True) or not self.bare}
 
     def opening(self, code: str) -> tuple[list[str], list[str]]:

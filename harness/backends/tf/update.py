@@ -6,7 +6,7 @@ from harness.backends.tf.indexing import IGNORE_BAD, along_axis_tuples, resolved
 from harness.backends.tf.table import SPELLINGS, through_variable
 from oracles.listing import key_text
 from oracles.ops import update
-from oracles.ops.keys import has_step, is_basic
+from oracles.ops.keys import is_basic
 
 _SCATTERS = {"set": "update", "add": "add", "min": "min", "max": "max"}
 _SEGMENTS = {"add": "sum", "mul": "prod", "min": "min", "max": "max"}
@@ -36,7 +36,7 @@ def _by_tuples(site: Site, op: update.Write, tuples: object, rank: int) -> Optio
     if drops(op):
         return
     args = f"{tuples}, {updates}"
-    if op.combine == "add" and not (x.selected and site.target.mode == "xla"):  # XLA wants its shape as a constant
+    if op.combine == "add":
         dtype = resolved(site.args[1], 1, "inside").dtype
         yield "scatter_nd", f"({x} + tf.scatter_nd({args}, tf.shape({x}, tf.{dtype})))"
     if op.combine in ("set", "add") and _may_use_variable(site):
@@ -90,9 +90,7 @@ def scatter_nd(site: Site, op: update.ScatterNd) -> Options:
 def assign(site: Site, op: update.Assign) -> Options:
     _, *indices, values = site.args
     yield from _flat(site, op)
-    # XLA has no assignment to a slice with a step.
-    plain = is_basic(op.key) and op.key and not (has_step(op.key) and site.target.mode == "xla")
-    if plain and op.combine == "set" and _may_use_variable(site):
+    if is_basic(op.key) and op.key and op.combine == "set" and _may_use_variable(site):
         source = spread(site, values, region_of(site, op))
         yield "variable", through_variable(site, f"[{key_text(op.key, ())}].assign({source})")
     if op.key == ("@",) and indices[0].dtype == "bool" and op.combine != "mul" and op.include_self:
@@ -115,6 +113,5 @@ def segment(site: Site, op: update.Segment) -> Options:
     data, name = site.args[0], _SEGMENTS[op.combine]
     ids = resolved(site.args[1], op.count, "inside")
     yield "unsorted", f"tf.math.unsorted_segment_{name}({data}, {ids}, {op.count})"
-    # XLA needs the number of segments, which the sorted functions take from the data.
-    if op.sorted and site.target.mode != "xla" and not ids.mapped:
+    if op.sorted and not ids.mapped:
         yield "sorted", f"tf.math.segment_{name}({data}, {ids})"

@@ -74,7 +74,7 @@ def index(site: Site, op: gather.Index) -> Options:
         yield "select", f"{x}.select({axis}, {item})"
     elif kind == "slice" and (taken := part.positions(x.shape)).step == 1:
         yield "narrow", f"{x}.narrow({axis}, {taken.start}, {len(taken)})"
-    elif kind == "mask" and width == x.rank and not site.batching and not site.target.compiled:
+    elif kind == "mask" and width == x.rank and not site.batching and not site.mode.compiled:
         yield "masked_select", f"torch.masked_select({x}, {indices[0]})"
 
 

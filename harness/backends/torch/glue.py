@@ -2,7 +2,7 @@
 
 from harness.backends.idioms import OPERATORS, added_axis, infix
 from harness.backends.site import Code, Options, Site, keywords, listed, python_literal
-from harness.backends.torch.table import SPELLINGS, allows_out, into_out, on_device, on_the_mesh
+from harness.backends.torch.table import SPELLINGS, allows_out, into_out, on_device
 from oracles.dtypes import INTEGERS
 from oracles.ops import glue
 from oracles.ops.misuse import Misuse
@@ -12,11 +12,11 @@ from oracles.ops.misuse import Misuse
 def constant(site: Site, op: glue.Constant) -> Options:
     array, kind = op.array(), f"dtype=torch.{op.dtype}{on_device(site)}"
     if op.shape and not array.any():
-        yield "zeros", on_the_mesh(site, f"torch.zeros({op.shape}, {kind})")
+        yield "zeros", site.mode.made(f"torch.zeros({op.shape}, {kind})")
     if op.shape and len(op.values) == 1 and array.size:
-        yield "full", on_the_mesh(site, f"torch.full({op.shape}, {python_literal(array.item(0))}, {kind})")
+        yield "full", site.mode.made(f"torch.full({op.shape}, {python_literal(array.item(0))}, {kind})")
     elif array.size:
-        yield "tensor", on_the_mesh(site, f"torch.tensor({python_literal(array.tolist())}, {kind})")
+        yield "tensor", site.mode.made(f"torch.tensor({python_literal(array.tolist())}, {kind})")
 
 
 @SPELLINGS.of(glue.Reshape, "reshape view flatten unsqueeze squeeze")
@@ -71,6 +71,11 @@ def cast(site: Site, op: glue.Cast) -> Options:
 def copy(site: Site, op: glue.Copy) -> Options:
     yield "clone", f"{site.args[0]}.clone()"
     yield "contiguous_clone", f"{site.args[0]}.clone(memory_format=torch.contiguous_format)"
+
+
+@SPELLINGS.of(glue.Shard, "shard")
+def shard(site: Site, op: glue.Shard) -> Options:
+    yield "shard", f"{site.args[0]}.clone()"  # on one device
 
 
 @SPELLINGS.of(glue.Detach, "detach")

@@ -51,7 +51,7 @@ class Subscript(NamedTuple):
 
 def _mask_items(site: Site, mask: Operand, counted: bool) -> list[str]:
     """Dynamo cannot trace past a size that depends on data, so a compiled selection states its count."""
-    if not (counted and site.target.compiled):
+    if not (counted and site.mode.compiled):
         return [mask.text]
     return [f"torch.nonzero_static({mask}, size={mask.trues})[:, {axis}]" for axis in range(mask.rank)]
 
@@ -85,7 +85,7 @@ def _keyed(site: Site, op: Keyed, indices: list[Operand]) -> Subscript:
 def as_subscript(site: Site, op: Addressed, indices: list[Operand]) -> Subscript | None:
     """The region as `x[...]`, where it can be written so."""
     lacks_axis = [index.rank == isinstance(op, IndexTuples) for index in indices]
-    if isinstance(op, Windowed) or not site.target.compiled or not any(lacks_axis):
+    if isinstance(op, Windowed) or not site.mode.compiled or not any(lacks_axis):
         return _subscript(site, op, indices)
     # A rank-0 index is read as a Python number, which Dynamo cannot trace.
     lifted = [

@@ -9,11 +9,6 @@ def on_device(site: Site) -> str:
     return ', device="cuda"' if site.target.device == "gpu" else ""
 
 
-def on_the_mesh(site: Site, made: str) -> str:
-    """DTensor reads a plain tensor as a replica, but cannot write into one."""
-    return f"DTensor.from_local({made}, mesh)" if site.target.sharded else made
-
-
 def arange(site: Site, count: int) -> str:
     return f"torch.arange({count}{on_device(site)})"
 

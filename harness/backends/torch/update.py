@@ -4,9 +4,9 @@ vmap runs a few of them as a loop, which refuses to run no times, so those are n
 """
 
 from harness.backends.idioms import flat_write, region_of, reshaped, spread
-from harness.backends.site import Code, Operand, Options, Site, keywords, listed
+from harness.backends.site import Code, Operand, Option, Options, Site, keywords, listed
 from harness.backends.torch.indexing import as_subscript, axis_index, window_index
-from harness.backends.torch.table import SPELLINGS, allows_out, arange, into_out, on_device, on_the_mesh
+from harness.backends.torch.table import SPELLINGS, allows_out, arange, into_out, on_device
 from oracles.dtypes import COMPLEXES
 from oracles.ops import update
 from oracles.ops.keys import is_basic, is_whole, parse_slice, sole_part
@@ -64,12 +64,15 @@ def _by_subscript(site: Site, op: update.Write) -> Options:
 def _flat(site: Site, op: update.Write) -> Options:
     x = site.args[0]
     positions, values = flat_write(site, op, f"{arange(site, x.size)}.reshape({x.shape})")
-    call = f"scatter(0, {positions}, {values})"
-    if site.target.sharded and op.combine in ("set", "add") and op.include_self:  # DTensor has no scatter_reduce
-        call = f"index_put(({positions},), {values}{keywords(accumulate=op.combine == 'add' or None)})"
-    elif op.combine != "set":
-        call = f"scatter_reduce(0, {positions}, {values}, {_reduction(op)})"
-    yield "flat", stored_back(site, f"{x}.flatten().{call}.reshape({x.shape})")
+
+    def flat(call: str) -> Option:
+        return "flat", stored_back(site, f"{x}.flatten().{call}.reshape({x.shape})")
+
+    args = f"0, {positions}, {values}"
+    option = flat(f"scatter({args})" if op.combine == "set" else f"scatter_reduce({args}, {_reduction(op)})")
+    if site.mode.lacks(site, option) and op.combine in ("set", "add") and op.include_self:
+        option = flat(f"index_put(({positions},), {values}{keywords(accumulate=op.combine == 'add' or None)})")
+    yield option
 
 
 @SPELLINGS.of(update.Scatter, f"scatter scatter_value scatter_add scatter_reduce out {_BY_SUBSCRIPT}")
@@ -143,7 +146,7 @@ def _on_one_axis(site: Site, op: update.Assign, source: Operand) -> Options:
     elif kind == "slice" and ((taken := parse_slice(str(item))).step or 1) > 0:
         span = f"{axis}, {taken.start}, {taken.stop}{keywords(step=taken.step)}"
         yield "slice_scatter", stored_back(site, f"torch.slice_scatter({x}, {source}, {span})")
-    elif kind == "mask" and axis + width == x.rank and not site.batching and not (site.around and site.target.compiled):
+    elif kind == "mask" and axis + width == x.rank and not site.batching and not (site.around and site.mode.compiled):
         yield "masked_scatter", _method(site, "masked_scatter", indices[0], source)
 
 
@@ -190,7 +193,7 @@ def segment(site: Site, op: update.Segment) -> Options:
     data, ids = site.args
     start = f"torch.{'ones' if op.combine == 'mul' else 'zeros'}"
     start += f"({site.result.shape}, dtype=torch.{data.dtype}{on_device(site)})"
-    start = on_the_mesh(site, start)
+    start = site.mode.made(start)
     rows = f"{ids}{'.long()' * (ids.dtype != 'int64')}"
     if op.combine == "add":
         if 0 not in site.lanes:

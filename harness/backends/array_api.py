@@ -1,0 +1,290 @@
+"""A back end for any library that follows the array API standard, 2024.12. A subclass writes only where it differs.
+
+The standard has no scatter, einsum or derivative. Without a spelling of its own, such a program is unsupported.
+"""
+
+import math
+from collections.abc import Mapping
+
+from harness.backends import idioms
+from harness.backends.backend import Backend
+from harness.backends.mode import Mode
+from harness.backends.site import Code, Operand, Options, Site, Spellings, keywords, listed, python_literal
+from oracles.case import Settings
+from oracles.dtypes import DTYPES, HALVES
+from oracles.ops import attention, gather, glue, layout, matmul, order, transform, update
+from oracles.ops.addressing import Indexed
+from oracles.ops.keys import Key, is_basic, place_key, sole_part
+from oracles.tensor_type import Shape
+
+ARRAY_API = Spellings()
+
+_PRELUDE = """\
+import {module} as xp
+
+
+def to_tensor(array, dtype):
+    return xp.asarray(array, dtype=getattr(xp, dtype), copy=True)
+
+
+def to_numpy(tensor):
+    dtype = xp.float32 if dtype_of(tensor) == "bfloat16" else tensor.dtype
+    return np.from_dlpack(xp.asarray(tensor, dtype=dtype, copy=True))
+
+
+def dtype_of(tensor):
+    return next((name for name in {dtypes} if tensor.dtype == getattr(xp, name)), str(tensor.dtype))
+"""
+_FUNCTIONS = {
+    "neg": "negative", "sub": "subtract", "mul": "multiply", "max": "maximum", "min": "minimum", "mod": "remainder",
+    "floordiv": "floor_divide",
+}  # fmt: skip
+_MOST_LANES = 32  # of a vmap, which is a loop
+
+
+class ArrayApiBackend(Backend):
+    modes: Mapping[str, type[Mode]] = {"eager": Mode}
+    dtypes = tuple(dtype for dtype in DTYPES if dtype not in HALVES)
+    spellings = ARRAY_API
+
+    def __init__(self) -> None:
+        self.imports = {"xp": self.module, **self.imports}
+        super().__init__()
+
+    def prelude(self, device: str, settings: Settings) -> str:
+        # <old>
+        if hasattr(self, "frame"):
+            return "import numpy as xp\n" + super().prelude(device, settings)
+        # </old>
+        return _PRELUDE.format(module=self.imports["xp"], dtypes=self.dtypes)
+
+
+@ARRAY_API.of(glue.Constant, "asarray")
+def constant(site: Site, op: glue.Constant) -> Options:
+    made = f"xp.asarray({python_literal(op.array().tolist())}, dtype=xp.{op.dtype})"
+    yield "asarray", made if site.result.size else f"xp.zeros({op.shape}, dtype=xp.{op.dtype})"
+
+
+@ARRAY_API.of(glue.Reshape, "reshape")
+def reshape(site: Site, op: glue.Reshape) -> Options:
+    yield "reshape", f"xp.reshape({site.args[0]}, {op.shape})"
+
+
+@ARRAY_API.of(glue.Transpose, "permute_dims")
+def transpose(site: Site, op: glue.Transpose) -> Options:
+    yield "permute_dims", f"xp.permute_dims({site.args[0]}, {op.axes})"
+
+
+@ARRAY_API.of(glue.Flip, "flip")
+def flip(site: Site, op: glue.Flip) -> Options:
+    yield "flip", f"xp.flip({site.args[0]}, axis={op.axis})"
+
+
+@ARRAY_API.of(glue.Broadcast, "broadcast_to")
+def broadcast(site: Site, op: glue.Broadcast) -> Options:
+    yield "broadcast_to", f"xp.broadcast_to({site.args[0]}, {op.shape})"
+
+
+@ARRAY_API.of(glue.Concat, "concat")
+def concat(site: Site, op: glue.Concat) -> Options:
+    yield "concat", f"xp.concat([{listed(site.args)}], axis={op.axis})"
+
+
+@ARRAY_API.of(glue.Cast, "astype")
+def cast(site: Site, op: glue.Cast) -> Options:
+    yield "astype", f"xp.astype({site.args[0]}, xp.{op.dtype})"
+
+
+@ARRAY_API.of(glue.Copy, "asarray")
+def copy(site: Site, op: glue.Copy) -> Options:
+    yield "asarray", f"xp.asarray({site.args[0]}, copy=True)"
+
+
+@ARRAY_API.of(glue.Unary, "function")
+def unary(site: Site, op: glue.Unary) -> Options:
+    yield "function", f"xp.{_FUNCTIONS.get(op.fn, op.fn)}({site.args[0]})"
+
+
+@ARRAY_API.of(glue.Binary, "function operator")
+def binary(site: Site, op: glue.Binary) -> Options:
+    yield "function", f"xp.{_FUNCTIONS.get(op.fn, op.fn)}({listed(site.args)})"
+    if op.fn in idioms.OPERATORS:
+        yield "operator", idioms.infix(site, op.fn)
+
+
+@ARRAY_API.of(glue.Reduce, "function")
+def reduce(site: Site, op: glue.Reduce) -> Options:
+    (x,) = site.args
+    dtype = f"xp.{x.dtype}" if op.fn == "sum" else None  # or integers would be widened
+    yield "function", f"xp.{op.fn}({x}{keywords(axis=op.axes, dtype=dtype, keepdims=op.keepdims or None)})"
+
+
+@ARRAY_API.of(gather.Where, "where")
+def where(site: Site, op: gather.Where) -> Options:
+    yield "where", f"xp.where({listed(site.args)})"
+
+
+@ARRAY_API.of(update.MaskedFill, "where")
+def masked_fill(site: Site, op: update.MaskedFill) -> Options:
+    x, mask, value = site.args
+    yield "where", f"xp.where({mask}, {value}, {x})"
+
+
+def _positions(site: Site, op: Indexed, index: Operand, length: int) -> Operand:
+    """A negative index counts from the end, and the standard leaves open what one out of range does."""
+    wide = index if index.dtype == "int64" else site.expression(glue.Cast(dtype="int64"), index)
+    return wide.derived(f"(xp.clip({wide}, {-length}, {length - 1}) % {length})") if op.bounds == "clip" else wide
+
+
+@ARRAY_API.of(gather.Take, "take")
+def take(site: Site, op: gather.Take) -> Options:
+    x, index = site.args
+    if not op.batch_dims and not idioms.drops(op):
+        x, axis = (idioms.reshaped(site, x, (x.size,)), 0) if op.axis is None else (x, op.axis)
+        flat = _positions(site, op, idioms.reshaped(site, index, (index.size,)), x.shape[axis])
+        taken = f"xp.take({x}, {flat}, axis={axis})"
+        yield "take", taken if index.rank == 1 else f"xp.reshape({taken}, {site.result.shape})"
+
+
+@ARRAY_API.of(gather.Gather, "take_along_axis")
+def along_axis(site: Site, op: gather.Gather) -> Options:
+    x, index = site.args
+    if not idioms.drops(op):
+        if not idioms.fills_other_axes(site, op):
+            key = (":" if axis == op.axis % x.rank else f":{size}" for axis, size in enumerate(index.shape))
+            x = x.derived(f"{x}[{listed(key)}]")
+        positions = _positions(site, op, index, x.shape[op.axis])
+        yield "take_along_axis", f"xp.take_along_axis({x}, {positions}, axis={op.axis})"
+
+
+@ARRAY_API.of(gather.GatherNd, "take")
+def gather_nd(site: Site, op: gather.GatherNd) -> Options:
+    x, index = site.args
+    sizes = x.shape[: index.shape[-1]]
+    if sizes and all(sizes) and not op.batch_dims and not idioms.drops(op):
+        terms = []
+        for axis, size in enumerate(sizes):
+            column = _positions(site, op, index.derived(f"{index}[..., {axis}]", index.shape[:-1]), size)
+            terms.append(f"{column} % {size} * {math.prod(sizes[axis + 1 :])}")
+        rows = idioms.reshaped(site, x, (math.prod(sizes), *x.shape[len(sizes) :]))
+        flat = Operand(f"({' + '.join(terms)})", "int64", index.shape[:-1])
+        yield "take", site.expression(gather.Take(), rows, flat).text
+
+
+def _basic_key(key: Key, shape: Shape) -> str:
+    """The standard wants every axis named, and no bound of a slice beyond its axis."""
+    items = []
+    for part in place_key(key, len(shape), []):
+        if part.kind == "slice" and part.item != ":":
+            taken = part.positions(shape)
+            stop = "" if not 0 <= taken.stop <= shape[part.axis] else taken.stop
+            items.append(f"{taken.start}:{stop}:{taken.step}" if taken else "0:0")
+        else:
+            items.append(str(part.item))
+    return listed(items if "..." in items else [*items, "..."])
+
+
+@ARRAY_API.of(gather.Index, "subscript take")
+def index(site: Site, op: gather.Index) -> Options:
+    x, *indices = site.args
+    part = sole_part(op.key, x.rank, [index.type for index in indices])
+    if is_basic(op.key):
+        yield "subscript", f"{x}[{_basic_key(op.key, x.shape)}]"
+    elif part and part.kind == "mask" and not part.axis:
+        yield "subscript", f"{x}[{indices[0]}]"
+    elif part and part.kind == "array":
+        yield "take", site.expression(gather.Take(axis=part.axis, bounds=op.bounds), x, *indices).text
+
+
+@ARRAY_API.of(update.Assign, "setitem")
+def assign(site: Site, op: update.Assign) -> Options:
+    if is_basic(op.key) and None not in op.key and op.combine == "set":
+        x, values = site.args
+        written = x.text if site.in_place else site.temporary("copy")
+        copying = () if site.in_place else (f"{written} = {site.expression(glue.Copy(), x)}",)
+        statement = f"{written}[{_basic_key(op.key, x.shape)}] = {values}"
+        yield "setitem", Code(None if site.in_place else written, (*copying, statement))
+
+
+@ARRAY_API.of(matmul.Matmul, "operator matmul")
+def product(site: Site, op: matmul.Matmul) -> Options:
+    a, b = idioms.matmul_operands(site, op)
+    yield "operator", f"({a} @ {b})"
+    yield "matmul", f"xp.matmul({a}, {b})"
+
+
+@ARRAY_API.of(matmul.Tensordot, "tensordot")
+def tensordot(site: Site, op: matmul.Tensordot) -> Options:
+    yield "tensordot", f"xp.tensordot({listed(site.args)}, axes=({op.axes_a}, {op.axes_b}))"
+
+
+@ARRAY_API.of(matmul.Addmm, "composed")
+def addmm(site: Site, op: matmul.Addmm) -> Options:
+    yield "composed", f"({idioms.composed_addmm(site, op.alpha, op.beta)})"
+
+
+@ARRAY_API.of(order.Arange, "arange")
+def arange(site: Site, op: order.Arange) -> Options:
+    yield "arange", f"xp.arange({site.result.size}, dtype=xp.int64)"
+
+
+def _is_ordered(site: Site) -> bool:
+    """The standard gives NaN no place in an order, and orders no booleans."""
+    return not site.data.nan and all(arg.dtype != "bool" for arg in site.args)
+
+
+@ARRAY_API.of(order.ArgReduce, "function")
+def arg_reduce(site: Site, op: order.ArgReduce) -> Options:
+    if _is_ordered(site):
+        yield "function", f"xp.arg{op.fn}({site.args[0]}, axis={op.axis})"
+
+
+@ARRAY_API.of(order.Sorting, "function")
+def sort(site: Site, op: order.Sorting) -> Options:
+    (x,) = site.args
+    if _is_ordered(site):
+        whole = f"xp.{op.op}({x}, axis={op.axis}, stable=True{keywords(descending=op.descending or None)})"
+        first = "" if op.count is None else f"[{idioms.subscript(op.axis % x.rank, f':{op.count}')}, ...]"
+        yield "function", whole + first
+
+
+@ARRAY_API.of(order.Searchsorted, "searchsorted")
+def searchsorted(site: Site, op: order.Searchsorted) -> Options:
+    if _is_ordered(site) and site.args[0].rank == 1:
+        yield "searchsorted", f'xp.searchsorted({listed(site.args)}, side="{"right" if op.right else "left"}")'
+
+
+@ARRAY_API.of(order.Cumulative, "function")
+def cumulative(site: Site, op: order.Cumulative) -> Options:
+    def turned(x: Operand) -> Operand:
+        return site.expression(glue.Flip(axis=op.axis), x) if op.reverse else x
+
+    (x,), dtype = site.args, site.result.dtype
+    x = x if x.dtype == dtype else site.expression(glue.Cast(dtype=dtype), x)
+    yield "function", turned(x.derived(f"xp.cumulative_{op.fn}({turned(x)}, axis={op.axis}, dtype=xp.{dtype})")).text
+
+
+@ARRAY_API.of(layout.Repeat, "repeat tile")
+def repeat(site: Site, op: layout.Repeat) -> Options:
+    (x,) = site.args
+    if op.whole:
+        yield "tile", f"xp.tile({x}, {tuple(op.times if axis == op.axis % x.rank else 1 for axis in range(x.rank))})"
+    else:
+        yield "repeat", f"xp.repeat({x}, {op.times}, axis={op.axis})"
+
+
+@ARRAY_API.of(attention.Softmax, "composed")
+def softmax(site: Site, op: attention.Softmax) -> Options:
+    (x,), along = site.args, f"axis={op.axis}, keepdims=True"
+    weights = f"xp.exp({x} - xp.max({x}, {along}))"
+    yield "composed", f"({weights} / xp.sum({weights}, {along}))"
+
+
+@ARRAY_API.of(transform.Vmap, "stack")
+def vmap(site: Site, op: transform.Vmap) -> Options:
+    if 0 < (lanes := site.result.shape[op.out_axis]) <= _MOST_LANES:
+        slices = (
+            x if axis is None else f"{x}[{idioms.subscript(axis % x.rank, 'lane')}, ...]"
+            for x, axis in zip(site.args, op.in_axes, strict=True)
+        )
+        yield "stack", f"xp.stack([{site.body}({listed(slices)}) for lane in range({lanes})], axis={op.out_axis})"

@@ -1,0 +1,1 @@
+"""JAX's modes, one in each file."""

@@ -1,0 +1,1 @@
+"""TensorFlow's modes, one in each file."""

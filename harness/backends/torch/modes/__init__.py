@@ -1,0 +1,1 @@
+"""PyTorch's modes, one in each file."""

@@ -1,0 +1,74 @@
+"""`torch:*:aot`: Dynamo and AOTAutograd trace the function, and ATen's kernels run the graph."""
+
+from collections.abc import Mapping, Sequence
+
+from harness.backends.backend import SELF_CHECK, Limit, Switch
+from harness.backends.mode import Effort, InputTypes, Mode
+from harness.backends.site import Site, keywords
+from oracles.case import Settings
+from oracles.dtypes import INTEGERS
+from oracles.ops.addressing import Addressed
+from oracles.ops.layout import SpanFill, SpanSum
+from oracles.ops.misuse import Misuse
+from oracles.ops.transform import Transform
+
+_DATA_DEPENDENT = "torch.fx.experimental.symbolic_shapes.GuardOnDataDependentSymNode"
+
+# A failed compilation can leave a forward-mode level or a transform open, which would fail later programs.
+_CLEANUP = """\
+torch.compiler.reset()
+with torch.autograd.forward_ad.dual_level():
+    assert torch.ones(1).requires_grad_().neg().requires_grad
+"""
+
+
+def configured(part: str, name: str, value: object) -> Switch:
+    module = f"torch.{part}.config"
+    return Switch(
+        f"{module}.{name} = {value!r}", f"import {module}\nrun = {module}.patch({{{name!r}: {value!r}}})(run)"
+    )
+
+
+def torch_compile(function: str, settings: Settings, backend: str | None = None, options: str | None = None) -> str:
+    rest = keywords(backend=backend, fullgraph=True, dynamic=settings.dynamic or None, options=options)
+    return f"torch.compile({function}{rest})"
+
+
+def _may_break_the_graph(site: Site) -> bool:
+    indices = site.args[1:] if isinstance(site.op, Addressed | SpanFill | SpanSum) else []
+    reads_data = any(index.dtype == "bool" or (index.dtype in INTEGERS and not index.rank) for index in indices)
+    return reads_data or isinstance(site.op, Transform | Misuse)
+
+
+class Aot(Mode):
+    builds_on = "eager"
+    compiled = differentiable = checks_indices = True
+    effort = Effort(share=1.7, keep=0.25, pack=6, reduce_seconds=90.0, operations=9)
+    proof = f'assert torch.compiler.is_compiling(), "{SELF_CHECK} not compiled"'
+    cleanup = _CLEANUP
+    limits: Sequence[Limit] = (
+        Limit(
+            "graph-break",
+            "Dynamo cannot capture every transform, mask or index of rank 0, so part of the program would run eagerly",
+            "torch.compile: with fullgraph=True, a graph break raises an error",
+            _may_break_the_graph,
+            raised_as=("torch._dynamo.exc.Unsupported", "torch._dynamo.exc.UserError", _DATA_DEPENDENT),
+            # The root cause. Dynamo also wraps an operator's own error in Unsupported, and that is a finding.
+            saying=r"^(Unsupported|UserError|GuardOnDataDependentSymNode|Dynamic\w+|DataDependent\w+): (?!Observed)",
+            unless=r"likely to be a Dynamo bug|INTERNAL ASSERT FAILED",
+        ),
+    )
+
+    def wrap(self, function: str, settings: Settings, inputs: InputTypes) -> str:
+        return torch_compile(function, settings, backend='"aot_eager"')
+
+    def switches(self, settings: Settings) -> Mapping[str, Switch]:
+        saves_all = '"aot_eager_default_partitioner"'
+        return {
+            "view_replay": configured("_functorch", "view_replay_for_aliased_outputs", False),
+            "automatic_dynamic_shapes": configured("_dynamo", "automatic_dynamic_shapes", False),
+            "symbolic_floats": configured("_dynamo", "specialize_float", True),
+            "recomputation": Switch(
+                f"torch.compile(program, backend={saves_all})", f"run = {torch_compile('program', settings, saves_all)}"
+            ),
+        }
