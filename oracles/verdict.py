@@ -45,7 +45,7 @@ class CallResult:
     addresses: dict[str, int] = field(default_factory=dict)
     moved: tuple[str, ...] = ()  # inputs whose address changed during the call
     failure: Failure | None = None
-    signals: tuple[tuple[str, str], ...] = ()  # with the last call: where a watched compiler did what
+    notes: frozenset[str] = frozenset()  # words that the source has added to its set `notes` so far
 
 
 @dataclass(frozen=True, eq=False)

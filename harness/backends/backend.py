@@ -153,9 +153,6 @@ class Backend:
     def screen(self, target: Target) -> Switch | None:
         return self.mode(target).screen
 
-    def watch(self, target: Target) -> str:
-        return ""
-
     def explored_settings(self, target: Target, settings: Settings) -> Settings:
         return self.mode(target).explored_settings(settings)
 

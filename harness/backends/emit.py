@@ -54,6 +54,7 @@ _RESERVED = frozenset((
     *keyword.kwlist, *dir(builtins), "np", "os", "sys", "base64", "zlib", "program", "run", "check", "results",
     "failures", "to_tensor", "to_numpy", "dtype_of", "address_of", "unpack", "faulthandler", "error",
     "lane", "carry", "position", "tape", "addresses", "with_backward", "forward", "loss", "gradients", "symbolic",
+    "notes",
 ))  # fmt: skip
 _WORD = re.compile(r"\w+")
 

@@ -31,7 +31,6 @@ class Effort(NamedTuple):
     leaves_out: tuple[str, ...] = ()  # kinds of program that it could only refuse, and that are not drawn for it
     # <old>
     beside: str = ""
-    favours: Mapping[str, float] = {}
     # </old>
 
 

@@ -24,19 +24,17 @@ from oracles.verdict import Mismatch
 _WATCHED = """
 import sys
 
-signals = set()
-
 
 def watched(function, in_place):
     def watch(frame, event, argument):
         if frame.f_code.co_filename.endswith({rule_file!r}):
-            signals.add(("", "rule"))
+            notes.add("rule")
 
     def call(*args, **named):
         before = sys.getprofile()
         sys.setprofile(watch)
         try:
-            signals.add(("", "derivative" if has_derivative(function, args, named, in_place) else "constant"))
+            notes.add("derivative" if has_derivative(function, args, named, in_place) else "constant")
         finally:
             sys.setprofile(before)
         return function(*args, **named)
@@ -159,7 +157,7 @@ class Alone:
     def _watched(self) -> set[str]:
         probe = self.trial.framework.has_derivative
         watching = probe + _WATCHED.format(rule_file=self.trial.framework.custom_derivative_file)
-        seen = set()
+        seen: set[str] = set()
         for trial, derived in self._trials:
             last = trial.case.program.steps[-1]
             if not (derived and probe and trial.case.typing.types[last.out or last.args[0]].dtype in FLOATS):
@@ -168,7 +166,7 @@ class Alone:
             source = replace(
                 source, prelude=source.prelude + watching, case=trial.case.with_calls(trial.case.calls[:1])
             )
-            seen |= {word for _, word in trial.pool.run(source, trial.target)[-1].signals}
+            seen |= trial.pool.run(source, trial.target)[-1].notes
         return seen
 
     @property

@@ -37,7 +37,7 @@ class Framework:
     training: tuple[Variation, ...] = ()  # each is for a function that the one before cannot judge
     # Defines `has_derivative(function, args, named, in_place)`. Empty: it never loses a derivative without an error.
     has_derivative: str = ""
-    # Defines the wrapper `dense`, after which a function's result has plain strides; it signals each copy.
+    # Defines the wrapper `dense`, after which a function's result has plain strides; it notes each copy.
     dense: str = ""
     # Every derivative that a user defines passes through this file. Empty: without one, differentiating raises.
     custom_derivative_file: str = ""
@@ -71,16 +71,13 @@ def training(function):
 """
 
 _TORCH_DENSE = """\
-signals = set()
-
-
 def dense(function, in_place):
     def call(*args, **named):
         result = function(*args, **named)
         # A result whose elements share memory cannot be written to, which is the function's fault.
         if in_place or result.is_contiguous() or 0 in result.stride():
             return result
-        signals.add(("", "copied"))
+        notes.add("copied")
         return result.contiguous()
 
     return call

@@ -103,7 +103,7 @@ class Trial:
             return False
         source = rewritten(self.source, self.target, self.own.called, wrapper="dense").source
         results = run_calls(self.pool, replace(source, prelude=source.prelude + self.framework.dense), self.target)
-        if not results[-1].signals:  # nothing was changed, so a pass could only be luck
+        if not results[-1].notes:  # nothing was changed, so a pass could only be luck
             return False
         call = min(found.call, len(results) - 1)
         return not any(each.name in (None, found.name) for each in mismatches(self.expected[call], results[call], call))

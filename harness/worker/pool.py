@@ -144,8 +144,8 @@ def _call_result(reply: Mapping[str, Any], backend: Backend) -> CallResult:
         {name: Tensor(dtype, unpack(packed)) for name, (dtype, packed) in reply[part].items()}
         for part in ("outputs", "after")
     )
-    moved, signals = (tuple(reply.get(part, ())) for part in ("moved", "signals"))
-    return CallResult(outputs, after, reply.get("addresses", {}), moved, signals=signals)
+    moved, notes = tuple(reply.get("moved", ())), frozenset(reply["notes"])
+    return CallResult(outputs, after, reply.get("addresses", {}), moved, notes=notes)
 
 
 class WorkerPool:

@@ -80,7 +80,7 @@ def load(request: dict[str, Any]) -> dict[str, Any]:
     module = sys.modules[CASE_MODULE] = types.ModuleType(CASE_MODULE)
     namespace, text, filename = vars(module), request["program"], f"<{CASE_MODULE}>"
     linecache.cache[filename] = (len(text), None, text.splitlines(keepends=True), filename)
-    namespace["np"] = np
+    namespace.update(np=np, notes=set())
     exec(compiled_prelude(request["prelude"]), namespace)
     exec(compile(text, filename, "exec"), namespace)
     return namespace
@@ -152,6 +152,7 @@ def call(namespace: dict[str, Any], request: dict[str, Any], given: dict[str, An
         part: {name: (dtype_of(tensor), pack(to_numpy(tensor))) for name, tensor in tensors.items()}
         for part, tensors in (("outputs", outputs), ("after", held))
     }
+    reply["notes"] = set(namespace["notes"])
     if address_of:
         reply["addresses"] = {name: address_of(t) for name, t in (*held.items(), *outputs.items()) if 0 not in t.shape}
         reply["moved"] = [name for name, address in before.items() if address_of(held[name]) != address]
@@ -174,7 +175,6 @@ def run_case(request: dict[str, Any]) -> list[dict[str, Any]]:
     except Exception as error:
         replies.append({"error": describe(error, with_frames=request["may_decline"])})
     if namespace is not None:
-        replies[-1]["signals"] = sorted(namespace.get("signals", ()))
         try:
             exec(request["cleanup"], namespace)
             if "error" in replies[-1]:  # after an error on a device, every later transfer and kernel fails too

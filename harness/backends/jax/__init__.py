@@ -10,9 +10,8 @@ from harness.backends.jax.modes.eager import Eager
 from harness.backends.jax.modes.jit import Jit
 from harness.backends.jax.modes.sharded import Sharded
 from harness.backends.jax.notation import FULL_PRECISION, JaxNotation
-from harness.backends.jax.signals import WATCH
 from harness.backends.jax.table import SPELLINGS
-from harness.backends.site import Target, listed
+from harness.backends.site import listed
 from oracles.case import Settings
 
 _PRELUDE = """\
@@ -74,9 +73,3 @@ class Jax(Backend):
     def facts(self, device: str) -> str:
         name = "jax.devices('gpu')[0].device_kind" if device == "gpu" else "''"
         return f"import jax\nversion, device = jax.__version__, {name}"
-
-    # <old>
-    def watch(self, target: Target) -> str:
-        return WATCH if target.compiled else ""
-
-    # </old>

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from harness.backends.backend import SELF_CHECK, Backend
-from harness.backends.site import Target, listed
+from harness.backends.site import listed
 from harness.backends.torch import gather, glue, matmul, update  # noqa: F401  (they fill the table)
 from harness.backends.torch.limits import LIMITS
 from harness.backends.torch.modes.aot import Aot
@@ -13,7 +13,6 @@ from harness.backends.torch.modes.inductor import Inductor
 from harness.backends.torch.modes.sharded import Sharded
 from harness.backends.torch.modes.triton import Triton
 from harness.backends.torch.notation import FULL_PRECISION, TorchNotation
-from harness.backends.torch.signals import WATCH
 from harness.backends.torch.table import SPELLINGS
 from oracles.case import Settings
 
@@ -114,9 +113,3 @@ class Torch(Backend):
 
     def varied_settings(self, device: str, drawn: Settings) -> Settings:
         return Settings(threads=drawn.threads, onednn=False if drawn.get("onednn") is False else None)
-
-    # <old>
-    def watch(self, target: Target) -> str:
-        return WATCH if target.mode in ("inductor", "triton") else ""
-
-    # </old>
