@@ -34,8 +34,9 @@ Chooser = Callable[[Site, Option, Options], Option]
 
 SHARED_WRITES = Limit(
     "shared-writes",
-    "tensors are immutable or distributed, so a write to one input cannot show through another",
-    "TensorFlow guide, Introduction to Tensors; JAX, The Sharp Bits: in-place updates",
+    "tensors are immutable, distributed or exported, so a write to one input cannot show through another",
+    "TensorFlow guide, Introduction to Tensors; JAX, The Sharp Bits: in-place updates; "
+    "torch/_functorch/_aot_autograd/runtime_wrappers.py: export refuses aliased inputs that are mutated",
 )
 FIXED_SIZES = Limit("fixed-sizes", "this spelling writes a size into the source, and a later call changes it", "")
 NO_SPELLING = Limit("no-spelling", "the back end has no spelling for this operation", "")
@@ -320,7 +321,7 @@ def emit(case: Case, backend: Backend, target: Target, choose: Chooser | None = 
     mode = backend.mode(target)
     if any(type_.dtype not in backend.dtypes for type_ in case.typing.types.values()):
         raise UnsupportedError(NO_DTYPE)
-    if (mode.sharded or not backend.has_views) and any(_writes_shared_memory(case, call) for call in case.calls):
+    if not (backend.has_views and mode.shares_inputs) and any(_writes_shared_memory(case, call) for call in case.calls):
         raise UnsupportedError(SHARED_WRITES)
     data = data_facts(case)
     request = _Request(mode, data, case.settings.mesh, choose)

@@ -8,13 +8,20 @@ from oracles.ops.glue import Shard
 from oracles.program import walk
 
 
-def all_targets() -> list[Target]:
+def all_targets(
+    # <old>
+    every: bool = False,
+    # </old>
+) -> list[Target]:
     return [
         Target(framework, device, name)
         for device in ("cpu", "gpu")
         for framework, backend in backends().items()
         for name, mode in backend.modes.items()
         if device in backend.devices and device in mode.devices
+        # <old>
+        if every or mode.default
+        # </old>
     ]
 
 
@@ -29,7 +36,7 @@ def pace_of(target: Target) -> Effort:
 
 # </old>
 def target_names() -> list[str]:
-    return list(map(str, all_targets()))
+    return list(map(str, all_targets(every=True)))
 
 
 def parse_target(name: str) -> Target:
@@ -48,5 +55,7 @@ def has_work_for(case: Case, target: Target) -> bool:
 
 def known_flags() -> dict[str, str]:
     """The settings that a case may have beside the common ones, each with its meaning."""
-    tables = (table for mode in map(mode_of, all_targets()) for table in (mode.backend.settings, mode.settings))
+    tables = (
+        table for mode in map(mode_of, all_targets(every=True)) for table in (mode.backend.settings, mode.settings)
+    )
     return {name: meaning for table in tables for name, meaning in table.items()}

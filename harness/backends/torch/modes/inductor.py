@@ -26,6 +26,7 @@ PASSES = {
     "fusion": configured("_inductor", "max_fusion_size", 1),
     "wide_intermediates": configured("_inductor", "emulate_precision_casts", True),
 }
+PASSES_ON_CPU = PASSES | {"vectorization": configured("_inductor", "cpp.simdlen", 1)}
 
 # The graph passes without code generation: the graph that they leave is run step by step.
 # These names are private. In a release that lacks one, the case raises another error, which decides nothing.
@@ -104,7 +105,7 @@ class Inductor(Aot):
         return torch_compile(function, settings, options=_CPP_WRAPPER if wrapped else None)
 
     def switches(self, settings: Settings) -> Mapping[str, Switch]:
-        return PASSES if self.on_gpu else PASSES | {"vectorization": configured("_inductor", "cpp.simdlen", 1)}
+        return PASSES if self.on_gpu else PASSES_ON_CPU
 
     def quick_settings(self, case: Case, release: Version) -> Settings:
         # One C++ file for a whole pack compiles faster than one file a kernel. Complex values get no kernels, and
