@@ -8,6 +8,7 @@ from harness.backends import backends
 from harness.backends.targets import all_targets, known_flags, mode_of
 from oracles.case import Case, Settings
 from oracles.program import walk
+from oracles.traits import CASE_TRAITS, trait_of_setting
 from reports.known import KnownIssue
 
 
@@ -47,6 +48,9 @@ def typos_in_known(issue: KnownIssue) -> Iterator[str]:
     for cure in issue.cures:
         if cure not in switches:
             yield f"cures: {cure!r} is no switch of {' or '.join(sorted(frameworks))}{_hint(cure, switches)}"
+    traits = {*CASE_TRAITS, *map(trait_of_setting, known_flags())}
+    for trait in (trait for match in issue.match for trait in match.traits if trait not in traits):
+        yield f"traits: {trait!r} is not a trait of a case; choose from {', '.join(sorted(traits))}"
     names = set().union(*map(_spellings, frameworks))
     for word in (word for match in issue.match for step in match.steps for word in step.split()):
         if word.startswith("spelling=") and (name := word.removeprefix("spelling=")) not in names:
