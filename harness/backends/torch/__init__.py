@@ -8,6 +8,7 @@ from harness.backends.site import listed
 from harness.backends.torch import gather, glue, matmul, update  # noqa: F401  (they fill the table)
 from harness.backends.torch.limits import LIMITS
 from harness.backends.torch.modes.aot import Aot
+from harness.backends.torch.modes.aoti import Aoti
 from harness.backends.torch.modes.eager import Eager
 from harness.backends.torch.modes.inductor import Inductor
 from harness.backends.torch.modes.sharded import Sharded
@@ -52,7 +53,7 @@ _ADVICE = re.compile(r"from user code:|While executing %|Set TORCHDYNAMO_VERBOSE
 class Torch(Backend):
     name = module = extra = "torch"
     title = "PyTorch"
-    modes = {"eager": Eager, "aot": Aot, "inductor": Inductor, "triton": Triton, "sharded": Sharded}
+    modes = {"eager": Eager, "aot": Aot, "inductor": Inductor, "triton": Triton, "sharded": Sharded, "aoti": Aoti}
     devices = ("cpu", "gpu")
     settings = {"onednn": "oneDNN is on, or off; unset, it is on in torch and off in TensorFlow"}
     spellings = SPELLINGS
