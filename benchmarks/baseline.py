@@ -16,6 +16,7 @@ from harness.backends import backends
 from harness.backends.backend import UnsupportedError
 from harness.backends.emit import Source, emit
 from harness.backends.site import Option, Options, Site, Target
+from harness.backends.targets import mode_of
 from harness.check.case import check_source, missing_from_release
 from harness.check.probe import probe
 from harness.explore.counts import Counts
@@ -55,7 +56,7 @@ class Baseline:
 
     def _mismatching(self, case: Case, expected: Sequence[Expectation], target: Target) -> Source | None:
         backend, counts, before = backends()[target.framework], self.counts[target], self.pool.framework_seconds
-        case = case.with_settings(backend.explored_settings(target, case.settings))
+        case = case.with_settings(mode_of(target).explored_settings(case.settings))
         try:
             source = emit(case, backend, target, self._any_spelling)
         except UnsupportedError:

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from pydantic import Field, PositiveInt
 
+from harness.triage.sameness import has_traits
 from oracles.verdict import Kind
 from reports.finding import Finding, Record, Signature, TargetName
-from reports.sameness import Match
+from reports.known import Match
 
 REAL_BUGS = Path(__file__).with_name("real_bugs")
 
@@ -21,7 +22,7 @@ class BugMatch(Match):
         return (
             kind in self.kinds
             and self.error in signature.error
-            and self.needs.within(signature)
+            and has_traits(signature, self)
             and set(signature.traits).union(*signature.steps).isdisjoint(self.without)
             and (self.most_steps is None or len(signature.steps) <= self.most_steps)
         )

@@ -15,13 +15,13 @@ from harness.backends.targets import parse_target, target_names
 from harness.campaign.one_case import triaged
 from harness.check.case import check_case
 from harness.experiments.sample import Sample, sample_of
+from harness.triage.shipped import shipped_known
 from harness.worker.pool import WorkerPool
 from oracles.case import Case
 from oracles.case_file import load_case
 from oracles.verdict import Kind, symptom
 from reports.finding import Finding
 from reports.folder import finding_folder, load_files, load_run
-from reports.known import SHIPPED, load_with_cases
 
 _BUG_FOLDERS = (REAL_BUGS / "current", REAL_BUGS / "models")
 _FIRST_MODES = ("eager", "aot", "inductor", "graph", "xla", "jit")
@@ -64,12 +64,12 @@ def real_bugs(pool: WorkerPool, folder: Path) -> Iterator[Met]:
 def by_cause(pool: WorkerPool, everything: Sequence[Met]) -> dict[str, list[Met]]:
     samples = [met.sample for met in everything if met.sample]
     by_id = {met.sample.observation.id: met for met in everything if met.sample}
-    triage = triaged(pool, samples, load_with_cases(SHIPPED, target_names()))
+    triage = triaged(pool, samples, shipped_known())
     causes = defaultdict(list)
     for group in triage.grouping.groups:
-        for member in group.members:
+        for one in group.filed:
             # A second bug that a reduction happens to meet here is not the run's.
-            if met := by_id.get(member.trail.first.id):
+            if met := by_id.get(one.trail.first.id):
                 causes[group.finding.id].append(met)
     return causes
 

@@ -14,12 +14,12 @@ from benchmarks.attribution import Replayer, passes
 from benchmarks.campaigns import fuzzing, status_of
 from benchmarks.faults import regression_variables
 from benchmarks.faults.lookalikes import REGRESSIONS, Regression
-from harness.backends.targets import parse_target, target_names
+from harness.backends.targets import parse_target
 from harness.triage.grouping import group
+from harness.triage.shipped import shipped_known
 from harness.triage.trails import Observations
 from harness.worker.pool import WorkerPool
 from reports.folder import load_run
-from reports.known import SHIPPED, load_with_cases
 from reports.observation import load_observations
 
 
@@ -40,11 +40,11 @@ def _filed_as_known(stock: WorkerPool, out: Path) -> Iterator[tuple[str, bool]]:
     """For each such mismatch: its known issue, and whether the case as it was met passes without the regression."""
     logged, cases = load_observations(out)
     observations = Observations(logged)
-    for each in group(observations, load_with_cases(SHIPPED, target_names()), {}, load_run(out).versions()).groups:
-        for member in each.members:
-            met = member.trail.isolated or member.trail.first
-            if member.known:
-                yield member.known.issue.id, passes(stock, cases[met.case], parse_target(met.target))
+    for each in group(observations, shipped_known(), {}, load_run(out).versions()).groups:
+        for one in each.filed:
+            met = one.trail.isolated or one.trail.first
+            if one.known:
+                yield one.known.issue.id, passes(stock, cases[met.case], parse_target(met.target))
 
 
 def hunt(regression: Regression, stock: WorkerPool, out: Path, options: list[str], linger: float) -> Score:

@@ -81,8 +81,9 @@ class SavedCases:
             entries = [finding.known for finding in findings if finding.known and finding.known.targets]
             return f"{entries[0].id}: {entries[0].reason}" if findings and len(entries) == len(findings) else None
         version = self.checker.version(result.target)
-        for issue, own, _ in self.known:
-            expected = issue.names(result.target) and issue.was_seen_in(version) and not issue.depends_on_cpu
+        for issue, own, measured in self.known:
+            listed_here = measured.target == result.target if measured else issue.names(result.target)
+            expected = listed_here and issue.was_seen_in(version) and not issue.depends_on_cpu
             if expected and own and own.digest == case.digest:
                 return f"{issue.id}: {issue.reason}"
         return None

@@ -67,12 +67,6 @@ class Settings(Frozen):
         values = _ONCE_WRITTEN | dict(sorted(self.model_dump(exclude={"mesh"}).items()))
         return f"Settings({', '.join(f'{name}={value}' for name, value in values.items())})"
 
-    # <old>
-    def __iter__(self) -> Any:
-        return iter((_ONCE_WRITTEN | self.model_dump()).items())
-
-    # </old>
-
 
 class View(NamedTuple):
     """An input that is a strided window on a flat buffer. Offset and strides count elements."""

@@ -92,15 +92,10 @@ CASE_TRAITS = {
     "shared": "two inputs share a buffer",
     "later-call": "more than one call",
     "resized": "the calls differ in size",
-    # <old>
-    "onednn": "",
-    "cpp-wrapper": "",
-    "quick-codegen": "",
-    # </old>
 }
 # A reducer cannot always tell whether these are needed.
 INCIDENTAL = frozenset(("duplicates", "negative-index", "moves-axes", "vectors", "scalar", "uneven"))
-_VALUED = re.compile(r"(fn|combine|bounds|padding|mistake|spelling|dtype|index)=[\w.]+")
+_VALUED = re.compile(r"(fn|combine|bounds|padding|mistake|spelling|calls|dtype|index)=[\w.]+")
 _DTYPE_CLASSES = {
     dtype: name for name, group in (("integer", INTEGERS), ("half", HALVES), ("complex", COMPLEXES)) for dtype in group
 }

@@ -33,6 +33,7 @@ class Failure(NamedTuple):
     trace: str = ""
     classes: tuple[str, ...] = ()  # the exception's class and its bases, with their modules
     frames: tuple[tuple[str, str], ...] = ()  # under a user's function: each one's module, and what it was doing
+    innermost: str = ""  # `origin`, unless the program's own line called the native code that raised
 
 
 @dataclass

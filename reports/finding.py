@@ -1,16 +1,12 @@
 """A finding: one cause, the evidence for it, and its status on each target."""
 
-from collections.abc import Sequence
-from functools import cached_property
 from typing import Annotated, Literal, NamedTuple, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, StringConstraints, computed_field, model_validator
 
 from oracles.case import Case, Settings
 from oracles.ops.base import Family
-from oracles.traits import INCIDENTAL
 from oracles.verdict import Kind, symptom
-from reports.error_words import format_1_error_key
 
 # Most urgent first.
 Status = Literal["returned", "new", "unsettled", "ongoing", "known", "unverified", "fixed"]
@@ -35,37 +31,12 @@ class Record(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-def _assignable(wanted: Sequence[Sequence[str]], steps: Sequence[set[str]]) -> bool:
-    """Whether each can have a step of its own. One that finds its step taken asks the holder to move."""
-    holders: dict[int, Sequence[str]] = {}
-
-    def seat(traits: Sequence[str], asked: set[int]) -> bool:
-        fitting = [place for place, step in enumerate(steps) if step.issuperset(traits)]
-        for place in sorted(fitting, key=holders.__contains__):
-            if place not in asked:
-                asked.add(place)
-                if place not in holders or seat(holders[place], asked):
-                    holders[place] = traits
-                    return True
-        return False
-
-    return len(wanted) <= len(steps) and all(seat(traits, set()) for traits in wanted)
-
-
 class Signature(Record):
     """What is special about a failing case. Of a reduced one, it is what the bug needs."""
 
     steps: tuple[tuple[str, ...], ...] = ()  # the traits of each step
     traits: tuple[str, ...] = ()  # of the case as a whole: settings, layouts, later calls
     error: str = ""  # for an exception, crash or hang: its root cause, without names and numbers
-
-    def essentials(self) -> "Signature":
-        steps = tuple(tuple(trait for trait in step if trait not in INCIDENTAL) for step in self.steps)
-        return Signature(steps=steps, traits=self.traits)
-
-    def within(self, other: "Signature") -> bool:
-        """Whether `other` has all of these traits, each step's on a step of its own."""
-        return set(self.traits) <= set(other.traits) and _assignable(self.steps, [set(step) for step in other.steps])
 
 
 class Evidence(Record):
@@ -140,7 +111,8 @@ class Description(Record):
     operations: NonNegativeInt
     families: list[Family] = []
     message: str = ""  # the first mismatch, in one line
-    raised_in: str = ""
+    raised_in: str = ""  # the innermost frame outside the program
+    raised_by: str = ""  # the innermost of all. Empty if that is the program's own, which then called native code
     trace: str = ""
     listing: str = ""  # the program, readable
     settings: Settings = Settings()
@@ -151,13 +123,6 @@ class Description(Record):
     def symptom(self) -> str:
         """Equal for two cases that fail in the same way."""
         return self.signature.error or symptom(self.kind)
-
-    @cached_property
-    def format_1_error(self) -> str:
-        return format_1_error_key(self.message, self.raised_in) if self.kind == "exception" else ""
-
-    def says(self, error: str) -> bool:
-        return error in self.signature.error or error in self.format_1_error
 
 
 class Finding(Description):
@@ -181,15 +146,18 @@ class Finding(Description):
     nearest: Listed | None = None  # if it is not known: the known issue that is most like it, which excuses nothing
     related: list[FindingId] = []  # the run's other findings that are probably the same bug
     origin: Literal["explored", "case", "history"] = "explored"
+    is_users_case: bool = False  # its case came from `--cases` on some night, and stays as it was written
     found_after: Seconds = 0.0  # into the run
     own: OwnNames = OwnNames()
 
     @model_validator(mode="before")
     @classmethod
-    def _without_what_is_derived(cls, stored: object) -> object:
-        return (
-            {key: value for key, value in stored.items() if key != "severity"} if isinstance(stored, dict) else stored
-        )
+    def _as_stored(cls, stored: object) -> object:
+        if not isinstance(stored, dict):
+            return stored
+        # Formats 1 and 2 told a user's case only by its id. The severity is written for readers, and derived here.
+        migrated = {"is_users_case": "-case-" in str(stored.get("id"))} | stored
+        return {key: value for key, value in migrated.items() if key != "severity"}
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -213,14 +181,10 @@ class Finding(Description):
         evidence = self.by_target.values()
         return any(seen.reproduced for seen in evidence) or not any(seen.tried for seen in evidence)
 
-    def fails_as_before(self, target: str, seen: Description) -> bool:
-        if target in self.by_target and (stored := self.by_target[target].symptom):
-            return seen.symptom == stored
-        return symptom(seen.kind) == symptom(self.kind) and seen.says(self.signature.error)
-
     def carry_over(self) -> None:
         """Make this a finding of an earlier night, of which nothing has been seen tonight."""
         self.origin, self.hits, self.found_after, self.change = "history", 0, 0.0, None
+        self.related = []
         self.by_target = {name: Evidence(symptom=seen.symptom) for name, seen in self.by_target.items()}
 
     def settle_status(self) -> None:

@@ -2,20 +2,19 @@
 
 import json
 import sqlite3
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import ValidationError
+from pydantic import NonNegativeInt, ValidationError
 
 from oracles.case_file import case_text, parse_case
 from oracles.errors import InputError
 from oracles.stored_file import describe
-from reports.finding import Evidence, Finding, FindingFiles, Record
-from reports.past import Entry, Past, Sighting, joined_night, night_of, standing_after
-from reports.run import Run
+from reports.finding import Evidence, Finding, FindingFiles, Record, Status
+from reports.run import Night, Run, Shard
 
 HISTORY_FORMAT = 3
 
@@ -50,6 +49,56 @@ _PAIRS = "SELECT DISTINCT finding, target FROM sightings"
 _LATEST = """SELECT run, night, version, status, reproduced, tried FROM sightings
     WHERE finding = ? AND target = ? {condition} ORDER BY night DESC, rowid DESC LIMIT ?"""
 _TELLING = "AND night < ? AND status NOT IN ('unverified', 'unsettled')"
+
+
+class Entry(Record):
+    """One recorded run. A night is one run, or the shards of one campaign."""
+
+    night: int
+    seed: int
+    shard: Shard | None
+    covers: list[str]
+    summary: Night
+
+
+class Sighting(Record):
+    """One finding on one target in one recorded run."""
+
+    night: int
+    version: str
+    status: Status
+    reproduced: NonNegativeInt
+    tried: NonNegativeInt
+
+
+def _night_of(run: Run, entries: Sequence[Entry]) -> int:
+    """The night that `run` belongs to: one that has it or its other shards already, or else the next."""
+    covers = run.covers()
+    if own := [entry.night for entry in entries if covers.intersection(entry.covers)]:
+        return max(own)
+    last = max((entry.night for entry in entries), default=0)
+    others = [entry for entry in entries if entry.night == last]
+    return last if others and all(_is_sibling(run, entry) for entry in others) else last + 1
+
+
+def _is_sibling(run: Run, entry: Entry) -> bool:
+    if run.shard is None or entry.shard is None:
+        return False
+    return run.seed == entry.seed and run.shard.count == entry.shard.count and run.shard.index != entry.shard.index
+
+
+def _joined_night(shards: Sequence[Night]) -> Night:
+    """Shards that were never merged. Each replays the same findings, so their counts do not add up."""
+    statuses: Counter[Status] = Counter()
+    for shard in shards:
+        statuses |= Counter(shard.statuses)
+    return Night(
+        id=shards[-1].id,
+        started=min(shard.started for shard in shards),
+        versions={name: version for shard in shards for name, version in shard.versions.items()},
+        programs=sum(shard.programs for shard in shards),
+        statuses=statuses,
+    )
 
 
 def _sighting(row: sqlite3.Row) -> Sighting:
@@ -159,22 +208,24 @@ class History:
             kind = f"with --replace of {', '.join(had)}" if had else "without --replace"
             raise InputError(f"{self.path}: holds the findings of runs {kind}; give this run a history of its own")
 
-    def before(self, run: Run) -> Past:
-        """The nights before `run`. It is the same whether or not `run` or its shards have been recorded."""
+    def before(self, run: Run) -> tuple[list[Night], dict[tuple[str, str], list[Sighting]]]:
+        """The nights before `run`, and their sightings by finding and target, oldest first.
+
+        They are the same whether or not `run` or its shards have been recorded.
+        """
         with self._transaction() as database:
             entries = self._entries()
-            tonight, covers = night_of(run, entries), run.covers()
+            tonight, covers = _night_of(run, entries), run.covers()
             earlier = [entry for entry in entries if entry.night < tonight and covers.isdisjoint(entry.covers)]
             nights = defaultdict(list)
             for entry in earlier:
                 nights[entry.night].append(entry.summary)
             run_ids = {entry.summary.id for entry in earlier}
-            standings, query = {}, _LATEST.format(condition=_TELLING)
+            sightings, query = {}, _LATEST.format(condition=_TELLING)
             for name, target in database.execute(_PAIRS).fetchall():
                 rows = database.execute(query, (name, target, tonight, _RECENT_SIGHTINGS)).fetchall()
-                sightings = [_sighting(row) for row in reversed(rows) if row["run"] in run_ids]
-                standings[name, target] = standing_after(sightings)
-            return Past([joined_night(shards) for shards in nights.values()], standings)
+                sightings[name, target] = [_sighting(row) for row in reversed(rows) if row["run"] in run_ids]
+            return [_joined_night(shards) for shards in nights.values()], sightings
 
     def record(self, run: Run, finding_files: Iterable[FindingFiles]) -> None:
         """Add `run`, in place of an earlier record of it or of the runs that it merges."""
@@ -195,7 +246,7 @@ class History:
             entries = self._entries()
             if any(covers < set(entry.covers) for entry in entries):
                 return  # a merged run counts it already
-            night = night_of(run, entries)
+            night = _night_of(run, entries)
             replaced = [run.id, *(entry.summary.id for entry in entries if covers.issuperset(entry.covers))]
             database.executemany("DELETE FROM runs WHERE id = ?", [(run_id,) for run_id in replaced])
             entry = Entry(night=night, seed=run.seed, shard=run.shard, covers=sorted(covers), summary=run.as_night())

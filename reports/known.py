@@ -5,24 +5,50 @@ import tomllib
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, Self
 
 import tomli_w
 from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
-from pydantic import AfterValidator, Field, ValidationError
+from pydantic import AfterValidator, Field, PositiveInt, StringConstraints, ValidationError, model_validator
 
 from oracles.case import Case
 from oracles.case_file import load_case, save_case
 from oracles.errors import InputError
 from oracles.stored_file import describe, parse_versioned, read_text, write_text
+from oracles.traits import is_step_trait
 from oracles.verdict import Kind
-from reports.finding import Finding, FindingId, Record
-from reports.sameness import Match, Text, match_of
+from reports.finding import Finding, FindingId, Record, Signature, TargetName
 
 KNOWN_FORMAT = 2
-SHIPPED = Path(__file__).with_name("shipped") / "known.toml"
 _FORMAT_1 = re.compile(r"^(\ufeff?[ \t]*format[ \t]*=[ \t]*)1\b", re.MULTILINE)
+
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+def _checked_step(text: str) -> str:
+    for word in text.split():
+        if not is_step_trait(word):
+            raise ValueError(f"{word!r} is not a trait of a step")
+    return text
+
+
+class Match(Record):
+    """What a bug looks like. Every part that is given must hold."""
+
+    kinds: list[Kind] = Field(min_length=1)
+    steps: list[Annotated[Text, AfterValidator(_checked_step)]] = []  # the traits of one step each
+    traits: list[str] = []
+    error: str = ""  # part of the signature's
+    most_operations: PositiveInt | None = None  # derivatives and steps of a family, in the reduced case
+    any_crash: bool = False  # the bug corrupts memory, so neither the signal nor the stack is always the same
+
+    @model_validator(mode="after")
+    def _is_narrow(self) -> Self:
+        if not self.steps and not self.error.strip():
+            raise ValueError("needs `steps` or `error`, or it would hide every bug on its targets")
+        return self
 
 
 def _checked_versions(text: str) -> str:
@@ -54,12 +80,22 @@ class KnownIssue(Record):
             return False
 
 
+class Measured(Record):
+    """What the survey saw of one case of a shipped entry."""
+
+    target: TargetName  # the simplest on which it fails
+    versions: str
+    cures: list[str] = []
+    kind: Kind
+    signature: Signature
+
+
 class Known(NamedTuple):
-    """An entry with its case."""
+    """An entry with its case. A shipped entry gives one of these for each of its cases."""
 
     issue: KnownIssue
     case: Case | None
-    shipped: bool = False
+    measured: Measured | None = None  # None: it is the user's own
 
 
 class _KnownFile(Record):
@@ -102,7 +138,7 @@ def case_of(issue: KnownIssue, path: Path) -> Case:
 
 def load_with_cases(path: Path, targets: Sequence[str]) -> list[Known]:
     issues = load_known(path, targets)
-    return [Known(issue, case_of(issue, path) if issue.case else None, path == SHIPPED) for issue in issues]
+    return [Known(issue, case_of(issue, path) if issue.case else None) for issue in issues]
 
 
 def _assignments(fields: dict[str, Any]) -> str:
@@ -116,14 +152,14 @@ def _assignments(fields: dict[str, Any]) -> str:
     return "".join(f"{name} = {written(value)}\n" for name, value in fields.items())
 
 
-def entry_text(issue: KnownIssue) -> str:
+def _entry_text(issue: KnownIssue) -> str:
     fields = issue.model_dump(exclude_defaults=True)
     matches = "".join(f"[[issue.match]]\n{_assignments(match)}" for match in fields.pop("match"))
     return f"\n[[issue]]\n{_assignments(fields)}{matches}"
 
 
 def add_known(
-    path: Path, finding: Finding, case: Case, version: str, reason: str, link: str, targets: Sequence[str]
+    path: Path, finding: Finding, match: Match, case: Case, version: str, reason: str, link: str, targets: Sequence[str]
 ) -> None:
     """Append an entry for `finding`, and save its case beside the file. The user's own text stays as it is."""
     exists = path.exists()
@@ -131,18 +167,13 @@ def add_known(
         raise InputError(f"{path}: issue {finding.id!r} is there already")
     if not reason.strip():
         raise InputError("--reason: say why this is known")
-    signature, case_path = finding.signature, Path(f"{path.stem}-cases") / f"{finding.id}.json"
+    case_path = Path(f"{path.stem}-cases") / f"{finding.id}.json"
     if (path.parent / case_path).exists():
         raise InputError(f"{path.parent / case_path}: is there already")
-    kinds: list[Kind] = ["value", "mutation"] if finding.kind in ("value", "mutation") else [finding.kind]
     try:
         release = Version(version).base_version
     except InvalidVersion:
         raise InputError(f"finding {finding.id}: version: {version!r:.60} is not a release number") from None
-    steps = [" ".join(step) for step in signature.steps]
-    match = {"kinds": kinds, "steps": steps, "traits": list(signature.traits), "error": signature.error}
-    # A bug that needs these steps and more besides is another one.
-    most_operations = match_of(finding).most_operations
     fields = {
         "id": finding.id,
         "reason": reason,
@@ -151,11 +182,11 @@ def add_known(
         "versions": f">={release}.dev0",  # no upper bound: the saved case tells when a release has fixed it
         "case": case_path.as_posix(),
         "cures": list(finding.cures),
-        "match": [match | {"most_operations": most_operations}],
+        "match": [match.model_dump()],
     }
-    added = entry_text(_parse_entry(fields, path, 0, targets))
+    added = _entry_text(_parse_entry(fields, path, 0, targets))
     before = path.read_bytes().decode() if exists else f"format = {KNOWN_FORMAT}\n"
-    if finding.cures or most_operations:  # which format 1 lacks
+    if finding.cures or match.most_operations:  # which format 1 lacks
         before = _FORMAT_1.sub(rf"\g<1>{KNOWN_FORMAT}", before, count=1)
     text = before + (added.replace("\n", "\r\n") if "\r\n" in before else added)
     try:

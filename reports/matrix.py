@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from reports.finding import Cell, Finding
-from reports.reading import framework_of, frameworks_of, listed, mode_of
+from reports.reading import framework_of, frameworks_of, listed, mode_name
 from reports.run import Run
 
 OUTCOME_WORDS = {"agrees": "right", "mismatch": "wrong", "unsupported": "not expressible", "not-run": "not run"}
@@ -50,7 +50,7 @@ def _contrast(right: Sequence[str], wrong: Sequence[str]) -> str:
     on_gpu = any("GPU" in each for each in devices)
 
     def label(name: str) -> str:
-        return f"{name.split(':')[1].upper()} {mode_of(name)}" if on_gpu else mode_of(name)
+        return f"{name.split(':')[1].upper()} {mode_name(name)}" if on_gpu else mode_name(name)
 
     sides = {"right": right, "wrong": wrong}
     return ", ".join(f"{listed(map(label, names))} {word}" for word, names in sides.items() if names)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import NonNegativeInt
+from pydantic import NonNegativeInt, model_validator
 
 from oracles.case import Case
 from oracles.case_file import case_content, parse_case
@@ -20,17 +20,17 @@ How = Literal[
     # Where a case came from. These point to no other observation.
     "explored",
     "by-product",  # an experiment met another failure than the one that it was about
-    "own-case",  # `label` is the id of its finding
-    "history",  # likewise
-    "known-issue",  # `label` is the entry's id
+    "own-case",  # from `--cases`
+    "history",
+    "known-issue",  # a known issue's case, run to see whether the entry applies to this build
     "listed-case",  # a known issue's case, as one more case to compare builds on
     # Experiments on the case of the observation that `of` names.
     "compared",  # run on the other build
     "isolated",  # run again by itself, with only what the wrong value depends on if that is enough
-    "switched",  # run with the part of the compiler that `label` names turned off
-    "reduced",  # `label` names the switch under which, if any
+    "switched",  # run with one part of the compiler turned off
+    "reduced",
     "rechecked",  # reduced in a simpler mode, and run in the one where it was met
-    "confirmed",  # its reproducer, in a fresh process; `label` is "bare" if the shorter form was enough
+    "confirmed",  # its reproducer, in a fresh process
     "cross-checked",
     "traced",  # `detail` is the first wrong operation
 ]
@@ -43,7 +43,9 @@ class Observation(Record):
     id: str
     of: str = ""
     how: How
-    label: str = ""
+    name: str = ""  # the id of the finding or the known issue whose stored case this is
+    switch: str = ""  # under which it was run, or reduced
+    bare: bool = False  # of a confirmation: the shorter form of the reproducer was enough
     case: str  # its digest
     target: TargetName
     build: str = ""
@@ -53,8 +55,9 @@ class Observation(Record):
     tried: NonNegativeInt = 1
     seen: Description | None = None  # how it failed, on the last try
     failed: NonNegativeInt = 0
-    detail: str = ""  # why it did not run, or a switch's workaround
+    detail: str = ""  # why it did not run
     complete: bool = False  # of a reduction: no edit is left that keeps the failure
+    stopped_at: str = ""  # of one that stopped early: the cause whose every condition the case was shown to need
     differs: bool | None = False  # of a comparison: the first build is worse, on every try. None: too flaky to tell
     lone_failures: tuple[NonNegativeInt, NonNegativeInt] = (0, 0)  # in its further tries: of the first build, the other
     reference_suspect: bool = False
@@ -62,6 +65,16 @@ class Observation(Record):
 
 class _Line(Observation):
     content: dict[str, Any] | None = None  # the case, where its digest first occurs
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_the_label_of_format_1(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        if stored.get("format") != 1 or "label" not in stored:
+            return stored
+        rest, how = {key: value for key, value in stored.items() if key != "label"}, stored.get("how")
+        if how == "confirmed":
+            return rest | {"bare": stored["label"] == "bare"}
+        return rest | {"switch" if how in ("switched", "reduced") else "name": stored["label"]}
 
 
 class ObservationLog:

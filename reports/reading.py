@@ -39,7 +39,7 @@ def framework_of(target: str) -> str:
     return target.partition(":")[0]
 
 
-def mode_of(target: str) -> str:
+def mode_name(target: str) -> str:
     return target.rpartition(":")[2]
 
 

@@ -14,7 +14,4 @@ BUILT_IN: tuple[type[Backend], ...] = (Torch, TensorFlow, Jax)
 
 @cache
 def backends() -> dict[str, Backend]:
-    # <old>
-    Jax.spellings.sharded_names = {op: names for op, names in Jax.modes["sharded"].spellings.names.items() if names}
-    # </old>
     return with_plugins({kind.name: kind() for kind in BUILT_IN})

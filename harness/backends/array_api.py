@@ -52,10 +52,6 @@ class ArrayApiBackend(Backend):
         super().__init__()
 
     def prelude(self, device: str, settings: Settings) -> str:
-        # <old>
-        if hasattr(self, "frame"):
-            return "import numpy as xp\n" + super().prelude(device, settings)
-        # </old>
         return _PRELUDE.format(module=self.imports["xp"], dtypes=self.dtypes)
 
 

@@ -1,15 +1,13 @@
 """What a back end provides. It only writes source text, and never imports its framework."""
 
 import re
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-from packaging.version import Version
+from typing import TYPE_CHECKING, NamedTuple
 
 from harness.backends.notation import Notation
 from harness.backends.site import Operand, Site, Spellings, Target
-from oracles.case import Case, Settings
+from oracles.case import Settings
 from oracles.dtypes import DTYPES, DType
 from oracles.verdict import Failure
 
@@ -93,10 +91,6 @@ class Backend:
 
     def prelude(self, device: str, settings: Settings) -> str:
         """Defines to_tensor(array, dtype), to_numpy(tensor) and dtype_of(tensor); with views, address_of(tensor)."""
-        # <old>
-        if old := getattr(self, "frame", None):
-            return str(old(None, settings, ()).prelude)
-        # </old>
         return ""
 
     def training_step(self, forward: str, parameters: Sequence[str], losses: Sequence[str]) -> Sequence[str]:
@@ -131,58 +125,3 @@ class Backend:
     def varied_settings(self, device: str, drawn: Settings) -> Settings:
         """Those of a batch's drawn settings that matter to it in every mode."""
         return Settings()
-
-    # <old>
-    @property
-    def paces(self) -> Mapping[str, "Effort"]:
-        return {
-            name: kind.effort._replace(beside=kind.builds_on * (kind.optional or not kind.default))
-            for name, kind in self.modes.items()
-        }
-
-    @property
-    def witnesses(self) -> Mapping[str, str]:
-        return {name: kind.compiler for name, kind in self.modes.items() if kind.compiler}
-
-    def switches(self, target: Target, settings: Settings) -> Mapping[str, Switch]:
-        return self.mode(target).switches(settings)
-
-    def shortcut(self, target: Target) -> Switch | None:
-        return self.mode(target).shortcut
-
-    def screen(self, target: Target) -> Switch | None:
-        return self.mode(target).screen
-
-    def explored_settings(self, target: Target, settings: Settings) -> Settings:
-        return self.mode(target).explored_settings(settings)
-
-    def quick_settings(self, target: Target, case: Case, release: Version) -> Settings:
-        return self.mode(target).quick_settings(case, release)
-
-    def pack_sort(self, target: Target, case: Case) -> Hashable | None:
-        return self.mode(target).pack_key(case)
-
-    # </old>
-
-
-# <old>
-if TYPE_CHECKING:
-    from harness.backends.mode import Effort
-
-    Pace = Effort
-
-
-class Frame(NamedTuple):
-    prelude: str
-    launch: str
-
-
-def __getattr__(name: str) -> Any:
-    if name != "Pace":
-        raise AttributeError(name)
-    from harness.backends.mode import Effort
-
-    return Effort
-
-
-# </old>

@@ -20,7 +20,7 @@ from oracles.ops.base import Op
 from oracles.ops.gather import Index
 from oracles.ops.glue import Constant, Shard, Transpose
 from oracles.ops.layout import SpanSum
-from oracles.ops.loops import Carrying
+from oracles.ops.loops import Carrying, Loop
 from oracles.ops.order import Arange
 from oracles.ops.transform import Backward, Derivative, Transform, Vmap
 from oracles.ops.update import Assign
@@ -62,12 +62,14 @@ _WORD = re.compile(r"\w+")
 
 @dataclass(frozen=True)
 class Source:
+    framework: str
     environment: dict[str, str]
     prelude: str
     program: str  # defines `program` and `run`
     written: tuple[str, ...]  # inputs whose final values `run` returns after the outputs
     case: Case  # with the spellings that were used
     spelling_of: dict[int, str]  # by the id of each step of that case, defaults included
+    code_of: dict[int, str | Code]  # likewise, what it is written as
     limits: tuple[Limit, ...] = ()  # those that the framework may yet say that the program meets
     own_process: bool = False
 
@@ -109,8 +111,9 @@ class _Emitter:
         self.views: dict[str, Op] = {}  # without native views: the step that made each one
         self.outside: list[str] = []
         self.spelling_of: dict[int, str] = {}
+        self.code_of: dict[int, str | Code] = {}
         self.limits: list[Limit] = []
-        self.last_spelling = ""
+        self.last_option: Option = ("", "")
         self.constant_lines: dict[str, str] = {}
 
     def define(self, name: str, **facts: Any) -> str:
@@ -149,7 +152,7 @@ class _Emitter:
         if isinstance(step, Transform):
             step = self.function(step, site, lines)
         step = self.write(step, site, lines, self.choose)
-        self.spelling_of[id(step)] = self.last_spelling
+        self.spelling_of[id(step)], self.code_of[id(step)] = self.last_option
         if step.out:
             constant = step if isinstance(step, Constant) and step.out not in self.written else None
             selects = isinstance(step, Index) and any(arg.dtype == "bool" for arg in site.args[1:])
@@ -185,7 +188,7 @@ class _Emitter:
             # A stored spelling that does not apply here, perhaps after a reduction, gives way to the default.
             wanted = step.spelling.get(framework, default[0])
             name, code = default if wanted == default[0] else next((o for o in options if o[0] == wanted), default)
-        self.last_spelling = name
+        self.last_option = name, code
         expression, before, outside = Code(code) if isinstance(code, str) else code
         self.outside += outside
         lines += before
@@ -205,6 +208,8 @@ class _Emitter:
             depths = arg.mapped | {len(lanes)} if mapped else arg.mapped
             if isinstance(step, Carrying) and not place:  # after the first step, the state varies with everything
                 depths, arg = depths.union(*(each.mapped for each in site.args)), replace(arg, transformed=True)
+            if isinstance(step, Loop) and place == len(body.params) - 1:  # the counter need not vary as its bound does
+                arg = replace(arg, transformed=True)
             params.append(self.define(name, mapped=depths, selected=arg.selected, transformed=arg.transformed))
         inner, steps = self.block(body.steps, (*site.around, step), lanes)
         site.body, site.returned = site.temporary("body"), self.types[body.result]
@@ -306,12 +311,14 @@ def _emit_sized(case: Case, call: Call, request: _Request) -> Source:
     text += [helpers, "", ""] if (helpers := mode.helpers(settings, inputs).strip()) else []
     text.append(f"run = {launch}")
     return Source(
+        backend.name,
         mode.environment(settings),
         backend.prelude(mode.target.device, settings) + mode.prelude(settings),
         "\n".join([*emitter.outside, "", "", *text] if emitter.outside else text) + "\n",
         written,
         case.respelled(steps),
         emitter.spelling_of,
+        emitter.code_of,
         tuple(dict.fromkeys(emitter.limits)),
     )
 

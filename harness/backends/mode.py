@@ -29,9 +29,6 @@ class Effort(NamedTuple):
     operations: int = 20  # the most in a program; a long one costs more to compile and to reduce than it adds
     uneven: int = 100  # percent of its chances to split an axis unevenly that a sharded mode takes
     leaves_out: tuple[str, ...] = ()  # kinds of program that it could only refuse, and that are not drawn for it
-    # <old>
-    beside: str = ""
-    # </old>
 
 
 class Mode:

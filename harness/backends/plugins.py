@@ -27,9 +27,6 @@ _MOVED = {
     "splits_training": "a mode's `differentiable`",
     "pack_sort": "a mode's `pack_key`",
 }
-# <old>
-del _MOVED["paces"], _MOVED["frame"]
-# </old>
 
 
 class _MistakeError(Exception):
@@ -95,9 +92,6 @@ def _check_mode(backend: Backend, name: str) -> None:
 
 def _backend(given: object, taken: Mapping[str, Backend]) -> Backend:
     kind = _subclass(given, Backend, Mode)
-    # <old>
-    kind.modes = getattr(kind, "modes", {"eager": Mode})
-    # </old>
     for member in ("name", "title", "module", "modes", "spellings"):
         _require(getattr(kind, member, None), f"{kind.__name__} needs `{member}`")
     _require(_NAME.fullmatch(kind.name), f"{kind.name!r} cannot be a `name`: use lower-case letters, digits and `_`")

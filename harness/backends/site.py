@@ -26,21 +26,6 @@ class Target(NamedTuple):
     def __str__(self) -> str:
         return ":".join(self)
 
-    # <old>
-    @property
-    def compiled(self) -> bool:
-        from harness.backends.targets import mode_of
-
-        return mode_of(self).compiled
-
-    @property
-    def sharded(self) -> bool:
-        from harness.backends.targets import mode_of
-
-        return mode_of(self).sharded
-
-    # </old>
-
 
 def python_literal(values: Any) -> str:
     """Source for a number, or for nested lists of numbers."""
@@ -119,9 +104,6 @@ class Spellings:
     def __init__(self, defaults: "Spellings | None" = None) -> None:
         self.spellers: dict[str, Speller[Any]] = dict(defaults.spellers) if defaults else {}
         self.names: dict[str, tuple[str, ...]] = dict(defaults.names) if defaults else {}
-        # <old>
-        self.sharded_names: dict[str, tuple[str, ...]] = {}
-        # </old>
 
     def of(self, kind: type[Kind], names: str = "") -> Callable[[Speller[Kind]], Speller[Kind]]:
         def register(speller: Speller[Kind]) -> Speller[Kind]:

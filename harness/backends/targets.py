@@ -1,27 +1,20 @@
 """The targets that exist, and how their modes build on one another."""
 
 from harness.backends import backends
-from harness.backends.mode import Effort, Mode
+from harness.backends.mode import Mode
 from harness.backends.site import Target
 from oracles.case import Case
 from oracles.ops.glue import Shard
 from oracles.program import walk
 
 
-def all_targets(
-    # <old>
-    every: bool = False,
-    # </old>
-) -> list[Target]:
+def all_targets() -> list[Target]:
     return [
         Target(framework, device, name)
         for device in ("cpu", "gpu")
         for framework, backend in backends().items()
         for name, mode in backend.modes.items()
         if device in backend.devices and device in mode.devices
-        # <old>
-        if every or mode.default
-        # </old>
     ]
 
 
@@ -29,14 +22,8 @@ def mode_of(target: Target) -> Mode:
     return backends()[target.framework].mode(target)
 
 
-# <old>
-def pace_of(target: Target) -> Effort:
-    return backends()[target.framework].paces[target.mode]
-
-
-# </old>
 def target_names() -> list[str]:
-    return list(map(str, all_targets(every=True)))
+    return list(map(str, all_targets()))
 
 
 def parse_target(name: str) -> Target:
@@ -55,7 +42,5 @@ def has_work_for(case: Case, target: Target) -> bool:
 
 def known_flags() -> dict[str, str]:
     """The settings that a case may have beside the common ones, each with its meaning."""
-    tables = (
-        table for mode in map(mode_of, all_targets(every=True)) for table in (mode.backend.settings, mode.settings)
-    )
+    tables = (table for mode in map(mode_of, all_targets()) for table in (mode.backend.settings, mode.settings))
     return {name: meaning for table in tables for name, meaning in table.items()}

@@ -12,7 +12,7 @@ from harness.backends.site import Target
 from harness.bisect.environments import python_with
 from harness.bisect.index import Index, UnsatisfiableError
 from harness.check.probe import check_unprobed
-from harness.triage.signature import symptom_of
+from harness.triage.sameness import fails_alike_anywhere
 from harness.worker.pool import UnavailableError, WorkerOptions, WorkerPool
 from oracles.case import Case
 from oracles.verdict import Mismatch
@@ -27,11 +27,7 @@ class Failing(NamedTuple):
     mismatch: Mismatch
 
     def resembles(self, other: "Failing") -> bool:
-        return self._symptom() == other._symptom()
-
-    def _symptom(self) -> str:
-        # A crash's stack differs from release to release.
-        return "crash" if self.mismatch.kind == "crash" else symptom_of(self.mismatch)
+        return fails_alike_anywhere(self.mismatch, other.mismatch)
 
     def __str__(self) -> str:
         return f"{self.mismatch.kind}: {shorten(self.mismatch.message, 300)}"

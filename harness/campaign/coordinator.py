@@ -173,10 +173,10 @@ class Coordinator:
 
     def _replay_again(self, task: Replay) -> None:
         """It gets one more job, and no third in case it is what kills them."""
-        if (task.label, task.target) in self._lost_replays:
-            self.run.problems.append(f"two jobs died replaying a case ({task.label}) on {task.target}")
+        if (task.name, task.target) in self._lost_replays:
+            self.run.problems.append(f"two jobs died replaying a case ({task.name}) on {task.target}")
         else:
-            self._lost_replays.add((task.label, task.target))
+            self._lost_replays.add((task.name, task.target))
             (self.replays.required if self.clock.started is None else self.replays.wanted).insert(0, task)
 
     def _note_trouble(self, job: Job, target: Target, outcome: Outcome) -> None:

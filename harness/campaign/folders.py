@@ -45,7 +45,15 @@ class FindingFolders:
         for group in groups:
             finding = group.finding
             # Counts change all the time. They are in `run.json`, and reach the folder with the reports.
-            state = group.shown, finding.confirmed, finding.known, finding.settled, finding.cures, len(finding.matrix)
+            state = (
+                group.shown,
+                finding.confirmed,
+                finding.known,
+                finding.settled,
+                finding.cures,
+                finding.related,
+                len(finding.matrix),
+            )
             if self._written.get(finding.id) != state:
                 save_finding(self.path, self.run, self.files(group))
                 self._written[finding.id] = state

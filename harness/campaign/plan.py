@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness.backends.site import Target
-from harness.backends.targets import all_targets
+from harness.backends.targets import all_targets, mode_of
 from harness.check.selection import Selection
 from harness.explore.focus import Focus
 from harness.explore.methods import Method
@@ -37,7 +37,11 @@ class Plan:
     def cross_checked(self) -> tuple[Target, ...]:
         """Where a finding's case is run, to see who else has the bug."""
         selected = self.selection.targets
-        return tuple(each for each in all_targets() if each in selected or (self.cross_check and each.device == "cpu"))
+        return tuple(
+            each
+            for each in all_targets()
+            if each in selected or (self.cross_check and each.device == "cpu" and mode_of(each).default)
+        )
 
     def methods(self) -> Method:
         """A method's share of the time depends on timing, so a run of so many programs keeps to the seed's stream."""

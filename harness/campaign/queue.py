@@ -4,18 +4,19 @@ import time
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from enum import IntEnum, auto
 from typing import NamedTuple
 
-from harness.backends import backends
 from harness.backends.site import Target
-from harness.backends.targets import parse_target
+from harness.backends.targets import mode_of, parse_target
 from harness.experiments.compare import CompareBuilds
 from harness.experiments.reduce import Reduce
 from harness.experiments.rerun import Isolate, Replay, TrySwitches
 from harness.experiments.sample import Sample
-from harness.triage.causes import Wanted
-from harness.triage.comparison import flaky_id, group_comparison
+from harness.triage.causes import Measure
+from harness.triage.comparison import group_comparison
 from harness.triage.grouping import group
+from harness.triage.ids import flaky_id
 from harness.triage.questions import Question
 from harness.triage.trails import Observations
 from reports.finding import Finding
@@ -26,6 +27,13 @@ _GROUPING_SHARE = 0.03  # of the time, however many observations there are
 _TYPICAL_PART = 0.1  # of a reduction's budget, that settling a mismatch takes
 
 
+class Urgency(IntEnum):
+    FIRST = auto()  # before exploration: what the last night left unsettled, or a comparison's first regression
+    NEW = auto()
+    LOOKS_KNOWN = auto()
+    OLD = auto()  # an earlier night's, or the old build's
+
+
 class Step(NamedTuple):
     """An experiment that is wanted."""
 
@@ -34,7 +42,7 @@ class Step(NamedTuple):
 
 
 def usual_seconds(target: Target) -> float:
-    return _TYPICAL_PART * backends()[target.framework].paces[target.mode].reduce_seconds
+    return _TYPICAL_PART * mode_of(target).effort.reduce_seconds
 
 
 class Triage:
@@ -70,7 +78,7 @@ class Triage:
                 first = self.samples[observation.of]
                 self.samples[observation.of] = Sample(first.observation, first.case, first.mismatch)
         for causes in self.grouping.causes.values():
-            causes.forget_own_cases()
+            causes.measure_again()
 
     def regroup(self, if_cheap: bool = False) -> bool:
         """Says whether it did."""
@@ -82,8 +90,8 @@ class Triage:
         self._next_grouping = began + (time.monotonic() - began) / _GROUPING_SHARE
         return True
 
-    def _step(self, question: Question | Wanted, old: bool) -> Step:
-        if isinstance(question, Wanted):
+    def _step(self, question: Question | Measure, old: bool) -> Step:
+        if isinstance(question, Measure):
             known, target, failed, switches = question
             assert known.case
             key: tuple[object, ...] = known.case.digest, target, switches, old
@@ -100,21 +108,26 @@ class Triage:
             return Step(key, Isolate(sample))
         if experiment == "switch":
             return Step(key, TrySwitches(sample, switches, self.observations.tries_to_fail(subject)))
+        causes = tuple(candidate.cause for candidate in self.grouping.causes[old].on(subject.target))
         if experiment == "resume":
             reached = self.observations.with_recheck(self.observations.made("reduced", subject)[0])[-1]
-            sample = replace(self.samples[reached.id], observation=subject)
-        causes = tuple(candidate.cause for candidate in self.grouping.causes[old].on(subject.target))
-        return Step(key, Reduce(sample, causes, *switches))
+            return Step(key, Reduce(replace(self.samples[reached.id], observation=subject), causes))
+        # A stored case is replaced by its reduction, which is therefore completed.
+        may_stop = self.observations.by_id[subject.of].how != "history" and not switches
+        return Step(key, Reduce(sample, causes, next(iter(switches), ""), may_stop))
 
-    def _priority(self, name: str, now: float) -> tuple[int, float]:
+    def _priority(self, name: str, now: float) -> tuple[Urgency, float]:
         first = self.observations.by_id[name]
-        earlier = self.remembered.get(first.label)
-        # What the last night left unsettled comes first, and what is only ongoing or known comes last.
-        rank = 1 if not earlier else 2 if earlier.settled else 0
+        earlier = self.remembered.get(first.name)
         if self.comparing:  # until there is a regression, nothing matters more than whether this is one
-            rank = 2 if first.old else 1 if self._has_regressed or self.observations.compared(first) else 0
+            undecided = not (self._has_regressed or self.observations.compared(first))
+            urgency = Urgency.OLD if first.old else Urgency.FIRST if undecided else Urgency.NEW
+        elif earlier:
+            urgency = Urgency.OLD if earlier.settled else Urgency.FIRST
+        else:
+            urgency = Urgency.LOOKS_KNOWN if name in self.grouping.lookalikes else Urgency.NEW
         # The cheapest first, since its answer may explain the others; but none waits for ever.
-        return rank, usual_seconds(parse_target(first.target)) - (now - first.at) / 10
+        return urgency, usual_seconds(parse_target(first.target)) - (now - first.at) / 10
 
     def steps(self, now: float = 0.0) -> Iterator[Step]:
         """Those that are not running, the most urgent first."""
@@ -134,7 +147,7 @@ class Triage:
 
     def is_urgent(self) -> bool:
         """Whether a mismatch waits that comes before exploration, whatever time triage has had."""
-        return any(self._priority(name, 0)[0] == 0 for name in self._open)
+        return any(self._priority(name, 0)[0] == Urgency.FIRST for name in self._open)
 
     def backlog_seconds(self) -> float:
         return sum(usual_seconds(parse_target(self.observations.by_id[name].target)) for name in self._open)

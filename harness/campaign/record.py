@@ -1,7 +1,7 @@
 """The run's record and folder, kept in step with what has been observed."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from harness.backends.site import Target
@@ -10,32 +10,38 @@ from harness.campaign.folders import FindingFolders
 from harness.campaign.plan import Plan
 from harness.campaign.queue import Triage
 from harness.experiments.sample import Sample
-from harness.explore.skipping import Nuisance
+from harness.explore.skipping import Frequent
 from harness.own.mismatch import OwnMismatch
 from harness.triage.evidence import Group
+from harness.triage.nearest import Pointers
+from harness.triage.past import Past
+from harness.triage.sameness import exact_match
+from harness.triage.shipped import described
 from harness.triage.statuses import assign_statuses
 from reports.finding import Finding, FindingFiles
 from reports.folder import save_run
 from reports.observation import ObservationLog
-from reports.past import Past
 from reports.reading import framework_of
 from reports.run import FAILS_ON, Run
 
 _SAVE_SECONDS = 3.0
-_NUISANCE_HITS = 2
-_MOST_PATTERNS = 12
+_FREQUENT_HITS = 2
+_WIDE_CHANCE = 0.1  # what is filed under a cause may be far more than what meets it
+_MOST_FORMS = 12
 
 
-def nuisances_of(group: Group) -> Iterator[Nuisance]:
+def frequent_forms(group: Group) -> Iterable[Frequent]:
+    """What programs have that may well meet the finding again, if it has been met often enough to skip them."""
     finding = group.finding
-    if finding.hits < (1 if finding.kind in ("crash", "hang") else _NUISANCE_HITS):
-        return
-    if patterns := {repr(seen.essentials()): seen.essentials() for seen in group.reduced_signatures()}:
-        yield Nuisance(finding.id, (finding.kind,), tuple(patterns.values())[:_MOST_PATTERNS])
-    cause = next((member.cause for member in group.members if member.cause), None)
-    for place, match in enumerate(cause.matches if cause else ()):
-        if match.steps:
-            yield Nuisance(finding.id, tuple(match.kinds), (match.needs,), match.error, place)
+    if finding.hits < (1 if finding.kind in ("crash", "hang") else _FREQUENT_HITS):
+        return ()
+    wide = [
+        Frequent(finding.id, match, _WIDE_CHANCE) for one in group.filed if one.cause for match in one.cause.matches
+    ]
+    smallest = [one.cases[0].seen for one in group.filed if one.cases[0].complete]
+    listed = [described(one.known.measured) for one in group.filed if one.known and one.known.measured]
+    exact = [Frequent(finding.id, exact_match(seen)) for seen in (*listed, *smallest) if seen]
+    return list({each.key: each for each in (*wide, *exact) if each.match.steps}.values())[:_MOST_FORMS]
 
 
 class Recorder:
@@ -45,7 +51,8 @@ class Recorder:
             plan.known, {name: files.finding for name, files in remembered.items()}, run.versions(), bool(plan.builds)
         )
         self.folders = FindingFolders(plan.out, run, plan.workers, self.triage.samples, remembered)
-        self._nuisances: list[tuple[Finding, Nuisance]] = []
+        self._frequent: list[tuple[Finding, Frequent]] = []
+        self._pointers = Pointers(plan.known)
         self._log, self._next_save = ObservationLog(plan.out), 0.0
         self._builds = {
             (framework_of(name), old): run.targets[name].old_version if old else version
@@ -79,16 +86,17 @@ class Recorder:
                 group.finding.own = run.own
                 if isinstance(mismatch := self.triage.samples[group.shown.id].mismatch, OwnMismatch):
                     group.finding.title = f"{', '.join(mismatch.functions)} in {group.finding.title}"
+        self._pointers.add_to(run.findings)
         run.taken_up, run.known_issues = grouping.taken_up, grouping.known_issues
         assign_statuses(run, self.past)
-        self._nuisances = [(group.finding, each) for group in grouping.groups for each in nuisances_of(group)]
+        self._frequent = [(group.finding, each) for group in grouping.groups for each in frequent_forms(group)]
 
-    def nuisances(self, target: Target, old: bool) -> tuple[Nuisance, ...]:
+    def frequent(self, target: Target, old: bool) -> tuple[Frequent, ...]:
         """Those that have been seen on the target, or in a mode that it builds on."""
         below = set(map(str, (target, *simpler_modes(target))))
         return tuple(
-            nuisance
-            for finding, nuisance in self._nuisances
+            each
+            for finding, each in self._frequent
             if (finding.change == "fixed") == old and not below.isdisjoint(finding.targets)
         )
 

@@ -7,10 +7,10 @@ from harness.backends.targets import has_work_for
 from harness.campaign.plan import Plan
 from harness.campaign.queue import usual_seconds
 from harness.experiments.rerun import Replay
+from harness.triage.past import Past, passes_at_the_rate
 from reports.finding import Finding, FindingFiles
 from reports.observation import Observation
 from reports.overview import mended
-from reports.past import Past, passes_at_the_rate
 from reports.reading import counted
 from reports.run import Run
 
@@ -34,7 +34,7 @@ class Replays:
             if has_work_for(case, target)
             for name in [own_id(label, target)]
         ]
-        own_ids = {replay.label for replay in own}
+        own_ids = {replay.name for replay in own}
         earlier = [files for name, files in remembered.items() if name not in own_ids]
         unsettled = [files for files in earlier if not files.finding.settled]
         self.required = [*self._of_history(unsettled), *own]
@@ -64,7 +64,7 @@ class Replays:
 
     def _of_known_issues(self, shipped: bool) -> Iterator[Replay]:
         """A shipped entry's case otherwise runs only once a mismatch resembles it."""
-        for issue, case, _ in (known for known in self.plan.known if known.shipped == shipped):
+        for issue, case, _ in (known for known in self.plan.known if bool(known.measured) == shipped):
             named = [target for target in self.versions if issue.names(str(target))]
             if shipped:  # on another release, in the simplest mode on each device, to list what it has mended
                 unseen = [target for target in named if not issue.was_seen_in(self.versions[target])]
@@ -89,12 +89,13 @@ class Replays:
         return None if place is None else replays.pop(place)
 
     def notes(self, run: Run, own_cases: Collection[Observation]) -> Iterator[str]:
-        labels = {each.label.partition("-case-")[2] for each in own_cases}
-        supported = {each.label.partition("-case-")[2] for each in own_cases if each.tried}
-        yield from (f"no selected target supports the case {label}" for label in sorted(labels - supported))
+        for label in sorted(self.plan.cases):
+            ids = {own_id(label, target) for target in self.versions}
+            if (runs := [each for each in own_cases if each.name in ids]) and not any(each.tried for each in runs):
+                yield f"no selected target supports the case {label}"
         if self.wanted:
             yield f"{counted(len(self.wanted), 'replay')} of stored cases did not fit in the time"
-        own = {known.issue.id for known in self.plan.known if not known.shipped}
+        own = {known.issue.id for known in self.plan.known if not known.measured}
         for name, targets in mended(run).items():
             if name in own:
                 yield f"known issue {name} no longer reproduces on {', '.join(targets)}"

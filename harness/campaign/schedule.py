@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from harness.backends.site import Target
-from harness.backends.targets import pace_of
+from harness.backends.targets import mode_of
 from harness.explore.methods import Method, shares_of
 from reports.run import Shard
 
@@ -66,9 +66,11 @@ class Schedule:
     def __init__(
         self, targets: Collection[Target], shard: Shard | None, seconds: float = 0.0, allowed: Method = Method.NONE
     ) -> None:
-        self._targets = _Rivals({target: pace_of(target).share for target in targets})
+        self._targets = _Rivals({target: mode_of(target).effort.share for target in targets})
         for target, account in self._targets.accounts.items():
-            account.charged = -min(1.0, seconds / _FULL_HEAD_START_SECONDS) * pace_of(target).head_start / account.share
+            account.charged = (
+                -min(1.0, seconds / _FULL_HEAD_START_SECONDS) * mode_of(target).effort.head_start / account.share
+            )
         self._methods = {target: _Rivals(shares_of(target, allowed)) for target in targets}
         first, step = (shard.index - 1, shard.count) if shard else (0, 1)
         # Batch numbers: those that no turn has had yet, and those that one had no time for.

@@ -54,7 +54,7 @@ class Search:
         methods, batches = self.schedule.begin(target, plainly=starting)
         (seconds, longest), record = self.clock.turn_seconds(), self.run.targets[str(target)]
         old = bool(plan.builds) and record.old_seconds + _OWED_SECONDS < _OLD_BUILD_SHARE * record.explore_seconds
-        frequent, focus = self.record.nuisances(target, old), plan.focus.get(target.framework, ())
+        frequent, focus = self.record.frequent(target, old), plan.focus.get(target.framework, ())
         return Turn(target, plan.seed, plan.families, batches, frequent, seconds, room, focus, old, methods, longest)
 
     def take(self, turn: Turn, outcome: Outcome | None, seconds: float) -> None:
@@ -120,10 +120,10 @@ class Search:
         """Each cause rewards the target and the methods that met it first, once triage has told it from the others."""
         for group in self.record.groups:
             finding = group.finding
-            if finding.id in self._rewarded or not any(member.cause for member in group.members):
+            if finding.id in self._rewarded or not any(one.cause for one in group.filed):
                 continue
             self._rewarded.add(finding.id)
-            first = min((member.trail.first for member in group.members), key=lambda each: each.at)
+            first = min((one.trail.first for one in group.filed), key=lambda each: each.at)
             if finding.status in ("new", "known") and (turn := self._met_in.pop(first.id, None)):
                 self.run.targets[str(turn.target)].ways[turn.methods.stored_name].causes += 1
                 self.schedule.reward(turn.target, turn.methods, _KNOWN_WORTH if finding.known else 1.0)

@@ -26,12 +26,12 @@ from harness.campaign.signals import on_stop_signals
 from harness.check.probe import this_machine
 from harness.explore.coverage import reachable_keys
 from harness.jobs.dispatch import Dispatcher, Jobs, JobsLostError
+from harness.triage.past import past_of
 from harness.triage.statuses import assign_statuses
 from oracles.errors import InputError
 from reports.escaping import one_line
 from reports.folder import create_run_folder
 from reports.history import History
-from reports.past import Past
 from reports.publish import conclude
 from reports.run import Run
 
@@ -115,7 +115,7 @@ def run_campaign(plan: Plan, jobs: Jobs, history: History | None, watch: Watcher
         clock.open([parse_target(name) for name in run.versions()])
         if history:
             history.refuse_other_functions(run)
-        past = history.before(run) if history else Past()
+        past = past_of(run, history)
         # With a history, a framework that has gone missing is a lost target: the run is recorded, and exits 3.
         if dispatcher.probes and {name for night in past.nights for name in night.versions}.isdisjoint(run.targets):
             require_frameworks(plan.selection, dispatcher.probes)

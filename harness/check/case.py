@@ -62,14 +62,7 @@ def check_case(
     case: Case,
     target: Target,
     switch: Switch | None = None,
-    # <old>
-    may_be_slow: bool = True,
-    # </old>
 ) -> Verdict:
-    # <old>
-    if not may_be_slow:
-        return check_once(pool, case, target)
-    # </old>
     try:
         source = emit(case, backends()[target.framework], target)
     except UnsupportedError as refusal:

@@ -26,7 +26,7 @@ class Selection(NamedTuple):
 
 def _matching(pattern: str) -> list[Target]:
     """A mode that is not run by default is taken only by a pattern that fits no other."""
-    targets = [target for target in all_targets(every=True) if fnmatchcase(str(target), pattern)]
+    targets = [target for target in all_targets() if fnmatchcase(str(target), pattern)]
     return [target for target in targets if mode_of(target).default] or targets
 
 
@@ -37,7 +37,7 @@ def select_targets(patterns: Sequence[str]) -> Selection:
             modes = "; ".join(f"{name} has {', '.join(backend.modes)}" for name, backend in backends().items())
             raise InputError(f"--target {pattern}: unknown target. Write framework:device:mode, or a glob ({modes})")
     chosen = {target for pattern in patterns or ["*"] for target in _matching(pattern)}
-    return Selection([target for target in all_targets(every=True) if target in chosen], groups)
+    return Selection([target for target in all_targets() if target in chosen], groups)
 
 
 def narrowed_to_replacements(selection: Selection, own: OwnCode) -> Selection:

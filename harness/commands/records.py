@@ -10,6 +10,7 @@ from harness.commands import options
 from harness.commands.saved import load_one
 from harness.merge.runs import merge_runs
 from harness.triage.baseline import changes_since
+from harness.triage.sameness import whole_match
 from harness.triage.statuses import load_with_statuses
 from oracles.errors import InputError
 from reports.folder import run_folder
@@ -53,5 +54,6 @@ def known_add(
         raise InputError(f"{path}: not a finding folder: it has no finding.json")
     finding = recorded.finding
     versions = [recorded.targets[name].version for name in finding.targets if name in recorded.targets]
-    add_known(known, finding, case, next(filter(None, versions), "0"), reason, link, target_names())
+    version = next(filter(None, versions), "0")
+    add_known(known, finding, whole_match(finding), case, version, reason, link, target_names())
     options.console().print(f"added {finding.id} to {known}; use it with --known {known}", soft_wrap=True)

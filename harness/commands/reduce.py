@@ -78,7 +78,7 @@ def reduce(
                 break
         if not reduction:
             _stop_without_a_mismatch(selection.groups if target else {}, probes, checked)
-        case, on, mismatch, complete, _ = reduction
+        case, on, mismatch, complete, *_ = reduction
         seen = describe(case, on, mismatch)
         text, confirmed = shortest_reproducer(pool, case, on, mismatch)
     save_case(case, out)

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 import typer
 from rich.table import Table
 
-from harness.backends.targets import all_targets
-from harness.check.probe import probe
+from harness.backends.targets import all_targets, mode_of
+from harness.check.probe import locate, probe
 from harness.commands.options import Pythons, console, worker_options
 from harness.worker.pool import WorkerPool
 from reports.escaping import one_line
@@ -18,7 +18,8 @@ def targets(
 ) -> None:
     """Show what can run here, with versions, and why the rest cannot."""
     with WorkerPool(worker_options(python)) as pool:
-        reports = {str(target): probe(pool, target).report for target in all_targets()}
+        # A mode that is no default may take long even for x + x.
+        reports = {str(t): (probe if mode_of(t).default else locate)(pool, t).report for t in all_targets()}
     facts: dict[str, dict[str, Any]] = {
         name: {
             "available": report.status == "ran",

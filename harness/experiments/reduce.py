@@ -3,30 +3,31 @@
 import contextlib
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from harness.backends import backends
-from harness.backends.backend import Switch
+from harness.backends.backend import Switch, UnsupportedError
 from harness.backends.site import Target
-from harness.backends.targets import simpler_modes
+from harness.backends.targets import mode_of, simpler_modes
 from harness.experiments.builds import own_mismatches
 from harness.experiments.rerun import Experiment
 from harness.experiments.sample import Sample, sample_of
+from harness.experiments.together import passing_together
 from harness.reduce import cuts
 from harness.reduce.naming import with_tidy_names
 from harness.reduce.reducer import CUTS, Reducer
 from harness.triage.describe import describe
-from harness.triage.signature import symptom_of
+from harness.triage.sameness import Cause, fails_alike_in, symptom_of
+from harness.triage.signature import signature_of
 from harness.worker.pool import OutOfTimeError, WorkerPool
 from oracles.case import Case
 from oracles.dtypes import Array
 from oracles.verdict import Mismatch, symptom, wrong_elements
-from reports.sameness import Cause
 
 _LOST_WORKER_FACTOR = 2  # every step of such a reduction waits for a new worker
 
@@ -37,6 +38,7 @@ class Reduction(NamedTuple):
     mismatch: Mismatch
     complete: bool
     passed: tuple[Case, ...] = ()  # the failing cases on the way, the largest first
+    stopped_at: str = ""  # the id of the cause that it was shown to fit, without being completed
 
 
 def _wrong_values(mismatch: Mismatch) -> Array | None:
@@ -57,7 +59,7 @@ def _same_result(one: Mismatch, other: Mismatch) -> bool:
     return symptom_of(one) == symptom_of(other)
 
 
-class _Failing:
+class _StillFails:
     """Whether a case still fails in the same way. Remembers the last that did, with its mismatch."""
 
     def __init__(self, pool: WorkerPool, start: Reduction, switch: Switch | None, causes: Sequence[Cause]) -> None:
@@ -85,6 +87,19 @@ class _Failing:
                 return True
         return False
 
+    def cause_that_fits(self, reducer: Reducer, causes: Iterable[Cause]) -> Cause | None:
+        """One whose every condition the case needs. Any further edit would only make it a smaller case of that bug."""
+        seen = describe(self.case, self.target, self.mismatch)
+        fitting = [cause for cause in causes if cause.fits(seen)]
+
+        def still_fits(case: Case) -> bool:
+            with contextlib.suppress(UnsupportedError):
+                edited = seen.model_copy(update={"signature": signature_of(case, self.target, self.mismatch)})
+                return all(cause.fits(edited) for cause in fitting)
+            return True  # the target cannot run it, so there is nothing to try
+
+        return fitting[0] if fitting and reducer.needs(still_fits) else None
+
     def go_before_the_error(self, reducer: Reducer) -> Reducer:
         """A value of the wrong shape or dtype makes each kind of later step raise another error. Reduce that value."""
         for candidate in filter(None, chain(cuts.earlier_ends(reducer.case), cuts.unwrapped(reducer.case))):
@@ -93,23 +108,33 @@ class _Failing:
             for found in own_mismatches(self.pool, candidate, self.target, self.switch):
                 if found.kind in ("shape", "dtype"):
                     self.case, self.mismatch, self.other_bugs = candidate, found, []
-                    return Reducer(candidate, self, seconds)
+                    return Reducer(candidate, self, seconds, reducer.passing)
         return reducer
 
 
 def reduce_case(
-    pool: WorkerPool, start: Reduction, seconds: float, switch: Switch | None = None, causes: Sequence[Cause] = ()
+    pool: WorkerPool,
+    start: Reduction,
+    seconds: float,
+    switch: Switch | None = None,
+    causes: Sequence[Cause] = (),
+    may_stop: bool = False,
 ) -> Reduction:
-    """`causes` are the bugs that are already known or found, into which it must not slide."""
-    failing, complete = _Failing(pool, start, switch, causes), False
-    reducer, kind = Reducer(start.case, failing, seconds), start.mismatch.kind
+    """`causes` are the bugs that are already known or found. It must not slide into one, and `may_stop` at one."""
+    failing, complete, kind = _StillFails(pool, start, switch, causes), False, start.mismatch.kind
+    # An eager run has no compilation to share, and a lost worker would take the neighbours' answers along.
+    shares = start.target.mode != "eager" and kind not in ("crash", "hang")
+    passing = partial(passing_together, pool, start.target, switch) if shares else None
+    reducer = Reducer(start.case, failing, seconds, passing)
     with pool.within(pool.patience(start.target)), contextlib.suppress(OutOfTimeError):
-        # One that moves about by itself cannot be followed by its stack.
+        # A crash that moves about by itself cannot be followed by its stack.
         failing.any_crash = kind == "crash" and not failing(start.case)
         reducer.run(CUTS)
         if kind == "exception":
             reducer = failing.go_before_the_error(reducer)
             reducer.run(CUTS)
+        if may_stop and (cause := failing.cause_that_fits(reducer, causes)):
+            return Reduction(failing.case, start.target, failing.mismatch, False, tuple(failing.passed), cause.id)
         reducer.simplify()
         complete = True
         if failing.mismatch.kind != "exception":  # an exception is known by its words, whatever the operation
@@ -126,21 +151,19 @@ def reduce_case(
     return start if kind == "hang" else Reduction(failing.case, start.target, failing.mismatch, complete)
 
 
-def _may_be_one_bug(simpler: Mismatch, met: Mismatch) -> bool:
-    """A compiler words an error otherwise, or refuses a value whose type an eager run merely gets wrong."""
-    if met.kind == "exception":
-        return simpler.kind in ("exception", "shape", "dtype")
-    return symptom(simpler.kind) == symptom(met.kind)
+def _how_far(reduction: Reduction) -> dict[str, object]:
+    return {"complete": reduction.complete, "stopped_at": reduction.stopped_at}
 
 
 @dataclass(frozen=True)
 class Reduce(Experiment):
     causes: tuple[Cause, ...] = ()
     switch: str = ""  # reduce what still fails with this one
+    may_stop: bool = False  # once it has been shown to fit one of the causes
 
     def _seconds(self, pool: WorkerPool, target: Target) -> float:
         assert self.subject.mismatch
-        wanted = backends()[target.framework].paces[target.mode].reduce_seconds
+        wanted = mode_of(target).effort.reduce_seconds
         if self.subject.mismatch.kind in ("crash", "hang"):
             wanted *= _LOST_WORKER_FACTOR
         return min(wanted, 0.9 * (pool.deadline - time.monotonic()))
@@ -150,7 +173,7 @@ class Reduce(Experiment):
         assert met
         found = own_mismatches(pool, case, self.target)
         alike = (each for each in found if symptom_of(each) == symptom_of(met))
-        return next(alike, None) or next((each for each in found if _may_be_one_bug(each, met)), None)
+        return next(alike, None) or next((each for each in found if fails_alike_in(each, met)), None)
 
     def _last_that_holds(self, pool: WorkerPool, passed: Sequence[Case], start: Reduction) -> Reduction:
         """Of the cases that a cheap stage has passed through, by halving. Its first edits are mostly good."""
@@ -164,12 +187,11 @@ class Reduce(Experiment):
         return start
 
     def _ways(self) -> Iterator[tuple[Target, Switch | None]]:
-        backend = backends()[self.target.framework]
         if self.switch:
-            yield self.target, backend.switches(self.target, self.subject.case.settings)[self.switch]
+            yield self.target, mode_of(self.target).switches(self.subject.case.settings)[self.switch]
             return
         yield from ((target, None) for target in simpler_modes(self.target))
-        for cheaper in filter(None, (backend.screen(self.target), backend.shortcut(self.target))):
+        for cheaper in filter(None, (mode_of(self.target).screen, mode_of(self.target).shortcut)):
             yield self.target, cheaper
 
     def run(self, pool: WorkerPool) -> Iterator[Sample]:
@@ -180,13 +202,13 @@ class Reduce(Experiment):
     def _reduced(self, pool: WorkerPool) -> Iterator[Sample]:
         case, met = self.subject.case, self.subject.mismatch
         assert met
-        fields = {"of": self.subject.observation.id, "label": self.switch}
+        fields = {"of": self.subject.observation.id, "switch": self.switch}
         for target, switch in self._ways():
             found = own_mismatches(pool, case, target, switch)
-            if not (alike := next((each for each in found if switch or _may_be_one_bug(each, met)), None)):
+            if not (alike := next((each for each in found if switch or fails_alike_in(each, met)), None)):
                 continue
             start = Reduction(case, target, alike, complete=False)
-            small = reduce_case(pool, start, self._seconds(pool, target), switch, self.causes)
+            small = reduce_case(pool, start, self._seconds(pool, target), switch, self.causes, self.may_stop)
             # It counts only if what is left still fails where, and as, the mismatch was met.
             if not (again := self._failing_as_met(pool, small.case)):
                 if switch and not self.switch:
@@ -194,9 +216,9 @@ class Reduce(Experiment):
                     case, met = kept.case, kept.mismatch
                 continue
             if target == self.target:
-                yield sample_of("reduced", small.case, target, again, complete=small.complete, **fields)
+                yield sample_of("reduced", small.case, target, again, **fields | _how_far(small))
                 return
-            reduced = sample_of("reduced", small.case, target, small.mismatch, complete=small.complete, **fields)
+            reduced = sample_of("reduced", small.case, target, small.mismatch, **fields | _how_far(small))
             yield reduced
             yield sample_of("rechecked", small.case, self.target, again, of=reduced.observation.id)
             return
@@ -204,5 +226,5 @@ class Reduce(Experiment):
             yield sample_of("reduced", case, self.target, met, **fields)
             return
         start = Reduction(case, self.target, met, complete=False)
-        small = reduce_case(pool, start, self._seconds(pool, self.target), None, self.causes)
-        yield sample_of("reduced", small.case, self.target, small.mismatch, complete=small.complete, **fields)
+        small = reduce_case(pool, start, self._seconds(pool, self.target), None, self.causes, self.may_stop)
+        yield sample_of("reduced", small.case, self.target, small.mismatch, **fields | _how_far(small))

@@ -5,13 +5,14 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from harness.backends import backends
 from harness.backends.site import Target
-from harness.check.case import check_case
+from harness.backends.targets import mode_of
+from harness.check.case import check_case, check_once
 from harness.check.slowness import TOO_SLOW
 from harness.experiments.builds import own_mismatches
+from harness.experiments.remembered_cures import RememberedCures
 from harness.experiments.sample import Sample, cut_to, sample_of, sample_of_verdict, separate_mismatches
-from harness.triage.signature import symptom_of
+from harness.triage.sameness import fails_alike_anywhere
 from harness.worker.judge import Verdict
 from harness.worker.pool import WorkerPool
 from oracles.case import Case
@@ -28,7 +29,7 @@ class Replay:
     """Run a stored case until it fails, or has passed `passes` times."""
 
     how: How
-    label: str
+    name: str  # of its finding or known issue
     case: Case
     target: Target
     passes: int = 1
@@ -46,7 +47,7 @@ class Replay:
             verdict = self._verdict(pool)
             if verdict.limit or verdict.mismatches or time.monotonic() > until:
                 break
-        yield sample_of_verdict(self.how, self.case, self.target, verdict, label=self.label, tried=tried)
+        yield sample_of_verdict(self.how, self.case, self.target, verdict, name=self.name, tried=tried)
         if self.how == "known-issue":
             return
         # Its finding tells of the first mismatch. A crash on a later call is another, and so is whatever else two
@@ -56,7 +57,7 @@ class Replay:
                 yield sample_of("by-product", self.case, self.target, other)
         if pool.other and not verdict.mismatches and not verdict.limit:
             there = check_case(pool.other, self.case, self.target)
-            yield sample_of_verdict(self.how, self.case, self.target, there, label=self.label, old=not self.old)
+            yield sample_of_verdict(self.how, self.case, self.target, there, name=self.name, old=not self.old)
 
 
 @dataclass(frozen=True)
@@ -85,10 +86,10 @@ class Isolate(Experiment):
         case, of, patience = self.subject.case, self.subject.observation.id, pool.patience(self.target)
         before = pool.framework_seconds
         with pool.within(patience):
-            verdict = check_case(pool, case, self.target, may_be_slow=False)
+            verdict = check_once(pool, case, self.target)
         late = verdict.hangs or pool.framework_seconds - before > _NEARLY_LATE * patience
         if verdict.hangs and patience < pool.options.timeout(self.target):
-            verdict = check_case(pool, case, self.target, may_be_slow=False)
+            verdict = check_once(pool, case, self.target)
         if verdict.hangs:
             yield sample_of("isolated", case, self.target, verdict.mismatches[-1], of=of)
             return
@@ -110,8 +111,7 @@ class Isolate(Experiment):
         for tried in range(1, _ROUNDS + 1):
             for case in starts.values():
                 for found in own_mismatches(pool, case, self.target):
-                    # Corrupted memory need not crash in the same place twice.
-                    if symptom_of(found) == symptom_of(wanted) or found.kind == wanted.kind == "crash":
+                    if fails_alike_anywhere(found, wanted):
                         yield sample_of("isolated", case, self.target, found, of=first.id, tried=tried)
                         return
                     if case is not self.subject.pack:
@@ -128,12 +128,20 @@ class TrySwitches(Experiment):
 
     def run(self, pool: WorkerPool) -> Iterator[Sample]:
         case, passes = self.subject.case, 1 if self.tries_to_fail == 1 else _FLAKY_FACTOR * self.tries_to_fail
-        switches = backends()[self.target.framework].switches(self.target, case.settings)
+        switches, first = (
+            mode_of(self.target).switches(case.settings),
+            self.subject.observation,
+        )
+        remembered = RememberedCures(pool, self.target, case) if first.how == "known-issue" else None
         for name in self.names:
+            if remembered is not None and name in remembered:
+                yield sample_of("switched", case, self.target, None, of=first.id, switch=name, tried=0)
+                continue
             for tried in range(1, passes + 1):  # noqa: B007
                 with pool.within(pool.patience(self.target)):
                     verdict = check_case(pool, case, self.target, switches[name])
                 if verdict.limit or verdict.mismatches:
                     break
-            fields = {"of": self.subject.observation.id, "label": name, "detail": switches[name].workaround}
-            yield sample_of_verdict("switched", case, self.target, verdict, tried=tried, **fields)
+            if remembered is not None and not (verdict.limit or verdict.mismatches):
+                remembered.add(name)
+            yield sample_of_verdict("switched", case, self.target, verdict, of=first.id, switch=name, tried=tried)

@@ -11,17 +11,17 @@ from dataclasses import dataclass
 
 import psutil
 
-from harness.backends import backends
 from harness.backends.site import Target
-from harness.backends.targets import simpler_modes
+from harness.backends.targets import mode_of, simpler_modes
 from harness.check.case import check_case
 from harness.check.probe import check_unprobed, this_machine
 from harness.experiments.rerun import Experiment
 from harness.experiments.sample import Sample, sample_of, sample_of_verdict
 from harness.script.checks import failed_at_a_check
 from harness.script.writer import Circumstances, script
-from harness.triage.signature import symptom_of
+from harness.triage.sameness import symptom_of
 from harness.worker.crash import HANG, RUNAWAY, crash_of
+from harness.worker.error_words import error_key
 from harness.worker.judge import Verdict
 from harness.worker.pool import UnavailableError, WorkerPool
 from harness.worker.process import RUNAWAY_BYTES
@@ -30,7 +30,6 @@ from oracles.listing import step_text
 from oracles.ops.glue import Constant
 from oracles.reference import Estimate
 from oracles.verdict import Failure, Mismatch, symptom, wrong_elements
-from reports.error_words import error_key
 
 # One failure in a fresh process confirms a finding. One that passes there gets more tries, to measure its rate.
 _FLAKY_TRIES = 4
@@ -109,7 +108,7 @@ def suspects_reference(mismatch: Mismatch, verdicts: Mapping[Target, Verdict]) -
         got = [found.got for found in verdict.mismatches if found.name == mismatch.name and found.got]
         if not got or got[0].array.shape != theirs.shape or wrong_elements(theirs, got[0].array).any():
             return False
-    return len({backends()[t.framework].witnesses.get(t.mode, t.framework) for t in ran}) > 1
+    return len({mode_of(t).compiler or t.framework for t in ran}) > 1
 
 
 def first_wrong_step(pool: WorkerPool, case: Case, target: Target) -> str:
@@ -140,7 +139,7 @@ class Verify(Experiment):
             and not self.is_of_a_hang
             and run_reproducer(pool, self.bare, self.target, mismatch)
         ):
-            return sample_of("confirmed", self.subject.case, self.target, mismatch, of=of, label="bare")
+            return sample_of("confirmed", self.subject.case, self.target, mismatch, of=of, bare=True)
         tried, failed = 0, 0
         while tried < tries and not failed == tried > 0:
             failed += run_reproducer(pool, self.careful, self.target, mismatch)
@@ -158,7 +157,7 @@ class Verify(Experiment):
         yield self._confirmation(pool, mismatch)
         verdicts = {}
         # The dearest last, so that a deadline costs the fewest cells.
-        for target in sorted(self.witnesses, key=lambda t: backends()[t.framework].paces[t.mode].reduce_seconds):
+        for target in sorted(self.witnesses, key=lambda t: mode_of(t).effort.reduce_seconds):
             if mismatch.kind == "hang" and self.target in simpler_modes(target):
                 yield self._not_run(target, f"it hangs in {self.target.mode} mode already")
                 continue

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from harness.backends import backends
 from harness.backends.emit import Source
 from harness.backends.site import Target
+from harness.backends.targets import mode_of
 from harness.explore.focus import Focus
 from oracles.case import Call, Case
 from oracles.dtypes import DTYPES, FLOATS
@@ -17,13 +18,15 @@ LAYOUTS = ("contiguous", "transposed", "stepped", "offset", "stride-0", "overlap
 
 
 def reachable_keys(target: Target, foci: Sequence[Focus] = ()) -> list[str]:
-    backend, sharded = backends()[target.framework], target.sharded
-    operations, spellings = [op for op in OPERATIONS if op != ("misuse" if sharded else "shard")], backend.spellings
+    backend, sharded = backends()[target.framework], mode_of(target).sharded
+    operations, spellings = (
+        [op for op in OPERATIONS if op != ("misuse" if sharded else "shard")],
+        mode_of(target).spelling_names(),
+    )
     keys = [f"family:{family}" for family in FAMILIES] + [f"operation:{name}" for name in operations]
-    for table in (spellings.names, spellings.sharded_names) if sharded else (spellings.names,):
-        keys += [f"spelling:{op}/{name}" for op, names in table.items() if op in operations for name in names]
+    keys += [f"spelling:{op}/{name}" for op, names in spellings.items() if op in operations for name in names]
     dtypes = [dtype for focus in foci for dtype in focus.dtypes] or dict.fromkeys((*FLOATS, *DTYPES))
-    keys += [f"dtype:{dtype}" for dtype in dtypes if dtype not in backend.paces[target.mode].leaves_out]
+    keys += [f"dtype:{dtype}" for dtype in dtypes if dtype not in mode_of(target).effort.leaves_out]
     return keys + [f"layout:{layout}" for layout in (LAYOUTS if backend.has_views and not sharded else LAYOUTS[:1])]
 
 

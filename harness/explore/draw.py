@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from random import Random
 
-from harness.backends.backend import Pace
+from harness.backends.mode import Effort
+from harness.backends.targets import mode_of
 from harness.check.slowness import TOO_SLOW
 from harness.explore.declines import Declines, facts_of_batch
 from harness.explore.focus import Focus
@@ -38,10 +39,10 @@ def _choices(purpose: str, batch: Batch) -> Choices:
 
 
 class Drawer:
-    def __init__(self, pace: Pace, declines: Declines, affords: Callable[[Case], bool]) -> None:
+    def __init__(self, effort: Effort, declines: Declines, affords: Callable[[Case], bool]) -> None:
         """`affords` says whether the target has time for a program of this size."""
-        self.pace, self.declines, self.affords = pace, declines, affords
-        self.picker = ProgramPicker(pace)
+        self.effort, self.declines, self.affords = effort, declines, affords
+        self.picker = ProgramPicker(effort)
 
     def _for_own_function(self, batch: Batch, focus: Focus, features: Features) -> Features:
         choose, in_place = _choices("kernel", batch), all(each.in_place for each in self.declines.functions)
@@ -58,7 +59,7 @@ class Drawer:
             features = for_wirings(_choices("wirings", batch), features)
         if Method.SCREENING in turn.methods:  # the cheap stage keeps nothing from one layout or size to the next
             features = replace(features, later_calls="data", settings=features.settings.replace(dynamic=False))
-        features = without(features, self.pace.leaves_out)
+        features = without(features, self.effort.leaves_out)
         for focus in turn.focus:
             if focus.replaced:
                 features = self._for_own_function(batch, focus, features)
@@ -86,7 +87,7 @@ class Drawer:
                 continue
             if Method.SCREENING not in turn.methods and not self.affords(draft.blank):
                 batch.counts.add_limit(TOO_SLOW)
-            elif turn.target.sharded:
-                yield structure, sharded(draft, Choices(batch.rng.randrange), mesh, self.pace.uneven)
+            elif mode_of(turn.target).sharded:
+                yield structure, sharded(draft, Choices(batch.rng.randrange), mesh, self.effort.uneven)
             else:
                 yield structure, draft

@@ -1,18 +1,21 @@
 """Which mismatches of the cheap stage are worth the real target's time."""
 
 import contextlib
-from collections import Counter
 from random import Random
 
 from harness.backends.backend import Switch
+from harness.backends.emit import Source
 from harness.backends.site import Target
 from harness.check.case import check_case
 from harness.reduce.cuts import fewer_calls
 from harness.reduce.reducer import CUTS, Reducer
-from harness.triage.signature import symptom_of
+from harness.triage.describe import symptom_alone
+from harness.triage.sameness import resembles, symptom_of, whole_match
+from harness.triage.signature import source_signature
 from harness.worker.pool import OutOfTimeError, WorkerPool
 from oracles.case import Case
 from oracles.verdict import Mismatch
+from reports.known import Match
 
 _CUTTING_SECONDS = 3.0
 # A write that overlaps its source raises in the cheap stage, but in real code it goes wrong only with some data.
@@ -33,20 +36,21 @@ def essence(pool: WorkerPool, target: Target, screen: Switch, case: Case, mismat
     return reducer.case
 
 
-def _likeness(case: Case, mismatch: Mismatch) -> object:
-    steps = () if mismatch.kind in ("crash", "hang") else case.program.operations()
-    return symptom_of(mismatch), frozenset((step.op, step.out is None) for step in steps if step.op != "constant")
-
-
 class Leads:
-    """Following one, with its triage, costs as much as screening a hundred programs. The first of a kind is always
-    followed, and later ones ever more seldom, but never not at all."""
+    """Following one, with its triage, costs as much as screening a hundred programs. One that resembles no earlier
+    one is always followed, and later ones ever more seldom, but never not at all."""
 
     def __init__(self) -> None:
-        self._followed: Counter[object] = Counter()
+        self._followed: list[Match] = []
 
-    def follows(self, rng: Random, case: Case, mismatch: Mismatch) -> bool:
-        likeness = _likeness(case, mismatch)
-        followed = rng.random() < (1 + self._followed[likeness]) ** -3
-        self._followed[likeness] += followed
+    def follows(self, rng: Random, source: Source, mismatch: Mismatch) -> bool:
+        seen = symptom_alone(mismatch)
+        # A crash or a hang has not been cut down, so its steps say nothing.
+        steps = () if mismatch.kind in ("crash", "hang") else source_signature(source, with_data=False).steps
+        # Only the cuts have been made, so its other traits are mostly by chance.
+        outline = tuple((operation, *{"in-place"}.intersection(traits)) for operation, *traits in steps)
+        seen.signature.steps = outline
+        alike = sum(len(match.steps) == len(outline) and resembles(seen, match) for match in self._followed)
+        if followed := rng.random() < (1 + alike) ** -3:
+            self._followed.append(whole_match(seen))
         return bool(followed)

@@ -4,6 +4,7 @@ import enum
 
 from harness.backends import backends
 from harness.backends.site import Target
+from harness.backends.targets import mode_of
 
 
 class Method(enum.Flag):
@@ -21,8 +22,10 @@ class Method(enum.Flag):
 def shares_of(target: Target, allowed: Method) -> dict[Method, float]:
     """How the target's time is divided at the start of a run."""
     backend, shares = backends()[target.framework], {Method.NONE: 1.0}
-    if backend.screen(target) and Method.SCREENING in allowed:
+    if mode_of(target).screen and Method.SCREENING in allowed:
         shares |= {Method.SCREENING: 0.8, Method.SCREENING | Method.ENUMERATION: 0.7}
-    elif target.compiled and backend.has_views and not target.sharded:  # only then must a compiler track aliases
+    elif (
+        mode_of(target).compiled and backend.has_views and not mode_of(target).sharded
+    ):  # only then must a compiler track aliases
         shares[Method.ENUMERATION] = 0.35
     return {methods: share for methods, share in shares.items() if methods in allowed}

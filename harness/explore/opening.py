@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import cast
 
+from harness.backends.targets import mode_of
 from harness.explore.coverage import reachable_keys
 from harness.explore.focus import Focus
 from harness.explore.turn import Turn
@@ -19,7 +20,7 @@ _FOR_ONE_FUNCTION = 4  # programs of each dtype and layout, where a run has a fo
 class Opening:
     def __init__(self, first: Turn) -> None:
         self._aims = list(filter(is_dtype_or_layout, reachable_keys(first.target, first.focus)))
-        self._wanted = _FOR_ONE_FUNCTION if first.focus and not first.target.compiled else 1
+        self._wanted = _FOR_ONE_FUNCTION if first.focus and not mode_of(first.target).compiled else 1
         self._batches: Counter[str] = Counter()
         self._reached: Counter[str] = Counter()
 

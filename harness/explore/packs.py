@@ -14,7 +14,7 @@ from harness.backends.emit import Source, emit, switched
 from harness.backends.site import Target
 from harness.check.case import check_source
 from harness.explore.declines import Fact
-from harness.explore.skipping import Nuisance
+from harness.explore.skipping import Frequent
 from harness.worker.judge import Verdict, judge, run_calls
 from harness.worker.pool import OutOfTimeError, WorkerPool
 from oracles.case import Case
@@ -23,30 +23,30 @@ from oracles.reference import Expectation
 from oracles.rewrite import packed, packed_name
 from oracles.verdict import CallResult, Mismatch
 
-_MEMBER = re.compile(r"\bp(\d+)_")
+_PLACE_IN_PACK = re.compile(r"\bp(\d+)_")
 # How many packs' worth may wait. Past this, the fullest and the oldest take turns to run as they are.
 _WAITING_PACKS = 4
-# Compile time can grow much faster than a pack does. One that takes longer is given up, and its members run alone.
+# Compile time can grow much faster than a pack does. One that takes longer is given up, and its programs run alone.
 SLOW_SECONDS = 40.0
 
 Item = TypeVar("Item")
 
 
 @dataclass(eq=False)
-class Member:
+class Spelled:
     """A program that is ready to run."""
 
     source: Source
     expected: list[Expectation]
     digest: int
     keys: set[str]  # of the coverage map
-    resembles: list[Nuisance]  # the frequent findings that it may well meet again
+    resembles: list[Frequent]  # the frequent findings that it may well meet again
     facts: Collection[Fact] = ()  # by which a user's function may decline it
-    pack_sort: object = None  # equal for programs that can share a pack; None for one that is to run alone
+    pack_key: object = None  # equal for programs that can share a pack; None for one that is to run alone
 
 
 class Judged(NamedTuple):
-    member: Member
+    program: Spelled
     verdict: Verdict
     pack: Case | None  # what it ran in, if not alone
 
@@ -63,13 +63,13 @@ class WaitingPacks:
 
     def __init__(self, size: int) -> None:
         self.size = size
-        self._by_sort: dict[object, list[Member]] = defaultdict(list)
+        self._by_sort: dict[object, list[Spelled]] = defaultdict(list)
         self._early_turns = cycle((False, True))
 
-    def add(self, sort: object, member: Member) -> None:
-        self._by_sort[sort].append(member)
+    def add(self, sort: object, program: Spelled) -> None:
+        self._by_sort[sort].append(program)
 
-    def due(self, room: int) -> list[Member]:
+    def due(self, room: int) -> list[Spelled]:
         """The next pack to run, or none. `room` is how many more programs are wanted."""
         sort = max(self._by_sort, key=lambda each: len(self._by_sort[each]), default=None)
         waiting = sum(map(len, self._by_sort.values()))
@@ -80,9 +80,9 @@ class WaitingPacks:
         return self._by_sort.pop(sort)[:room]
 
 
-def _part_of(seen: CallResult, member: int) -> CallResult:
-    """One member's share of a pack's result, under its own names."""
-    prefix = packed_name(member, "")
+def _part_of(seen: CallResult, place: int) -> CallResult:
+    """One program's share of a pack's result, under its own names."""
+    prefix = packed_name(place, "")
 
     def own(part: dict[str, Item]) -> dict[str, Item]:
         return {name.removeprefix(prefix): value for name, value in part.items() if name.startswith(prefix)}
@@ -90,49 +90,49 @@ def _part_of(seen: CallResult, member: int) -> CallResult:
     return CallResult(own(seen.outputs), own(seen.after), own(seen.addresses), tuple(own(dict.fromkeys(seen.moved))))
 
 
-def _split(members: Sequence[Member], trace: str) -> tuple[Sequence[Member], Sequence[Member]]:
-    """A traceback that quotes a line names its member, which saves halving the pack."""
-    named = [int(number) for number in _MEMBER.findall(trace)[-1:] if int(number) < len(members)]
-    first = [members[named[0]]] if named else members[: len(members) // 2]
-    return first, [member for member in members if member not in first]
+def _split(programs: Sequence[Spelled], trace: str) -> tuple[Sequence[Spelled], Sequence[Spelled]]:
+    """A traceback that quotes a line names its program, which saves halving the pack."""
+    named = [int(number) for number in _PLACE_IN_PACK.findall(trace)[-1:] if int(number) < len(programs)]
+    first = [programs[named[0]]] if named else programs[: len(programs) // 2]
+    return first, [program for program in programs if program not in first]
 
 
-def run_alone(pool: WorkerPool, target: Target, member: Member, switches: Sequence[Switch] = ()) -> Judged:
+def run_alone(pool: WorkerPool, target: Target, program: Spelled, switches: Sequence[Switch] = ()) -> Judged:
     """A hang here is only suspected. Triage waits the whole timeout for it, when the run can afford that."""
     with pool.within(pool.patience(target)):
-        verdict = check_source(pool, reduce(switched, switches, member.source), target, member.expected)
-    return Judged(member, verdict, None)
+        verdict = check_source(pool, reduce(switched, switches, program.source), target, program.expected)
+    return Judged(program, verdict, None)
 
 
 def run_pack(
-    pool: WorkerPool, target: Target, members: Sequence[Member], switches: Sequence[Switch] = (), halve: bool = False
+    pool: WorkerPool, target: Target, programs: Sequence[Spelled], switches: Sequence[Switch] = (), halve: bool = False
 ) -> Iterator[Judged | PackFailure]:
     """A pack that raises, crashes or hangs is split until the program to blame runs alone."""
-    if len(members) == 1:
-        yield run_alone(pool, target, members[0], switches)
+    if len(programs) == 1:
+        yield run_alone(pool, target, programs[0], switches)
         return
-    together = packed([member.source.case for member in members])
+    together = packed([program.source.case for program in programs])
     try:
         source = emit(together, backends()[target.framework], target)
     except (InvalidCaseError, UnsupportedError):  # together they are past a cap, or meet a limit
-        for part in _split(members, ""):
+        for part in _split(programs, ""):
             yield from run_pack(pool, target, part, switches)
         return
     with pool.within(SLOW_SECONDS):
         results = run_calls(pool, reduce(switched, switches, source), target)
     failure = results[-1].failure
     if failure and failure.kind == "hang" and pool.options.timeout(target) > SLOW_SECONDS:
-        yield from (run_alone(pool, target, member, switches) for member in members)
+        yield from (run_alone(pool, target, program, switches) for program in programs)
         return
     if failure is None:
-        for number, member in enumerate(members):
+        for number, program in enumerate(programs):
             parts = [_part_of(seen, number) for seen in results]
-            yield Judged(member, judge(member.source, member.expected, parts), together)
+            yield Judged(program, judge(program.source, program.expected, parts), together)
         return
     whole = Verdict.of_failure(source, results)
     unexplained = [PackFailure(together, mismatch) for mismatch in whole.mismatches]
     try:
-        for place, part in enumerate(_split(members, "" if halve else failure.trace)):
+        for place, part in enumerate(_split(programs, "" if halve else failure.trace)):
             # If the program that the traceback named passes alone, tracebacks mislead here, and the rest is halved.
             misled = halve or bool(place and unexplained)
             for outcome in run_pack(pool, target, part, switches, misled):

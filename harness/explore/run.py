@@ -10,7 +10,7 @@ from harness.experiments.sample import as_far_as, sample_of, separate_mismatches
 from harness.explore.coverage import spelling_keys
 from harness.explore.declines import Declines
 from harness.explore.identity import sequence_digest
-from harness.explore.packs import Judged, Member, run_pack
+from harness.explore.packs import Judged, Spelled, run_pack
 from harness.explore.sizes import SizeBudget
 from harness.explore.skipping import Skipping
 from harness.explore.turn import Batch
@@ -35,7 +35,7 @@ class Runner:
     def affords(self, case: Case) -> bool:
         return self.sizes.affords(self._own_steps(case), work_of(case))
 
-    def run(self, batch: Batch, pack: Sequence[Member]) -> list[Member]:
+    def run(self, batch: Batch, pack: Sequence[Spelled]) -> list[Spelled]:
         """Returns those that reached a verdict."""
         began, timed, checked = time.monotonic() - self.pool.start_up_seconds(), True, []
         for outcome in run_pack(self.pool, self.target, pack):

@@ -10,7 +10,7 @@ from harness.backends import backends
 from harness.backends.backend import Switch
 from harness.backends.emit import emit
 from harness.explore.leads import Leads, essence
-from harness.explore.packs import Member, run_alone
+from harness.explore.packs import Spelled, run_alone
 from harness.explore.run import Runner
 from harness.explore.skipping import Skipping
 from harness.explore.turn import Batch
@@ -24,7 +24,7 @@ class Screening:
         self.skipping = Skipping()  # its own, since many bugs of the real target do not show here
         self.leads = Leads()
 
-    def run(self, batch: Batch, program: Member) -> None:
+    def run(self, batch: Batch, program: Spelled) -> None:
         verdict = run_alone(self.pool, self.target, program, (self.switch,)).verdict
         if not verdict.limit:
             batch.counts.screened.add(program.digest)
@@ -35,13 +35,13 @@ class Screening:
             self._follow(batch, program, verdict.mismatches[0])
             batch.counts.following_cpu += time.thread_time() + self.pool.framework_seconds - began
 
-    def _follow(self, batch: Batch, program: Member, mismatch: Mismatch) -> None:
+    def _follow(self, batch: Batch, program: Spelled, mismatch: Mismatch) -> None:
         """The real target gets only the steps that the mismatch needs, and only if they are worth its time."""
         case = essence(self.pool, self.target, self.switch, program.source.case, mismatch)
         source = emit(case, backends()[self.target.framework], self.target)
         resembles = self.real.skipping.resembled(source, batch.turn.frequent)
         if finding := self.real.skipping.reason_to_skip(batch.rng, resembles):
             batch.counts.skipped[finding.id] += 1
-        elif self.leads.follows(batch.rng, case, mismatch):
+        elif self.leads.follows(batch.rng, source, mismatch):
             batch.counts.followed += 1
             self.real.run(batch, [replace(program, source=source, expected=expectations(case), resembles=resembles)])

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict, deque
 from itertools import combinations_with_replacement
 from random import Random
 
-from harness.backends.backend import Pace
+from harness.backends.mode import Effort
 from harness.backends.site import Option, Options, Site
 from oracles.case import Case
 from oracles.ops.transform import Derivative, Transform
@@ -71,8 +71,8 @@ class ProgramPicker:
     It competes only with those of its class, or cheap indexing would crowd out derivatives, vmap and products.
     """
 
-    def __init__(self, pace: Pace) -> None:
-        self.pace = pace
+    def __init__(self, effort: Effort) -> None:
+        self.effort = effort
         self._counts: Counter[object] = Counter()
         self._recent: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=_RECENT_SCORES))
 
@@ -80,17 +80,17 @@ class ProgramPicker:
         return sum(float((1 + self._counts[feature]) ** -0.5) for feature in group) / len(group)
 
     def keeps(self, draft: Draft) -> bool:
-        program, pace = draft.program, self.pace
-        if len(program.operations()) > pace.operations:
+        program, effort = draft.program, self.effort
+        if len(program.operations()) > effort.operations:
             return False
-        if pace.keep == 1:
+        if effort.keep == 1:
             return True
         groups = feature_groups(draft.blank)
         cost = compile_cost(program) * _RECOMPILATIONS[draft.features.later_calls]
         score = sum(map(self._novelty, groups)) / cost**_LENGTH_PENALTY
         rivals = self._recent[_class_of(program)]
         rivals.append(score)
-        if sum(other > score for other in rivals) >= pace.keep * len(rivals):
+        if sum(other > score for other in rivals) >= effort.keep * len(rivals):
             return False
         self._counts.update(feature for group in groups for feature in group)
         return True

@@ -2,50 +2,48 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from random import Random
-from typing import NamedTuple
 
 from harness.backends.emit import Source, data_facts
+from harness.triage.describe import symptom_alone
+from harness.triage.sameness import has_symptom, has_traits
 from harness.triage.signature import source_signature
-from oracles.ops import OPERATIONS
-from oracles.program import walk
-from oracles.verdict import Kind, Mismatch, symptom
-from reports.error_words import error_key
-from reports.finding import Signature
+from oracles.verdict import Mismatch
+from reports.known import Match
 
-# Some always run, so that a second bug in such programs still shows, and a pattern that is too wide corrects itself.
+# Some always run, so that a second bug in such programs still shows, and a match that is too wide corrects itself.
 _MOST_SKIPPED = 0.95
-_MATCH_PRIOR = 0.2  # failures in two runs. A match may be far wider than its bug, which a reduced case is not
 _SPOILING = {"exception", "crash", "hang"}
-_SPECIAL_VALUES = ("non-finite", "nan", "infinite")
+_SPECIAL_VALUES = frozenset(("non-finite", "nan", "infinite"))
 
 
-class Nuisance(NamedTuple):
-    """A finding that has been hit again and again, and programs that may well hit it too."""
+@dataclass(frozen=True)
+class Frequent:
+    """A finding that has been met again and again, and what those programs have that may well meet it too."""
 
     id: str
-    kinds: tuple[Kind, ...]
-    patterns: tuple[Signature, ...]
-    error: str = ""  # part of the words of its failures
-    match: int | None = None  # which of its cause's matches the pattern is. None: they are its reduced cases'
+    match: Match
+    chance: float = 0.5  # that one of them fails, until some have run
 
-    @property
+    @cached_property
     def key(self) -> object:
-        return self.id, self.match
+        return self.id, *self.match.steps, self.match.error
 
-    def may_be(self, found: Mismatch) -> bool:
-        return symptom(found.kind) in map(symptom, self.kinds) and self.error in error_key(found.failure)
+    @cached_property
+    def traits(self) -> frozenset[str]:
+        return frozenset(trait for step in self.match.steps for trait in step.split())
 
     @property
     def needs_special_values(self) -> bool:
-        return all(
-            any(trait in step for step in pattern.steps for trait in _SPECIAL_VALUES) for pattern in self.patterns
-        )
+        return not self.traits.isdisjoint(_SPECIAL_VALUES)
 
-
-def _without_data(pattern: Signature) -> Signature:
-    steps = tuple(tuple(trait for trait in step if trait not in _SPECIAL_VALUES) for step in pattern.steps)
-    return Signature(steps=steps, traits=pattern.traits)
+    @cached_property
+    def without_data(self) -> Match:
+        """Which step gets NaN or infinity is known only once the reference has run."""
+        steps = [" ".join(set(step.split()) - _SPECIAL_VALUES) for step in self.match.steps]
+        return self.match.model_copy(update={"steps": steps})
 
 
 class Skipping:
@@ -57,33 +55,28 @@ class Skipping:
         self.failed: Counter[object] = Counter()
 
     @staticmethod
-    def resembled(source: Source, nuisances: Sequence[Nuisance]) -> list[Nuisance]:
-        operations = {step.op for step, _ in walk(source.case.program.steps)}
-        special = any(nuisance.needs_special_values for nuisance in nuisances) and data_facts(source.case).non_finite
-        near = [
-            (nuisance, _without_data(pattern) if special and nuisance.needs_special_values else pattern)
-            for nuisance in nuisances
-            for pattern in nuisance.patterns
-            if all(step[0] in operations or step[0] not in OPERATIONS for step in pattern.steps)
-        ]
-        if not near:
+    def resembled(source: Source, frequent: Sequence[Frequent]) -> list[Frequent]:
+        if not frequent:
             return []
         signature = source_signature(source, with_data=False)
-        return list({nuisance.key: nuisance for nuisance, pattern in near if pattern.within(signature)}.values())
+        traits = set().union(*signature.steps)
+        if any(each.needs_special_values for each in frequent) and data_facts(source.case).non_finite:
+            traits |= _SPECIAL_VALUES
+        return [each for each in frequent if each.traits <= traits and has_traits(signature, each.without_data)]
 
-    def _rate(self, nuisance: Nuisance) -> float:
-        expected = 1.0 if nuisance.match is None else _MATCH_PRIOR
-        return (expected + self.failed[nuisance.key]) / (2 + self.ran[nuisance.key])
+    def _rate(self, frequent: Frequent) -> float:
+        return (2 * frequent.chance + self.failed[frequent.key]) / (2 + self.ran[frequent.key])
 
-    def chance_of_failing(self, resembled: Sequence[Nuisance]) -> float:
+    def chance_of_failing(self, resembled: Sequence[Frequent]) -> float:
         """To raise, crash or hang, which a whole pack then does."""
-        return max((self._rate(each) for each in resembled if _SPOILING.intersection(each.kinds)), default=0.0)
+        return max((self._rate(each) for each in resembled if _SPOILING.intersection(each.match.kinds)), default=0.0)
 
-    def reason_to_skip(self, rng: Random, resembled: Sequence[Nuisance]) -> Nuisance | None:
+    def reason_to_skip(self, rng: Random, resembled: Sequence[Frequent]) -> Frequent | None:
         likeliest = max(resembled, key=self._rate, default=None)
         return likeliest if likeliest and rng.random() < min(1.5 * self._rate(likeliest), _MOST_SKIPPED) else None
 
-    def note(self, resembled: Sequence[Nuisance], mismatches: Sequence[Mismatch]) -> None:
-        for nuisance in resembled:
-            self.ran[nuisance.key] += 1
-            self.failed[nuisance.key] += any(map(nuisance.may_be, mismatches))
+    def note(self, resembled: Sequence[Frequent], mismatches: Sequence[Mismatch]) -> None:
+        failures = list(map(symptom_alone, mismatches)) if resembled else []
+        for frequent in resembled:
+            self.ran[frequent.key] += 1
+            self.failed[frequent.key] += any(has_symptom(seen, frequent.match) for seen in failures)

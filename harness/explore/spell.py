@@ -4,15 +4,17 @@ import contextlib
 from collections.abc import Iterator
 
 from harness.backends import backends
-from harness.backends.backend import Pace, UnsupportedError
+from harness.backends.backend import UnsupportedError
 from harness.backends.emit import Chooser, Source, data_facts, emit
+from harness.backends.mode import Effort
 from harness.backends.site import Target
+from harness.backends.targets import mode_of
 from harness.check.case import missing_from_release
 from harness.explore import coverage
 from harness.explore.declines import Declines, facts_of_batch, facts_of_source
 from harness.explore.focus import FocusedSpelling
 from harness.explore.identity import spelled_digest
-from harness.explore.packs import Member
+from harness.explore.packs import Spelled
 from harness.explore.selection import SpellingPicker
 from harness.explore.skipping import Skipping
 from harness.explore.turn import Batch
@@ -31,14 +33,16 @@ _MOST_RERUNS = 2
 
 
 class Speller:
-    def __init__(self, pool: WorkerPool, target: Target, pace: Pace, declines: Declines, skipping: Skipping) -> None:
+    def __init__(
+        self, pool: WorkerPool, target: Target, effort: Effort, declines: Declines, skipping: Skipping
+    ) -> None:
         self.pool, self.target, self.backend = pool, target, backends()[target.framework]
-        self.pace, self.declines, self.skipping = pace, declines, skipping
+        self.effort, self.declines, self.skipping = effort, declines, skipping
         self.picker = SpellingPicker()
 
-    def programs(self, batch: Batch, structure: int, draft: Draft, quick: bool) -> Iterator[Member]:
+    def programs(self, batch: Batch, structure: int, draft: Draft, quick: bool) -> Iterator[Spelled]:
         """With `quick`, a program that is to be packed gets the settings under which packs compile faster."""
-        alone = draft.features.misuse or batch.rng.random() < _UNPACKED_SHARE or self.pace.pack == 1
+        alone = draft.features.misuse or batch.rng.random() < _UNPACKED_SHARE or self.effort.pack == 1
         quick, has_views = quick and not alone, self.backend.has_views
         expanded = draft.expand(self._data_sets(draft, quick), layouts=has_views, hold_steering=self._steers(draft))
         if expanded is None:
@@ -58,34 +62,34 @@ class Speller:
                     continue
                 source, resembles = plain, []
             wanted = [expected[call] for call in source.case.calls]
-            program = Member(source, wanted, digest, keys | coverage.dtype_keys(case, dtypes), resembles, facts)
-            program.pack_sort = None if alone else self._pack_sort(program, draft)
+            program = Spelled(source, wanted, digest, keys | coverage.dtype_keys(case, dtypes), resembles, facts)
+            program.pack_key = None if alone else self._pack_key(program, draft)
             yield program
 
     def _steers(self, draft: Draft) -> bool:
         """Whether it has inputs, such as a mask, for each value of which the target compiles again."""
-        return self.pace.specialises and bool(draft.steering)
+        return self.effort.specialises and bool(draft.steering)
 
     def _data_sets(self, draft: Draft, quick: bool) -> int:
         if quick and self._steers(draft):
             return HELD_CALLS
-        if not self.target.compiled and not draft.features.special_values:
+        if not mode_of(self.target).compiled and not draft.features.special_values:
             return _PLAIN_DATA_SETS
-        return self.pace.data_sets or (_COMPILED_DATA_SETS if self.target.compiled else _EAGER_DATA_SETS)
+        return self.effort.data_sets or (_COMPILED_DATA_SETS if mode_of(self.target).compiled else _EAGER_DATA_SETS)
 
     def _with_settings(self, case: Case, quick: bool) -> Case:
-        case = case.with_settings(self.backend.explored_settings(self.target, case.settings))
+        case = case.with_settings(mode_of(self.target).explored_settings(case.settings))
         if not quick:
             return case
         pools = filter(None, (self.pool, self.pool.other))
-        settings = {self.backend.quick_settings(self.target, case, pool.release(self.target)) for pool in pools}
+        settings = {mode_of(self.target).quick_settings(case, pool.release(self.target)) for pool in pools}
         # Settings that only one of two builds has would leave the other unable to run the case.
         return case.with_settings(settings.pop()) if len(settings) == 1 else case
 
     def _spellings(self, batch: Batch, structure: int, case: Case) -> Iterator[tuple[int, Source, set[str]]]:
         """Distinct ones, each with its digest and the dtypes of its steps that meet the run's focus."""
         self.picker.rng, met, digests = batch.rng, len(batch.mismatches), set[int]()
-        for _ in range(self.pace.spellings):
+        for _ in range(self.effort.spellings):
             if len(batch.mismatches) > met:  # another spelling would mostly repeat it
                 return
             narrowed: list[FocusedSpelling] = []
@@ -102,7 +106,7 @@ class Speller:
             if limit := missing_from_release(self.pool, source, self.target):
                 batch.counts.add_limit(limit)
                 continue
-            if any(each in source.program for each in self.pace.slow_code) and batch.rng.random() >= _SLOW_CODE_SHARE:
+            if any(each in source.program for each in self.effort.slow_code) and batch.rng.random() >= _SLOW_CODE_SHARE:
                 continue
             if (digest := spelled_digest(structure, source)) not in digests:
                 digests.add(digest)
@@ -126,10 +130,10 @@ class Speller:
             return emit(case.with_calls(calls), self.backend, self.target) if calls[:1] == [case.calls[0]] else None
         return None
 
-    def _pack_sort(self, program: Member, draft: Draft) -> object:
+    def _pack_key(self, program: Spelled, draft: Draft) -> object:
         case = program.source.case
-        risky = self.skipping.chance_of_failing(program.resembles) * self.pace.pack > _MOST_RERUNS
-        if risky or (sort := self.backend.pack_sort(self.target, case)) is None:
+        risky = self.skipping.chance_of_failing(program.resembles) * self.effort.pack > _MOST_RERUNS
+        if risky or (sort := mode_of(self.target).pack_key(case)) is None:
             return None
         # A change of sizes, strides or steering inputs compiles the whole pack again.
         return sort, case.settings, draft.features.later_calls, self._steers(draft) and len(case.calls) > HELD_CALLS

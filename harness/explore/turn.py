@@ -10,7 +10,7 @@ from harness.experiments.sample import Sample
 from harness.explore.counts import Counts
 from harness.explore.focus import Focus
 from harness.explore.methods import Method
-from harness.explore.skipping import Nuisance
+from harness.explore.skipping import Frequent
 from oracles.ops.base import Family
 
 
@@ -20,7 +20,7 @@ class Turn:
     seed: int
     families: tuple[Family, ...]
     batches: tuple[int, ...]  # their numbers in the seed's stream
-    frequent: tuple[Nuisance, ...]  # findings that the run keeps meeting; programs like them are mostly skipped
+    frequent: tuple[Frequent, ...]  # findings that the run keeps meeting; programs like them are mostly skipped
     seconds: float  # start no batch after this long
     programs: int | None  # stop at this many
     focus: tuple[Focus, ...] = ()  # every one must be met

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from harness.backends.targets import target_names
 from harness.given.typos import typos_in_case, typos_in_known
+from harness.triage.shipped import shipped_known
 from oracles.errors import InputError
-from reports.known import SHIPPED, Known, load_with_cases
+from reports.known import Known, load_with_cases
 
 
 def load_known_files(paths: Iterable[Path], *, shipped: bool) -> list[Known]:
@@ -23,4 +24,4 @@ def load_known_files(paths: Iterable[Path], *, shipped: bool) -> list[Known]:
             for typo in typos_in_case(known.case) if known.case else ():
                 raise InputError(f"{place}: case: {typo}")
             entries.append(known)
-    return entries + (load_with_cases(SHIPPED, target_names()) if shipped else [])
+    return entries + list(shipped_known() if shipped else ())

@@ -20,7 +20,7 @@ def _hint(word: str, choices: Collection[str]) -> str:
 @cache
 def _spellings(framework: str) -> set[str]:
     """Of every operation, since a reduction may leave a step with the spelling of the one that it replaced."""
-    modes = (mode_of(target) for target in all_targets(every=True) if target.framework == framework)
+    modes = (mode_of(target) for target in all_targets() if target.framework == framework)
     return {name for mode in modes for names in mode.spelling_names().values() for name in names}
 
 
@@ -41,9 +41,9 @@ def typos_in_case(case: Case) -> Iterator[str]:
 
 
 def typos_in_known(issue: KnownIssue) -> Iterator[str]:
-    frameworks = {target.framework for target in all_targets(every=True) if issue.names(str(target))}
+    frameworks = {target.framework for target in all_targets() if issue.names(str(target))}
     # A finding has the cures of the mode in which it was reduced, which its entry need not name.
-    modes = [target for target in all_targets(every=True) if target.framework in frameworks]
+    modes = [target for target in all_targets() if target.framework in frameworks]
     switches = {name for target in modes for name in mode_of(target).switches(Settings())}
     for cure in issue.cures:
         if cure not in switches:

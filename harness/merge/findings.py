@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import get_args
 
 from harness.merge.shards import Source
+from harness.triage.sameness import joined_ids
 from reports.finding import STATUSES, Change, Evidence, Finding, FindingFiles
 from reports.folder import finding_folder, load_files
 from reports.run import Run
-from reports.sameness import joined_ids
 
 
 def _total_evidence(parts: Sequence[Evidence]) -> Evidence:

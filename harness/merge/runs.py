@@ -7,6 +7,7 @@ from pathlib import Path
 
 from harness.merge.findings import join_findings
 from harness.merge.shards import Source, disagreements, refuse_other_builds, split_repeats
+from harness.triage.past import past_of
 from harness.triage.statuses import assign_statuses, load_with_statuses, restate
 from oracles.errors import InputError
 from oracles.stored_file import naming_the_file
@@ -83,11 +84,10 @@ def _joined_run(sources: Sequence[Source], repeats: Sequence[Source]) -> Run:
 def _not_replayed(run: Run, history: History) -> list[FindingFiles]:
     """Findings of earlier nights that no shard has, because the shards ran without the history."""
     present = {*run.taken_up, *(finding.id for finding in run.findings)}
-    absent = {name for (name, _), standing in history.before(run).standings.items() if standing.state} - present
+    absent = {name for (name, _), standing in past_of(run, history).standings.items() if standing.state} - present
     finding_files = [files for files in history.remembered() if files.finding.id in absent] if absent else []
     for files in finding_files:
         files.finding.carry_over()
-        files.finding.related = []  # they were findings of that night
         files.finding.change = "unchanged" if run.builds else None
     return finding_files
 
@@ -120,7 +120,7 @@ def merge_runs(paths: Sequence[Path], out: Path, history: Path | None, fail_on: 
             for files in _not_replayed(run, memory):
                 run.findings.append(files.finding)
                 finding_files.append((files, run))
-            assign_statuses(run, memory.before(run))
+            assign_statuses(run, past_of(run, memory))
         else:
             for finding in run.findings:
                 restate(finding)

@@ -13,13 +13,13 @@ from harness.own.accuracy import with_wide_sums
 from harness.own.errors import Raised
 from harness.own.frameworks import Framework, Variation, framework_of
 from harness.own.rewrite import Rewritten, rewritten
+from harness.worker.error_words import error_key
 from harness.worker.judge import run_calls
 from harness.worker.pool import WorkerPool
 from oracles.case import Case
 from oracles.errors import InvalidCaseError
 from oracles.reference import Estimate, Expectation, expectations
 from oracles.verdict import CallResult, Failure, Mismatch, mismatches, wrong_elements
-from reports.error_words import error_key
 
 
 def is_same(found: Mismatch, rival: Mismatch) -> bool:

@@ -1,13 +1,15 @@
 """The reducer knows only a predicate, remembers its answers, and stops when time is up."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from harness.reduce import arguments, cuts, lowerings, simplifications
 from harness.worker.pool import OutOfTimeError
 from oracles.case import Case
 
 Edit = Callable[[Case], cuts.Candidates]
+# Of several cases, those that are seen to pass by some quicker means than trying each.
+Passing = Callable[[Sequence[Case]], Iterable[Case]]
 
 CUTS: tuple[Edit, ...] = (
     cuts.fewer_calls,
@@ -44,21 +46,36 @@ ARGUMENTS: tuple[Edit, ...] = (
 
 
 class Reducer:
-    def __init__(self, case: Case, fails: Callable[[Case], bool], seconds: float) -> None:
-        self.case, self.fails = case, fails
+    def __init__(
+        self, case: Case, fails: Callable[[Case], bool], seconds: float, passing: Passing | None = None
+    ) -> None:
+        self.case, self.fails, self.passing = case, fails, passing
         self.until = time.monotonic() + seconds
         self._tried = {case.digest}
 
-    def _improves(self, edit: Edit) -> bool:
+    def _untried(self, edit: Edit) -> Iterator[Case]:
         for candidate in edit(self.case):
             if time.monotonic() > self.until:
                 raise OutOfTimeError
             if candidate and candidate.program.inputs and candidate.digest not in self._tried:
-                self._tried.add(candidate.digest)
-                if self.fails(candidate):
-                    self.case = candidate
-                    return True
+                yield candidate
+
+    def _takes_one_of(self, candidates: Iterable[Case]) -> bool:
+        for candidate in (each for each in candidates if each.digest not in self._tried):
+            self._tried.add(candidate.digest)
+            if self.fails(candidate):
+                self.case = candidate
+                return True
         return False
+
+    def _improves(self, edit: Edit) -> bool:
+        return self._takes_one_of(self._untried(edit))
+
+    def _rule_out(self, candidates: Iterable[Case]) -> None:
+        """For when few of them are expected to fail. Otherwise the first that does would make the rest useless."""
+        if self.passing:
+            distinct = list({candidate.digest: candidate for candidate in candidates}.values())
+            self._tried.update(candidate.digest for candidate in self.passing(distinct))
 
     def run(self, edits: Sequence[Edit]) -> bool:
         """Apply each edit for as long as it helps. Says whether any did."""
@@ -69,8 +86,17 @@ class Reducer:
         return self.case is not before
 
     def simplify(self) -> None:
-        while self.run(SIMPLIFICATIONS) and self.run(CUTS):
-            pass
+        while self.run(SIMPLIFICATIONS):
+            self._rule_out(candidate for edit in CUTS for candidate in self._untried(edit))
+            if not self.run(CUTS):
+                break
+
+    def needs(self, holds: Callable[[Case], bool]) -> bool:
+        """Whether the failure needs something that holds of the case: it does if each simplification that takes that
+        away passes. The other simplifications are not tried."""
+        without = [candidate for edit in SIMPLIFICATIONS for candidate in self._untried(edit) if not holds(candidate)]
+        self._rule_out(without)
+        return not self._takes_one_of(without)
 
     def try_lowering(self) -> None:
         """A lowering adds glue, so it stays only if the cuts remove as much again."""

@@ -50,8 +50,7 @@ _PAST_A_BLOCK = (9, 17, 33, 129)  # halving an even size may never meet a remain
 def plain_settings(case: Case) -> Candidates:
     if case.settings != Settings():
         yield case.with_settings(Settings())
-        for name, usual in Settings():
-            yield case.with_settings(case.settings.replace(**{name: usual}))
+        yield from map(case.with_settings, case.settings.plainer())
 
 
 def plain_layouts(case: Case) -> Candidates:

@@ -1,94 +1,108 @@
-"""Check the shipped known issues against the installed releases, and group them by cause.
+"""Measure the shipped known issues on the installed releases.
 
     python -m harness.survey [GLOB...] [--python FRAMEWORK=PATH] [--write | --reproducers]
 
-Each entry's case runs in the simplest mode that the entry names, then with each of that mode's switches. `--write`
-stores the cures and the releases in the shipped list, and writes `docs/bugs.md` from it. `--reproducers` tries no
+Each case runs in the mode where it failed before, or if it is new in each mode until it fails, and then with each of
+that mode's switches. `--write` stores what was seen, and writes `docs/bugs.md` from it. `--reproducers` tries no
 switch, and writes each case's script into `docs/bugs` once it has failed in a fresh process.
 """
 
 import argparse
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping
 from fnmatch import fnmatchcase
-from itertools import groupby
 from pathlib import Path
 
 from packaging.version import Version
 
-from harness.backends import backends
-from harness.backends.targets import target_names
+from harness.backends.site import Target
+from harness.backends.targets import all_targets, has_work_for, mode_of, parse_target
 from harness.check.case import check_case
 from harness.check.selection import parse_pythons
 from harness.experiments.verify import shortest_reproducer
-from harness.survey.bugs_page import bugs_page, by_cause, cause_of_entry, first_target
+from harness.survey.bugs_page import bugs_page
 from harness.triage.causes import fails_as_listed
 from harness.triage.describe import describe
+from harness.triage.shipped import MEASURED, Entry, as_known, load_entries, load_measured, shipped_case
 from harness.worker.judge import Verdict
 from harness.worker.pool import WorkerOptions, WorkerPool
+from oracles.case import Case
 from oracles.stored_file import write_text
-from reports.known import KNOWN_FORMAT, SHIPPED, Known, KnownIssue, entry_text, load_with_cases
+from reports.known import Measured
 
 _REPRODUCERS = Path("docs/bugs")
 _TRIES = 3  # a bug that reads stray memory passes now and then, with any switch or none
-_HEAD = f"""\
-# Bugs that campaigns have found, grouped by `python -m harness.survey`. docs/known-issues.md explains the fields.
-format = {KNOWN_FORMAT}
-"""
 
 
-def _widened(versions: str, release: Version) -> str:
-    """Up to the end of the series of `release`."""
+def _up_to(release: Version, versions: str) -> str:
+    """`versions`, up to the end of the series of `release`."""
     lower = [part for part in versions.split(",") if not part.strip().startswith("<")]
     return ",".join([*lower, f"<{release.major}.{release.minor + 1}"])
 
 
-def surveyed(pool: WorkerPool, known: Known) -> tuple[KnownIssue, str]:
-    """The entry as this build shows it, and what was seen. One that does not fail as listed stays as it is."""
-    issue, case, _ = known
-    assert case
-    target = first_target(issue)
-    verdicts = (check_case(pool, case, target) for _ in range(_TRIES))
-    verdict = next((each for each in verdicts if each.mismatches or each.limit), None)
-    if verdict is None:
-        return issue, "mended"
+def _failure(pool: WorkerPool, case: Case, target: Target, tries: int) -> Verdict | None:
+    verdicts = (check_case(pool, case, target) for _ in range(tries))
+    return next((each for each in verdicts if each.mismatches or each.limit), None)
+
+
+def _cures(pool: WorkerPool, entry: Entry, case: Case, target: Target) -> list[str]:
+    switches = mode_of(target).switches(case.settings)
+    cures = []
+    for name, switch in switches.items():
+        verdicts = (check_case(pool, case, target, switch) for _ in range(_TRIES))
+        if not any(each.mismatches or each.limit for each in verdicts):
+            cures.append(name)
+    # Any further switch may only happen to change what lies in the stray memory.
+    return cures[:1] if entry.corrupts_memory else cures
+
+
+def _simplest_failing(pool: WorkerPool, name: str, case: Case) -> Target | None:
+    """A case's name starts with its framework."""
+    targets = (
+        each
+        for each in all_targets()
+        if mode_of(each).default and str(each).startswith(f"{name.partition('-')[0]}:cpu:")
+    )
+    return next((t for t in targets if has_work_for(case, t) and check_case(pool, case, t).mismatches), None)
+
+
+def surveyed(pool: WorkerPool, entry: Entry, name: str, before: Measured | None) -> tuple[Measured | None, str]:
+    """One case as this build shows it, and that in words. One that does not fail as it did keeps its record."""
+    case = shipped_case(name)
+    target = parse_target(before.target) if before else _simplest_failing(pool, name, case)
+    if not target or not (verdict := _failure(pool, case, target, _TRIES)):
+        return before, "mended"
     if verdict.limit:
-        return issue, f"unsupported: {verdict.limit.reason}"
-    if not fails_as_listed(known, seen := describe(case, target, verdict.mismatches[0])):
-        return issue, f"fails differently: {seen.symptom}"
-    cures = [
-        name
-        for name, switch in backends()[target.framework].switches(target, case.settings).items()
-        if all(_passes(check_case(pool, case, target, switch)) for _ in range(_TRIES))
-    ]
-    if any(match.any_crash for match in issue.match):
-        cures = cures[:1]  # any other switch may happen to change what lies in the stray memory
-    release = pool.release(target)
-    versions = issue.versions if issue.was_seen_in(str(release)) else _widened(issue.versions, release)
-    return issue.model_copy(
-        update={"cures": cures, "versions": versions}
-    ), f"fails; cured by {', '.join(cures) or 'no switch'}"
+        return before, f"unsupported: {verdict.limit.reason}"
+    seen, release = describe(case, target, verdict.mismatches[0]), pool.release(target)
+    versions = _up_to(release, f">={release.base_version}")
+    if before:
+        if not fails_as_listed(known := as_known(entry, name, before), seen):
+            return before, f"fails differently: {seen.symptom}"
+        versions = before.versions if known.issue.was_seen_in(str(release)) else _up_to(release, before.versions)
+    cures = _cures(pool, entry, case, target)
+    now = Measured(target=str(target), versions=versions, cures=cures, kind=seen.kind, signature=seen.signature)
+    return now, f"fails; cured by {', '.join(cures) or 'no switch'}"
 
 
-def write_reproducer(pool: WorkerPool, known: Known) -> str:
+def write_reproducer(pool: WorkerPool, entry: Entry, name: str, measured: Measured) -> str:
     """Says what it did."""
-    assert known.case
-    target = first_target(known.issue)
-    mismatch = next(iter(check_case(pool, known.case, target).mismatches), None)
-    if not (mismatch and fails_as_listed(known, describe(known.case, target, mismatch))):
+    case, target = shipped_case(name), parse_target(measured.target)
+    mismatch = next(iter(check_case(pool, case, target).mismatches), None)
+    if not (mismatch and fails_as_listed(as_known(entry, name, measured), describe(case, target, mismatch))):
         return "does not fail as listed"
-    text, confirmed = shortest_reproducer(pool, known.case, target, mismatch)
+    text, confirmed = shortest_reproducer(pool, case, target, mismatch)
     if confirmed:
-        write_text(_REPRODUCERS / f"{known.issue.id}.py", text)
+        write_text(_REPRODUCERS / f"{name}.py", text)
     return "written" if confirmed else "its script passed"
 
 
-def _passes(verdict: Verdict) -> bool:
-    return not verdict.mismatches and not verdict.limit
-
-
-def list_text(issues: Sequence[KnownIssue]) -> str:
-    groups = groupby(by_cause(issues), cause_of_entry)
-    return _HEAD + "".join(f"\n# {cause}\n{''.join(map(entry_text, entries))}" for cause, entries in groups)
+def measured_text(measured: Mapping[str, Measured]) -> str:
+    """A line for each case, so that a new release gives a short diff."""
+    lines = (
+        f"{json.dumps(name)}: {measured[name].model_dump_json(exclude_defaults=True)}" for name in sorted(measured)
+    )
+    return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
 def main() -> None:
@@ -97,17 +111,20 @@ def main() -> None:
     parser.add_argument("--python", action="append", default=[], metavar="FRAMEWORK=PATH")
     parser.add_argument("--write", action="store_true")
     parser.add_argument("--reproducers", action="store_true")
-    options = parser.parse_args()
-    issues = []
+    options, entries, stored = parser.parse_args(), load_entries(), load_measured()
+    cases = {name: entry for entry in entries for name in entry.cases}
+    measured = {name: each for name, each in stored.items() if name in cases}
     with WorkerPool(WorkerOptions(parse_pythons(options.python))) as pool:
-        for known in load_with_cases(SHIPPED, target_names()):
-            issue = known.issue
-            if any(fnmatchcase(issue.id, glob) for glob in options.globs or ["*"]):
-                issue, outcome = (
-                    (issue, write_reproducer(pool, known)) if options.reproducers else surveyed(pool, known)
-                )
-                print(f"{issue.id}: {outcome}", flush=True)
-            issues.append(issue)
+        for name, entry in cases.items():
+            chosen = any(fnmatchcase(entry.id, glob) for glob in options.globs or ["*"])
+            if name not in measured or (chosen and not options.reproducers):
+                now, outcome = surveyed(pool, entry, name, measured.get(name))
+                if now is None:
+                    parser.exit(1, f"{name}: a new case has to fail here, and this one is {outcome}\n")
+                measured[name] = now
+                print(f"{name}: {outcome}", flush=True)
+            if chosen and options.reproducers:
+                print(f"{name}: {write_reproducer(pool, entry, name, measured[name])}", flush=True)
     if options.write or options.reproducers:
-        write_text(SHIPPED, list_text(issues))
-        write_text(Path("docs/bugs.md"), bugs_page(issues, _REPRODUCERS))
+        write_text(MEASURED, measured_text(measured))
+        write_text(Path("docs/bugs.md"), bugs_page(entries, measured, _REPRODUCERS))

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Literal
 
+from harness.triage.sameness import joined_ids
 from reports.changes import Changes, Item, listed_changes
 from reports.finding import FAILING, Evidence
 from reports.repeats import without_repeats
 from reports.run import Run
-from reports.sameness import joined_ids
 
 
 def _state(evidence: Evidence) -> Literal["open", "fixed"] | None:

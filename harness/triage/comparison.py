@@ -4,45 +4,39 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from harness.triage.evidence import Group, Member, group_of
-from harness.triage.grouping import Grouping, case_id, group_mismatches, id_ending, passing_replays, taken_up
+from harness.triage.evidence import Filed, Group, group_of
+from harness.triage.grouping import Grouping, group_mismatches, passing_replays, taken_up
+from harness.triage.ids import case_id, flaky_id, unchanged_id
 from harness.triage.questions import keeps_its_id
+from harness.triage.sameness import resembles
 from harness.triage.trails import Observations, Trail
 from reports.escaping import one_line
 from reports.finding import Change, Evidence, Finding
 from reports.known import Known
 from reports.observation import Observation
-from reports.reading import framework_of
 
 # The chance that two equally flaky builds give a tally so uneven: below the first it is a change, and below the
 # second it is too likely one for the run to be green.
 _CONVINCING, _SUSPICIOUS = 0.001, 0.02
 
 
-def flaky_id(target: str, symptom: str) -> str:
-    return f"{framework_of(target)}-flaky-{id_ending((target, symptom))}"
-
-
-def _heap(first: Observation, known: Sequence[Known]) -> str:
-    """An unchanged mismatch gets no more experiments, so it is shown with those that merely look like it."""
+def _heading(first: Observation, known: Sequence[Known]) -> str:
+    """What both builds get wrong is not triaged. It is shown under the known issue that it resembles, or by symptom."""
     assert first.seen
     if first.how == "listed-case":
-        return first.label
-    framework = framework_of(first.target)
-    lookalikes = (
-        k.issue.id for k in known if k.issue.names(first.target) and any(m.resembles(first.seen) for m in k.issue.match)
-    )
-    likeness = next(lookalikes, first.seen.symptom)
-    return f"{framework}-unchanged-{id_ending(likeness)}"
+        return first.name
+    applying = (each.issue for each in known if each.issue.names(first.target))
+    resembled = (issue.id for issue in applying if any(resembles(first.seen, match) for match in issue.match))
+    return unchanged_id(first.target, next(resembled, first.seen.symptom))
 
 
 def _changed(grouping: Grouping, change: Change, taken: set[str]) -> Iterator[Group]:
     for group in grouping.groups:
         finding = group.finding
         # One that regressed on one target and was fixed on another is a regression.
-        if not group.members or finding.id in taken:
+        if not group.filed or finding.id in taken:
             continue
-        if all(member.trail.may_be_slow for member in group.members) and not finding.settled:
+        if all(one.trail.may_be_slow for one in group.filed) and not finding.settled:
             if change == "regressed":
                 taken.add(finding.id)
                 yield group
@@ -84,8 +78,8 @@ def _rare_changes(
         # The one that fails most often is the likeliest to fail for whoever reads it.
         shown, answer = min(on_new, key=lambda pair: (-pair[1].lone_failures[0] / max(1, pair[1].tried), pair[0].id))
         settled = chance <= _CONVINCING or name in lasting
-        members = [Member(Trail(shown), [shown], settled=settled)]
-        group = group_of(name, members, None, (), observations, versions)
+        filed = [Filed(Trail(shown), [shown], settled=settled)]
+        group = group_of(name, filed, None, (), observations, versions)
         group.finding.hits, group.finding.change = len(on_new), "regressed" if settled else None
         group.finding.by_target[target] = Evidence(reproduced=1 + answer.lone_failures[0], tried=1 + answer.tried)
         grouping.groups.append(group)
@@ -101,7 +95,7 @@ def group_comparison(
         for first in observations.mismatches()
         if (answer := answers[first.id])
         # An earlier night has shown that it is the new build's alone, however seldom it fails tonight.
-        and (answer.differs or (answer.differs is None and not first.old and first.label in lasting))
+        and (answer.differs or (answer.differs is None and not first.old and first.name in lasting))
     ]
     regressed, fixed = (
         group_mismatches(
@@ -114,29 +108,29 @@ def group_comparison(
         regressed.causes | fixed.causes,
         [*_changed(regressed, "regressed", taken), *_changed(fixed, "fixed", taken)],
         regressed.unanswered | fixed.unanswered,
-        taken_up(observations, remembered),
+        taken_up=taken_up(observations, remembered),
         notes=regressed.notes,
         problems=regressed.problems,
     )
     _rare_changes(observations, versions, lasting, grouping)
     taken.update(group.finding.id for group in grouping.groups)
-    members: defaultdict[str, list[Member]] = defaultdict(list)
+    filed: defaultdict[str, list[Filed]] = defaultdict(list)
     for first in observations.mismatches():
         answer, alone = answers[first.id], (Trail(first), [first])
         if answer is None:
             grouping.unanswered[first.id] = case_id(first)
             if not first.old:
-                members[case_id(first)].append(Member(*alone, settled=False))
+                filed[case_id(first)].append(Filed(*alone, settled=False))
         elif answer.differs is None:
             continue
         elif not answer.differs and keeps_its_id(first, remembered):
-            members[first.label] += [] if first.old else [Member(*alone, stored=True)]
+            filed[first.name] += [] if first.old else [Filed(*alone, stored=True)]
         elif not answer.differs:
-            members[_heap(first, known)].append(Member(*alone))
+            filed[_heading(first, known)].append(Filed(*alone))
     passes = passing_replays(observations)
     earlier = {name: finding for name, finding in remembered.items() if name not in grouping.taken_up}
-    for name in sorted({*earlier, *(name for name in members if members[name])} - taken):
-        group = group_of(name, members[name], earlier.get(name), passes[name], observations, versions)
+    for name in sorted({*earlier, *(name for name in filed if filed[name])} - taken):
+        group = group_of(name, filed[name], earlier.get(name), passes[name], observations, versions)
         group.finding.change = "unchanged" if group.finding.settled else None
         grouping.groups.append(group)
     return grouping

@@ -6,11 +6,12 @@ from harness.backends.site import Target
 from harness.own.mismatch import OwnMismatch
 from harness.triage.signature import signature_of
 from harness.triage.titles import strided_arguments, title_of
+from harness.worker.error_words import error_key
 from oracles.case import Case
 from oracles.listing import listing
 from oracles.verdict import Mismatch, allowed_at, wrong_elements
 from reports.escaping import one_line
-from reports.finding import Description, Difference, Element
+from reports.finding import Description, Difference, Element, Signature
 
 _SHOWN_ELEMENTS = 8
 _PICTURE_ROWS, _PICTURE_COLUMNS = 24, 48
@@ -41,6 +42,19 @@ def difference_of(mismatch: Mismatch) -> Difference | None:
     )
 
 
+def symptom_alone(mismatch: Mismatch) -> Description:
+    """How it failed, which is quicker to say than what failed."""
+    failure = mismatch.failure
+    return Description(
+        title="",
+        kind=mismatch.kind,
+        operations=0,
+        message=mismatch.message,
+        raised_in=failure.origin if failure else "",
+        signature=Signature(error=error_key(failure)),
+    )
+
+
 def describe(case: Case, target: Target, mismatch: Mismatch) -> Description:
     signature = signature_of(case, target, mismatch)
     longest = max((size for type_ in case.typing.types.values() for size in type_.shape), default=0)
@@ -52,6 +66,7 @@ def describe(case: Case, target: Target, mismatch: Mismatch) -> Description:
         families=sorted(case.program.families()),
         message=one_line(mismatch.message, 600),
         raised_in=mismatch.failure.origin if mismatch.failure else "",
+        raised_by=mismatch.failure.innermost if mismatch.failure else "",
         trace=mismatch.failure.trace if mismatch.failure else "",
         listing=listing(case),
         settings=case.settings,

@@ -4,22 +4,22 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from harness.backends.targets import parse_target, target_names
+from harness.triage.sameness import Cause, demands
 from harness.triage.titles import full_title
-from harness.triage.trails import Observations, Trail
+from harness.triage.trails import Observations, Trail, workarounds
 from oracles.verdict import symptom
 from reports.escaping import one_line
-from reports.finding import Cell, Evidence, Finding, KnownAs, Signature
+from reports.finding import Cell, Evidence, Finding, KnownAs
 from reports.known import Known
 from reports.observation import Observation
 from reports.reading import framework_of
-from reports.sameness import Cause, plainness
 
 
-class Member(NamedTuple):
+class Filed(NamedTuple):
     """One bug of one mismatch."""
 
     trail: Trail
-    branch: list[Observation]  # its failing cases, the most telling first
+    cases: list[Observation]  # its failing cases, the smallest first
     known: Known | None = None
     cause: Cause | None = None
     settled: bool = True
@@ -30,12 +30,8 @@ class Group(NamedTuple):
     finding: Finding
     shown: Observation | None = None  # None: the files that the history has
     original: Observation | None = None
-    members: Sequence[Member] = ()
+    filed: Sequence[Filed] = ()
     bare: bool = False  # the bare form of its reproducer has been seen to fail
-
-    def reduced_signatures(self) -> list[Signature]:
-        leads = (member.branch[0] for member in self.members)
-        return [lead.seen.signature for lead in leads if lead.seen and lead.complete]
 
 
 def cell_of(observation: Observation) -> Cell:
@@ -46,41 +42,48 @@ def cell_of(observation: Observation) -> Cell:
     )
 
 
-def _showable(member: Member, selected: Collection[str]) -> Observation:
+def _showable(one: Filed, selected: Collection[str]) -> Observation:
     """A user's own case stays as they wrote it."""
-    first = member.trail.first
-    if member.stored and first.how == "own-case":
+    first = one.trail.first
+    if one.stored and first.how == "own-case":
         return first
-    return next((each for each in member.branch if each.target in selected), first)
+    return next((each for each in one.cases if each.target in selected), first)
 
 
-def _plainest_to_show(member: Member, observations: Observations, selected: Collection[str]) -> Observation:
-    """A known bug that its cures dismiss is not reduced. Its entry's case, which has just failed, says it better."""
-    met = _showable(member, selected)
-    if not member.known or member.stored or member.branch[0].complete:
+def _smallest_to_show(one: Filed, observations: Observations, selected: Collection[str]) -> Observation:
+    """A known bug is reduced only until it is dismissed. Its entry's case, which has just failed, is smaller."""
+    met = _showable(one, selected)
+    if not one.known or one.stored or one.cases[0].complete:
         return met
-    listed = observations.own_case(member.known, met.target, met.old)
+    listed = observations.run_of(one.known, met.target, met.old)
     assert met.seen
     return listed if listed and listed.seen and listed.seen.operations <= met.seen.operations else met
 
 
-def _best(members: Sequence[Member], observations: Observations, selected: Collection[str]) -> Member:
-    def rank(member: Member) -> tuple[object, ...]:
-        lead, shown = member.branch[0], _plainest_to_show(member, observations, selected)
-        founds_it = member.cause is not None and not member.known and member.cause.case == lead.case
+def _best(filed: Sequence[Filed], observations: Observations, selected: Collection[str]) -> Filed:
+    def rank(one: Filed) -> tuple[object, ...]:
+        smallest, shown = one.cases[0], _smallest_to_show(one, observations, selected)
+        is_first = one.cause is not None and not one.known and one.cause.case == smallest.case
         confirmed = any(each.failed for each in observations.made("confirmed", shown))
         own = shown.how == "own-case"
-        return not own, not founds_it, not lead.complete, not confirmed, plainness(observations.form(lead)), shown.id
+        return (
+            not own,
+            not is_first,
+            not smallest.complete,
+            not confirmed,
+            demands(observations.failing(smallest)),
+            shown.id,
+        )
 
-    return min(members, key=rank)
+    return min(filed, key=rank)
 
 
-def _replaces_stored_files(best: Member, members: Sequence[Member], earlier: Finding) -> bool:
+def _replaces_stored_files(best: Filed, filed: Sequence[Filed], earlier: Finding) -> bool:
     """A remembered case gives way to its reduction, or to one that fails where it no longer does."""
     if best.trail.first.how == "own-case":
         return True
-    reduces_it = best.branch[0].complete and not earlier.reduced and "-case-" not in earlier.id
-    return reduces_it or not any(member.stored for member in members)
+    reduces_it = best.cases[0].complete and not earlier.reduced and not earlier.is_users_case
+    return reduces_it or not any(one.stored for one in filed)
 
 
 def _failing_alike(shown: Observation, observations: Observations) -> Iterator[Observation]:
@@ -91,22 +94,21 @@ def _failing_alike(shown: Observation, observations: Observations) -> Iterator[O
             yield other
 
 
-def _described(name: str, best: Member, shown: Observation, observations: Observations) -> Finding:
+def _described(name: str, best: Filed, shown: Observation, observations: Observations) -> Finding:
     assert shown.seen
-    lead, alike = best.branch[0], list(_failing_alike(shown, observations))
-    same_case = [each for each in best.branch if each.case == shown.case]
+    smallest, alike = best.cases[0], list(_failing_alike(shown, observations))
+    same_case = [each for each in best.cases if each.case == shown.case]
     finding = Finding(id=name, targets=[shown.target], by_target={shown.target: Evidence()}, **shown.seen.model_dump())
     finding.title = full_title(shown.seen, {parse_target(each.target) for each in (shown, *same_case, *alike)})
     finding.origin = "case" if shown.how == "own-case" else "explored"
-    if lead.case == shown.case:
-        finding.reduced, finding.first_mode = lead.complete, observations.form(lead).first_mode
-    listed = best.known and observations.own_case(best.known, shown.target, shown.old)
+    if smallest.case == shown.case:
+        finding.reduced, finding.first_mode = smallest.complete, observations.failing(smallest).first_mode
+    listed = best.known and observations.run_of(best.known, shown.target, shown.old)
     if best.known and listed and listed.seen and listed.case == shown.case:
-        # The switches were tried on the entry's own case, and a shipped one has been reduced.
-        lead, finding.reduced = listed, finding.reduced or best.known.shipped
-    switched = observations.switched(lead)
-    finding.cures = {run.label: run.detail for run in observations.made("switched", lead) if switched[run.label]}
-    finding.not_cures = observations.not_cures(lead)
+        finding.reduced = finding.reduced or best.known.measured is not None  # a shipped case has been reduced
+    cures = observations.failing(smallest).cured_by | (best.cause.cures if best.cause and best.known else set())
+    finding.cures = workarounds(smallest.target, shown.seen.settings, cures)
+    finding.not_cures = observations.not_cures(smallest)
     confirmations = observations.made("confirmed", shown)
     finding.confirmed = any(each.failed for each in confirmations)
     finding.reproducer_passes = sum(each.tried - each.failed for each in confirmations)
@@ -130,7 +132,7 @@ def _count(finding: Finding, run: Observation) -> None:
         evidence.symptom = run.seen.symptom
 
 
-def _runs_of_the_shown_case(best: Member, shown: Observation, observations: Observations) -> Iterator[Observation]:
+def _runs_of_the_shown_case(best: Filed, shown: Observation, observations: Observations) -> Iterator[Observation]:
     isolated = best.trail.isolated
     if isolated and not best.stored and (not isolated.seen or isolated.tried > 1):
         yield isolated.model_copy(update={"target": shown.target, "seen": None})  # it shows how flaky the bug is
@@ -138,17 +140,17 @@ def _runs_of_the_shown_case(best: Member, shown: Observation, observations: Obse
     yield from (
         each for each in observations.made("cross-checked", shown) if each.target == shown.target and not each.seen
     )
-    others = [each for each in best.branch if each.of and each.case == shown.case]
+    others = [each for each in best.cases if each.of and each.case == shown.case]
     others += _failing_alike(shown, observations)
     # Where its entry does not reach, a known bug's case shows in the matrix, and has no status.
     yield from (each for each in others if not best.known or best.known.issue.names(each.target))
 
 
-def _known_as(finding: Finding, members: Sequence[Member], selected: Collection[str]) -> KnownAs | None:
-    entries = sorted((member.known for member in members if member.known), key=lambda known: known.issue.id)
+def _known_as(finding: Finding, filed: Sequence[Filed], selected: Collection[str]) -> KnownAs | None:
+    entries = sorted((one.known for one in filed if one.known), key=lambda known: known.issue.id)
     if not entries:
         return None
-    unexplained = {_met_on(member, selected) for member in members if not member.known}
+    unexplained = {_met_on(one, selected) for one in filed if not one.known}
     named = [target for target in finding.by_target if any(known.issue.names(target) for known in entries)]
     issue = entries[0].issue
     return KnownAs(
@@ -156,51 +158,52 @@ def _known_as(finding: Finding, members: Sequence[Member], selected: Collection[
     )
 
 
-def _met_on(member: Member, selected: Collection[str]) -> str:
+def _met_on(one: Filed, selected: Collection[str]) -> str:
     """A bug that needs no compiler counts where it needs none."""
-    return member.trail.first.target if member.stored else _showable(member, selected).target
+    return one.trail.first.target if one.stored else _showable(one, selected).target
 
 
 def group_of(
     name: str,
-    members: Sequence[Member],
+    filed: Sequence[Filed],
     earlier: Finding | None,
     passes: Sequence[Observation],
     observations: Observations,
     selected: Collection[str],
 ) -> Group:
     """`passes` are the replays of its stored case that did not fail."""
-    best = _best(members, observations, selected) if members else None
+    best = _best(filed, observations, selected) if filed else None
     shown = original = None
-    if best and (not earlier or _replaces_stored_files(best, members, earlier)):
-        shown, original = _plainest_to_show(best, observations, selected), best.trail.first
+    if best and (not earlier or _replaces_stored_files(best, filed, earlier)):
+        shown, original = _smallest_to_show(best, observations, selected), best.trail.first
         finding = _described(name, best, shown, observations)
         for run in _runs_of_the_shown_case(best, shown, observations):
             if run.target in selected:
                 _count(finding, run)
-        finding.settled = all(member.settled for member in members)
+        finding.is_users_case = shown.how == "own-case" or bool(earlier and earlier.is_users_case)
+        finding.settled = all(one.settled for one in filed)
         for target in earlier.by_target if earlier else ():
             finding.by_target.setdefault(target, Evidence())
     else:
         assert earlier
         finding = earlier.model_copy(deep=True)
         finding.carry_over()
-    for member in members:
-        if member.stored:
-            _count(finding, member.trail.first)
+    for one in filed:
+        if one.stored:
+            _count(finding, one.trail.first)
     for replay in passes:
         if replay.target in finding.by_target:
             _count(finding, replay)
-    for member in members:
-        evidence = finding.by_target.setdefault(_met_on(member, selected), Evidence())
-        if member.cause and not evidence.reproduced:  # with a case of its own
+    for one in filed:
+        evidence = finding.by_target.setdefault(_met_on(one, selected), Evidence())
+        if one.cause and not evidence.reproduced:  # with a case of its own
             evidence.reproduced, evidence.tried = 1, evidence.tried + 1
     finding.by_target = dict(sorted(finding.by_target.items(), key=lambda item: _place(item[0])))
     finding.targets = list(dict.fromkeys([finding.targets[0], *finding.by_target]))
-    tonight = [member.trail.first.at for member in members if member.trail.first.how != "history"]
+    tonight = [one.trail.first.at for one in filed if one.trail.first.how != "history"]
     finding.hits, finding.found_after = len(tonight), min(tonight, default=0.0)
-    if members:
-        finding.known = _known_as(finding, members, selected)
+    if filed:
+        finding.known = _known_as(finding, filed, selected)
     original = original if shown and original and original.case != shown.case else None
-    bare = bool(shown) and any(each.label == "bare" for each in observations.made("confirmed", shown))
-    return Group(finding, shown, original, members, bare)
+    bare = bool(shown) and any(each.bare for each in observations.made("confirmed", shown))
+    return Group(finding, shown, original, filed, bare)

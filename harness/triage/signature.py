@@ -2,25 +2,29 @@
 
 from harness.backends import backends
 from harness.backends.emit import Source, emit
+from harness.backends.functions import calls_in
 from harness.backends.site import Target
+from harness.worker.error_words import error_key
 from oracles.case import Case
+from oracles.ops import OPERATIONS
 from oracles.traits import case_traits, step_traits
-from oracles.verdict import Mismatch, symptom
-from reports.error_words import error_key
+from oracles.verdict import Mismatch
 from reports.finding import Signature
 
 
-def symptom_of(mismatch: Mismatch) -> str:
-    """Equal for two mismatches that fail in the same way."""
-    return error_key(mismatch.failure) or symptom(mismatch.kind)
+def is_main(step: tuple[str, ...]) -> bool:
+    """Whether a signature's step is a derivative or of a family. Casts, reshapes and arithmetic are neither."""
+    return "derivative" in step or (step[0] in OPERATIONS and OPERATIONS[step[0]].family is not None)
 
 
 def source_signature(source: Source, error: str = "", with_data: bool = True) -> Signature:
     steps = []
     for step, traits in step_traits(source.case, with_data):
-        # For glue the default spelling says nothing, and would keep a repeat from being recognised.
+        # For a step of no family the default spelling says nothing, and would keep a repeat from being recognised.
         if step.family or step.spelling:
             traits.add(f"spelling={source.spelling_of[id(step)]}")
+        functions = calls_in(source.code_of[id(step)], source.framework)
+        traits.update(f"calls={name.rpartition('.')[2]}" for name in functions)
         steps.append((step.op, *sorted(traits - {step.op})))
     return Signature(steps=tuple(steps), traits=tuple(sorted(case_traits(source.case))), error=error)
 

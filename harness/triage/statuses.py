@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from harness.triage.past import Past
 from reports.finding import Finding, Status
 from reports.folder import load_run
-from reports.past import Past
 from reports.run import Run
 
 # Enough for a trend, and `run.json` does not grow with the history.

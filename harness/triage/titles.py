@@ -8,6 +8,7 @@ from harness.backends import backends
 from harness.backends.functions import functions_of
 from harness.backends.site import Target
 from harness.own.mismatch import OwnMismatch
+from harness.triage.signature import is_main
 from oracles.case import Call, Case, View
 from oracles.ops.addressing import Addressed
 from oracles.ops.base import Op
@@ -17,7 +18,6 @@ from oracles.program import walk
 from oracles.reference.estimate import positions_of
 from oracles.verdict import Mismatch
 from reports.finding import Description, Signature
-from reports.sameness import is_main
 
 _MOST_STEPS, _MOST_CONDITIONS = 3, 3
 _SYMPTOMS = {

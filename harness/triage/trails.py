@@ -1,23 +1,28 @@
 """Observations, arranged by what they point to. Nothing here depends on the order in which they were added."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cache
 from typing import NamedTuple
 
-from harness.backends import backends
-from harness.backends.targets import parse_target
+from harness.backends.targets import mode_of, parse_target
+from harness.triage.sameness import Failing
 from oracles.case import Settings
 from reports.known import Known
 from reports.observation import How, Observation
-from reports.reading import mode_of
-from reports.sameness import Form
+from reports.reading import mode_name
 
 
 @cache
 def switch_names(target: str) -> tuple[str, ...]:
     parsed = parse_target(target)
-    return tuple(backends()[parsed.framework].switches(parsed, Settings()))
+    return tuple(mode_of(parsed).switches(Settings()))
+
+
+def workarounds(target: str, settings: Settings, names: Collection[str]) -> dict[str, str]:
+    parsed = parse_target(target)
+    switches = mode_of(parsed).switches(settings)
+    return {name: switches[name].workaround for name in sorted(names) if name in switches}
 
 
 def _cures(switched: Observation, original: Observation) -> bool:
@@ -45,7 +50,7 @@ class Observations:
     def __init__(self, observations: Iterable[Observation] = ()) -> None:
         self.by_id: dict[str, Observation] = {}
         self._pointing: defaultdict[tuple[str, How], list[Observation]] = defaultdict(list)
-        self._own_cases: dict[tuple[str, str, bool], Observation] = {}
+        self._listed_runs: dict[tuple[str, str, bool], Observation] = {}
         for observation in observations:
             self.add(observation)
 
@@ -55,16 +60,18 @@ class Observations:
         if observation.how == "known-issue":
             key = observation.case, observation.target, observation.old
             # If it ran twice, a failure outweighs a pass.
-            self._own_cases[key] = min(
-                observation, self._own_cases.get(key, observation), key=lambda each: (not each.failed, each.id)
+            self._listed_runs[key] = min(
+                observation, self._listed_runs.get(key, observation), key=lambda each: (not each.failed, each.id)
             )
 
     def made(self, how: How, of: Observation | None = None) -> list[Observation]:
-        return sorted(self._pointing.get((of.id if of else "", how), ()), key=lambda each: (each.label, each.id))
+        return sorted(
+            self._pointing.get((of.id if of else "", how), ()), key=lambda each: (each.name, each.switch, each.id)
+        )
 
-    def own_case(self, known: Known, target: str, old: bool = False) -> Observation | None:
-        """By the case, since a user's entry may have the id of a shipped one."""
-        return self._own_cases.get((known.case.digest, target, old)) if known.case else None
+    def run_of(self, known: Known, target: str, old: bool = False) -> Observation | None:
+        """Of a known issue's case. It is found by the case, since a user's entry may have the id of a shipped one."""
+        return self._listed_runs.get((known.case.digest, target, old)) if known.case else None
 
     def stored(self) -> list[Observation]:
         """The replays of the user's and the history's cases."""
@@ -80,21 +87,21 @@ class Observations:
     def trail(self, first: Observation) -> Trail:
         isolated = next(iter(self.made("isolated", first)), None)
         made = self.made("reduced", isolated) if isolated else []
-        # A reduction that ran out of time may have been taken up again.
-        made.sort(key=lambda each: (each.label, each.complete, -each.seen.operations if each.seen else 0, each.at))
-        return Trail(first, isolated, tuple({each.label: each for each in made}.values()))
+        # A reduction that ran out of time, or stopped early, may have been taken up again.
+        made.sort(key=lambda each: (each.switch, each.complete, -each.seen.operations if each.seen else 0, each.at))
+        return Trail(first, isolated, tuple({each.switch: each for each in made}.values()))
 
     def switched(self, observation: Observation) -> dict[str, bool]:
         """Whether each switch that was tried cured it."""
         runs = self.made("switched", observation)
-        uncured = {run.label for run in runs if not _cures(run, observation)}
-        return {run.label: run.label not in uncured for run in runs}
+        uncured = {run.switch for run in runs if not _cures(run, observation)}
+        return {run.switch: run.switch not in uncured for run in runs}
 
     def not_cures(self, observation: Observation) -> list[str]:
         """With these it failed as before. A switch that brings a failure of its own says nothing either way."""
         assert observation.seen
         runs = self.made("switched", observation)
-        alike = (run.label for run in runs if run.seen and run.seen.symptom == observation.seen.symptom)
+        alike = (run.switch for run in runs if run.seen and run.seen.symptom == observation.seen.symptom)
         return list(dict.fromkeys(alike))
 
     def tries_to_fail(self, observation: Observation) -> int:
@@ -107,13 +114,19 @@ class Observations:
         tried = self.switched(observation)
         return [name for name in switch_names(observation.target) if name not in tried]
 
-    def form(self, observation: Observation) -> Form:
+    def failing(self, observation: Observation) -> Failing:
         assert observation.seen
         reduction = self.by_id[observation.of] if observation.how == "rechecked" else observation
-        first_mode = mode_of(reduction.target) if reduction.complete else ""
+        first_mode = mode_name(reduction.target) if reduction.complete or reduction.stopped_at else ""
         cured_by = frozenset(name for name, cured in self.switched(observation).items() if cured)
-        name = observation.label if observation.how in ("own-case", "history") else ""
-        return Form(observation.seen, observation.target, first_mode, cured_by, observation.case, name)
+        finding = observation.name if observation.how in ("own-case", "history") else ""
+        return Failing(observation.seen, observation.target, first_mode, cured_by, observation.case, finding)
+
+    def bugs_of(self, trail: Trail) -> list[list[Observation]]:
+        """The failing cases of a trail, in a list for each bug that it holds. Each list starts with the smallest."""
+        met = [each for each in (trail.isolated, trail.first) if each and each.seen]
+        reduced = [self.with_recheck(reduction) for reduction in trail.reductions]
+        return [(reduced[0] if reduced else []) + met, *filter(None, reduced[1:])]
 
     def with_recheck(self, reduction: Observation) -> list[Observation]:
         """A reduced case on each target where it failed, the simplest first."""

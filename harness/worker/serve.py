@@ -131,6 +131,7 @@ def describe(error: BaseException, with_frames: bool = False) -> dict[str, Any]:
         "name": type(cause).__name__,
         "message": message_of(cause),
         "origin": origin,
+        "innermost": origin if names[-1:] == [origin] else "",
         "trace": "".join(traceback.format_exception(type(error), error, error.__traceback__))[-6000:],
         "classes": [f"{kind.__module__}.{kind.__name__}" for each in (error, cause) for kind in type(each).__mro__],
         "frames": frames_of(error) + (frames_of(cause) if cause is not error else []) if with_frames else [],

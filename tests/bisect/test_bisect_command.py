@@ -27,18 +27,17 @@ RELEASES = {
     "2.0": (RIGHT, "numpy"),
 }
 BACKEND = """
-from harness.backends.backend import Backend, Frame, Pace
+from harness.backends.array_api import ArrayApiBackend
 from harness.backends.site import Spellings
 from oracles.ops.glue import Flip
-from plain_numpy_backend import PRELUDE
 
-class Toy(Backend):
+class Toy(ArrayApiBackend):
     name = module = extra = title = "toyframework"
-    paces = {"eager": Pace()}
+    imports = {"xp": "numpy"}
     spellings = Spellings()
 
-    def frame(self, target, settings, signature):
-        return Frame("import toyframework\\n" + PRELUDE, "run = program")
+    def prelude(self, device, settings):
+        return "import toyframework\\n" + super().prelude(device, settings)
 
 @Toy.spellings.of(Flip, "flip")
 def flip(site, op):

@@ -5,20 +5,6 @@ from harness.backends.site import Spellings, listed
 from oracles.ops import matmul, order
 
 SPELLINGS = Spellings(ARRAY_API)
-# <old>
-PRELUDE = """\
-def to_tensor(array, dtype):
-    return array.astype(dtype)
-
-
-def to_numpy(tensor):
-    return np.asarray(tensor)
-
-
-def dtype_of(tensor):
-    return tensor.dtype.name
-"""
-# </old>
 
 
 @SPELLINGS.of(matmul.Einsum, "einsum")

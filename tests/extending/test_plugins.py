@@ -64,7 +64,7 @@ def test_a_mode_is_added_to_torch_with_a_setting_of_its_own(install, tmp_path):
 def test_a_mode_that_is_no_default_is_taken_only_when_nothing_else_fits(install):
     install("modes", "jax.slow", "outside:Slow", "class Slow(Mode):\n    default = False")
     slow = parse_target("jax:cpu:slow")
-    assert slow in all_targets(every=True)
+    assert slow in all_targets()
     chosen = [slow in select_targets(patterns).targets for patterns in ([], ["jax:*"], ["*:slow"], [str(slow)])]
     assert chosen == [False, False, True, True]
 

@@ -9,8 +9,8 @@ from random import Random
 
 from harness.backends import backends
 from harness.backends.emit import emit
-from harness.backends.targets import all_targets, pace_of, parse_target
-from harness.explore.packs import Member
+from harness.backends.targets import all_targets, mode_of, parse_target
+from harness.explore.packs import Spelled
 from oracles.case_file import parse_case
 from oracles.errors import InvalidCaseError
 from oracles.reference import expectations
@@ -21,7 +21,11 @@ from strategies.programs import new_draft
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "harness" / "examples"
 REAL_BUGS = ROOT / "benchmarks" / "real_bugs" / "current"
-CPU_TARGETS = [target for target in all_targets() if target.device == "cpu" and not pace_of(target).beside]
+CPU_TARGETS = [
+    target
+    for target in all_targets()
+    if target.device == "cpu" and mode_of(target).default and not mode_of(target).optional
+]
 TORCH = parse_target("torch:cpu:eager")
 COMMAND = [sys.executable, "-c", "from harness.cli import main; main()"]
 
@@ -37,7 +41,7 @@ def step(op, out, *args, **attributes):
 
 
 def member(case, target):
-    return Member(emit(case, backends()[target.framework], target), expectations(case), 0, set(), [])
+    return Spelled(emit(case, backends()[target.framework], target), expectations(case), 0, set(), [])
 
 
 def seeded_cases(count, data_sets=1, left_out=()):

@@ -18,6 +18,7 @@ from harness.experiments.sample import sample_of
 from harness.given.builds import parse_builds
 from harness.merge.runs import merge_runs
 from harness.triage.comparison import group_comparison
+from harness.triage.past import Past, Standing
 from harness.triage.statuses import assign_statuses
 from harness.triage.trails import Observations
 from harness.worker.judge import Verdict, is_worse
@@ -27,7 +28,6 @@ from oracles.verdict import Failure, Mismatch
 from reports.finding import FindingFiles
 from reports.history import History
 from reports.overview import bisect_command
-from reports.past import Past, Standing
 from reports.run import Builds, TargetRun
 from tests.api.planted_faults import python_that_cannot_start
 from tests.harness.shorthand import COMMAND, TORCH, case_of, faulty_torch, read_run, step, tensorparity

@@ -10,17 +10,18 @@ from harness.backends import backends
 from harness.backends.backend import Switch
 from harness.backends.targets import parse_target
 from harness.campaign.one_case import findings_of
+from harness.campaign.queue import Triage
 from harness.check.case import check_case
-from harness.experiments import reduce
-from harness.experiments.rerun import Replay
+from harness.experiments import reduce, remembered_cures
+from harness.experiments.rerun import Replay, TrySwitches
 from harness.experiments.sample import sample_of
+from harness.experiments.together import passing_together
 from harness.experiments.verify import Verify, run_reproducer
 from harness.triage.trails import Observations
 from harness.worker.crash import HANG
 from oracles.case import Settings
 from oracles.verdict import Failure, Mismatch
-from reports.known import Known
-from reports.sameness import Match
+from reports.known import Known, Match
 from tests.harness.shorthand import TORCH, case_of, faulty_torch, step
 from tests.harness.triaging import KNOWN, SHIPPED_CASES, met, pool_with, run_of, triaged, verdicts
 
@@ -59,6 +60,10 @@ def inside_more(name):
     return SHIPPED_CASES[name].with_calls(SHIPPED_CASES[name].calls * 2).with_settings(Settings(onednn=False))
 
 
+def reductions_in(triage):
+    return [(each.complete, each.stopped_at) for each in triage.observations.by_id.values() if each.how == "reduced"]
+
+
 @pytest.fixture(scope="module")
 def faulty(tmp_path_factory):
     with pool_with(faulty_torch(tmp_path_factory.mktemp("fault"), FAULTS)) as pool:
@@ -92,7 +97,7 @@ def test_two_programs_with_one_cause_are_one_finding_that_keeps_an_original(sett
     (group,) = [each for each in settled.grouping.groups if each.finding.id.startswith("torch-gather-")]
     assert group.finding.hits == 2
     assert group.finding.signature.steps == (
-        ("gather", "gather-family", "indexed", "negative-axis", "spelling=gather"),
+        ("gather", "calls=gather", "gather-family", "indexed", "negative-axis", "spelling=gather"),
     )
     assert group.original.seen.operations > group.finding.operations == 1
 
@@ -119,7 +124,7 @@ def test_a_lookalike_is_unsettled_until_its_last_experiment_and_never_green(faul
 
 
 def test_an_entry_applies_where_its_own_case_fails_and_nowhere_else(faulty):
-    (entry,) = [known for known in KNOWN if known.issue.id == PROD_JVP]
+    (entry,) = [known for known in KNOWN if known.issue.case == PROD_JVP]
     elsewhere = entry.issue.model_copy(update={"versions": "<1", "targets": ["torch:gpu:eager"]})
     sample = met(faulty, inside_more(PROD_JVP), EAGER)
     assert verdicts(triaged(faulty, sample, [Known(elsewhere, entry.case)])) == [("value", PROD_JVP)]
@@ -130,7 +135,7 @@ def test_an_entry_applies_where_its_own_case_fails_and_nowhere_else(faulty):
 
 
 def test_an_entry_of_ones_own_with_a_shipped_id_does_not_put_the_shipped_one_out_of_force(faulty):
-    (entry,) = [known for known in KNOWN if known.issue.id == PROD_JVP]
+    (entry,) = [known for known in KNOWN if known.issue.case == PROD_JVP]
     triage = triaged(faulty, met(faulty, inside_more(PROD_JVP), EAGER), [Known(entry.issue, one_step("copy")), entry])
     assert verdicts(triage) == [("value", PROD_JVP)]
 
@@ -168,17 +173,79 @@ def test_a_switch_that_crashes_is_neither_a_cure_nor_none():
     crash = Mismatch("crash", 0, "", failure=Failure("crash", "killed by SIGABRT"))
     first = sample_of("explored", case, TORCH, wrong).observation
     outcomes = {"cures": None, "crashes": crash, "changes nothing": wrong}
-    tried = [sample_of("switched", case, TORCH, seen, of=first.id, label=name) for name, seen in outcomes.items()]
+    tried = [sample_of("switched", case, TORCH, seen, of=first.id, switch=name) for name, seen in outcomes.items()]
     observations = Observations([first, *(each.observation for each in tried)])
-    assert (observations.form(first).cured_by, observations.not_cures(first)) == ({"cures"}, ["changes nothing"])
+    assert (observations.failing(first).cured_by, observations.not_cures(first)) == ({"cures"}, ["changes nothing"])
 
 
 def test_a_reduction_that_ran_out_of_time_is_taken_up_again(faulty, monkeypatch):
     budgets = iter([0.0])
     monkeypatch.setattr(reduce.Reduce, "_seconds", lambda *_: next(budgets, 60.0))
     triage = triaged(faulty, met(faulty, inside_more(PROD_JVP), EAGER))
-    reductions = [each.complete for each in triage.observations.by_id.values() if each.how == "reduced"]
-    assert (reductions, verdicts(triage)) == ([False, True], [("value", PROD_JVP)])
+    assert (reductions_in(triage), verdicts(triage)) == ([(False, ""), (True, "")], [("value", PROD_JVP)])
+
+
+def test_a_reduction_stops_once_the_case_needs_all_that_a_known_bug_does(faulty):
+    triage = triaged(faulty, met(faulty, inside_more(PROD_JVP), EAGER))
+    (group,) = triage.grouping.groups
+    assert reductions_in(triage) == [(False, PROD_JVP)]
+    assert (group.finding.id, group.finding.reduced) == (PROD_JVP, True)
+
+
+def test_a_condition_that_is_there_by_chance_does_not_make_a_mismatch_known(faulty):
+    """Every product raises, and the entry is for integers."""
+    integers = case_of({"a": "int32[2,2]", "b": "int32[2,2]"}, [step("matmul", "y", "a", "b")], ["y"], SQUARE)
+    match = Match(kinds=["exception"], steps=["matmul dtype=integer"])
+    issue = KNOWN[0].issue.model_copy(update={"targets": [EAGER], "match": [match], "cures": []})
+    triage = triaged(faulty, met(faulty, integers, EAGER), [Known(issue, PRODUCT.with_calls(2 * PRODUCT.calls))])
+    assert (reductions_in(triage), verdicts(triage)) == ([(True, "")], [("exception", "new")])
+
+
+def test_an_error_in_a_known_bugs_words_and_conditions_from_another_frame_is_new(tmp_path):
+    patch = """
+def tensordot(a, b, dims):
+    if a.dtype == torch.int32:
+        raise RuntimeError("expected scalar type Long but found Int")
+    return a * b
+torch.tensordot = tensordot
+"""
+    product = step("tensordot", "y", "a", "b", axes_a=[1], axes_b=[0])
+    case = case_of({"a": "int32[2,2]", "b": "int32[2,2]"}, [product], ["y"], SQUARE)
+    with pool_with(faulty_torch(tmp_path, patch)) as pool:
+        triage = triaged(pool, met(pool, case, EAGER))
+    # It seemed to be the entry until that was run, and was then reduced to the end.
+    assert reductions_in(triage) == [(False, "torch-einsum-integer-promotion"), (True, "")]
+    assert verdicts(triage) == [("exception", "new")]
+
+
+def test_a_mismatch_that_resembles_no_known_bug_is_asked_about_first(faulty):
+    triage = Triage(KNOWN, {}, {EAGER: faulty.facts(TORCH)["version"]})
+    triage.add([*met(faulty, inside_more(PROD_JVP), EAGER), *(new := met(faulty, gathering(4, "float64"), EAGER))])
+    triage.regroup()
+    first, _ = triage.steps()
+    assert first.task.subject.observation == new[0].observation
+
+
+def test_the_cures_of_a_known_case_are_measured_once_for_a_build(pool, monkeypatch, tmp_path):
+    monkeypatch.setattr(remembered_cures, "compiler_cache", lambda: tmp_path / "compiled")
+    name, target = "jax-nested-dynamic-slice", parse_target(JIT)
+    (listed,) = Replay("known-issue", name, SHIPPED_CASES[name], target).run(pool)
+
+    def tried():
+        runs = TrySwitches(listed, ("algsimp", "fusion")).run(pool)
+        return [(each.observation.outcome, each.observation.tried) for each in runs]
+
+    assert tried() == [("agrees", 1), ("mismatch", 1)]
+    assert tried() == [("agrees", 0), ("mismatch", 1)]
+    monkeypatch.setattr(pool, "facts", lambda _: {"version": "99", "device": ""})
+    assert tried() == [("agrees", 1), ("mismatch", 1)]
+
+
+def test_candidates_that_are_compiled_together_each_get_their_own_answer(pool):
+    wrong, right = SHIPPED_CASES["jax-loop-step-past-stop"], [one_step("flip"), one_step("copy"), PRODUCT]
+    target, raising = parse_target(JIT), SHIPPED_CASES["jax-attention-float16"]
+    assert list(passing_together(pool, target, None, [right[0], wrong, *right[1:]])) == right
+    assert list(passing_together(pool, target, None, [raising, *right])) == []
 
 
 def test_a_listed_case_shows_its_workaround_and_counts_as_reduced(pool):
@@ -187,7 +254,7 @@ def test_a_listed_case_shows_its_workaround_and_counts_as_reduced(pool):
     (finding,) = run_of(triaged(pool, listed)).findings
     assert (finding.known.id, finding.reduced) == (name, True)
     assert all(finding.cures.values())
-    assert finding.cures.keys() == set(next(known.issue.cures for known in KNOWN if known.issue.id == name)) != set()
+    assert finding.cures.keys() == set(next(known.issue.cures for known in KNOWN if known.issue.case == name)) != set()
 
 
 def test_a_hang_is_not_waited_for_again_in_each_compiled_mode(pool):
@@ -269,7 +336,7 @@ def test_a_failure_in_another_framework_is_a_mismatch_and_the_title_has_every_fa
 
 
 def test_a_stored_case_of_an_eager_error_is_known_in_a_compilers_words_too(pool):
-    (known,) = [known for known in KNOWN if known.issue.id == "torch-take-along-dim-strided"]
+    (known,) = [known for known in KNOWN if known.issue.case == "torch-take-along-dim-strided"]
     findings = findings_of(pool, known.case, TORCH._replace(mode="aot"), KNOWN)
     assert [(each.known.id, each.known.targets) for each in findings] == [(known.issue.id, ["torch:cpu:aot"])]
 
@@ -278,7 +345,7 @@ def test_what_a_cheap_stage_reduced_before_it_lost_the_bug_is_kept(monkeypatch, 
     listed = SHIPPED_CASES["torch-scatter-reduce-prod-jvp"]
     (sample,) = met(pool, listed.with_calls(3 * listed.calls), EAGER)
     always_wrong, starts, real = Switch("", "def run(*inputs):\n    raise ValueError"), [], reduce.reduce_case
-    monkeypatch.setattr(type(backends()["torch"]), "shortcut", lambda *_: always_wrong)
+    monkeypatch.setattr(backends()["torch"].modes["eager"], "shortcut", always_wrong)
     monkeypatch.setattr(reduce, "reduce_case", lambda *given: starts.append(given[1].case) or real(*given))
     (reduced,) = reduce.Reduce(sample).run(pool)
     assert [len(case.calls) for case in starts] == [3, 1]

@@ -6,10 +6,11 @@ from random import Random
 import pytest
 
 from harness.backends import backends
-from harness.backends.backend import Pace, Switch
+from harness.backends.backend import Switch
 from harness.backends.emit import emit
-from harness.backends.targets import pace_of, parse_target
-from harness.campaign.record import nuisances_of
+from harness.backends.mode import Effort
+from harness.backends.targets import mode_of, parse_target
+from harness.campaign.record import frequent_forms
 from harness.check.case import check_case
 from harness.check.probe import check_unprobed
 from harness.explore import packs
@@ -19,13 +20,13 @@ from harness.explore.draw import Drawer
 from harness.explore.explorer import Explorer
 from harness.explore.packs import WaitingPacks, run_pack
 from harness.explore.selection import ProgramPicker, SpellingPicker
-from harness.explore.skipping import Nuisance, Skipping
+from harness.explore.skipping import Frequent, Skipping
 from harness.explore.turn import Batch, Turn
 from harness.worker.pool import UnavailableError, WorkerPool
 from oracles.case import Settings
 from oracles.ops.transform import Derivative
 from oracles.verdict import Failure, Mismatch
-from reports.finding import Signature
+from reports.known import Match
 from strategies.batches import batch, batch_features
 from strategies.features import FAMILIES
 from tests.harness.shorthand import TORCH, case_of, faulty_torch, member, step
@@ -47,14 +48,14 @@ def test_a_picker_keeps_its_share_and_does_not_crowd_out_derivatives(drafts):
     def derivatives(some):
         return sum(any(isinstance(each, Derivative) for each in draft.program.steps) for draft in some) / len(some)
 
-    picker = ProgramPicker(Pace(keep=0.25, operations=100))
+    picker = ProgramPicker(Effort(keep=0.25, operations=100))
     kept = [draft for draft in drafts if picker.keeps(draft)]
     assert 0.08 < len(kept) / len(drafts) < 0.3
     assert derivatives(kept) > 0.5 * derivatives(drafts) > 0
 
 
 def test_a_program_that_keeps_coming_is_seldom_kept(drafts):
-    picker, repeated = ProgramPicker(Pace(keep=0.25, operations=100)), 0
+    picker, repeated = ProgramPicker(Effort(keep=0.25, operations=100)), 0
     for draft in drafts[:300]:
         picker.keeps(draft)
         repeated += picker.keeps(drafts[0])
@@ -86,7 +87,7 @@ def test_a_spelling_that_seldom_applies_is_taken_when_it_does():
     assert used["take_wrap"] > 10
 
 
-def test_members_wait_for_a_full_pack_of_their_own_sort():
+def test_programs_wait_for_a_full_pack_of_their_own_sort():
     waiting = WaitingPacks(3)
     for name in ("a1", "b1", "a2", "b2"):
         waiting.add(name[0], name)
@@ -100,7 +101,7 @@ def test_a_member_that_raises_costs_the_others_no_verdict(monkeypatch, tmp_path)
     monkeypatch.setenv(*faulty_torch(tmp_path, "torch.Tensor.flip = torch.flip = None").popitem())
     members = [member(case, TORCH) for case in (one_step("copy"), one_step("flip"), one_step("unary", fn="neg"))]
     with WorkerPool() as faulty:
-        kinds = {each.member: [m.kind for m in each.verdict.mismatches] for each in run_pack(faulty, TORCH, members)}
+        kinds = {each.program: [m.kind for m in each.verdict.mismatches] for each in run_pack(faulty, TORCH, members)}
     assert [kinds[each] for each in members] == [[], ["exception"], []]
 
 
@@ -109,14 +110,18 @@ def test_a_pack_that_is_only_slow_is_no_hang_and_each_member_gets_a_verdict(monk
     slow_together = Switch("", "import time\ntime.sleep(1000 * (program.__code__.co_argcount > 1))")
     members = [member(case, TORCH) for case in (one_step("copy"), one_step("flip"))]
     outcomes = run_pack(pool, TORCH, members, [slow_together])
-    assert [(each.member, each.verdict.mismatches) for each in outcomes] == [(each, []) for each in members]
+    assert [(each.program, each.verdict.mismatches) for each in outcomes] == [(each, []) for each in members]
 
 
 def test_nan_in_one_member_does_not_bring_another_under_a_limit(pool):
     types, data = {"x": "float32[2]", "i": "int64[1]", "v": "float32[1]"}, {"x": [1, 2], "i": [0], "v": [5]}
     extremum = case_of(types, [step("put", "y", "x", "i", "v", axis=0, combine="max")], ["y"], data)
-    with_nan, tf = one_step("copy", ("nan", 1)), backends()["tf"]
-    assert tf.pack_sort(GRAPH, extremum) == tf.pack_sort(GRAPH, one_step("copy")) != tf.pack_sort(GRAPH, with_nan)
+    with_nan = one_step("copy", ("nan", 1))
+    assert (
+        mode_of(GRAPH).pack_key(extremum)
+        == mode_of(GRAPH).pack_key(one_step("copy"))
+        != mode_of(GRAPH).pack_key(with_nan)
+    )
     outcomes = run_pack(pool, GRAPH, [member(extremum, GRAPH), member(with_nan, GRAPH)])
     assert [(each.verdict.mismatches, each.verdict.limit) for each in outcomes] == [([], None)] * 2
 
@@ -169,20 +174,20 @@ def test_a_rare_sort_gets_its_turn():
 
 
 def test_programs_like_a_frequent_finding_are_skipped_only_while_they_fail_and_never_all():
-    nuisance, skipping, rng = Nuisance("flips", ("value",), (Signature(steps=(("flip",),)),)), Skipping(), Random(0)
-    assert skipping.resembled(member(one_step("copy"), TORCH).source, [nuisance]) == []
-    resembled = skipping.resembled(member(one_step("flip"), TORCH).source, [nuisance])
+    frequent, skipping, rng = Frequent("flips", Match(kinds=["value"], steps=["flip"])), Skipping(), Random(0)
+    assert skipping.resembled(member(one_step("copy"), TORCH).source, [frequent]) == []
+    resembled = skipping.resembled(member(one_step("flip"), TORCH).source, [frequent])
     shares = []
     for mismatches, times in (([Mismatch("value", 0, "")], 20), ([], 2000)):
         for _ in range(times):
             skipping.note(resembled, mismatches)
-        shares.append(sum(skipping.reason_to_skip(rng, resembled) is nuisance for _ in range(1000)) / 1000)
+        shares.append(sum(skipping.reason_to_skip(rng, resembled) is frequent for _ in range(1000)) / 1000)
     assert 0.9 < shares[0] < 0.99
     assert shares[1] < 0.05
 
 
 def test_a_wide_pattern_is_skipped_only_for_failures_in_its_own_words():
-    wide, rng = Nuisance("moves", ("exception",), (Signature(steps=((),)),), "its words", match=0), Random(0)
+    wide, rng = Frequent("moves", Match(kinds=["exception"], error="its words"), 0.1), Random(0)
 
     def skipped_after(message):
         skipping, failure = Skipping(), Failure("exception", f"ValueError: {message}")
@@ -201,15 +206,15 @@ def test_other_forms_of_a_frequent_known_bug_resemble_it_too(pool):
 
     flipped, resized = repeated(step("flip", "r", "a")), repeated(step("reshape", "r", "a", shape=[2, 1]))
     (group,) = triaged(pool, met(pool, flipped, str(TORCH))).grouping.groups
-    assert list(nuisances_of(group)) == []
+    assert list(frequent_forms(group)) == []
     group.finding.hits = 2
-    resembled = Skipping.resembled(member(resized, TORCH).source, list(nuisances_of(group)))
-    assert any(each.match is not None for each in resembled)
-    assert Skipping.resembled(member(one_step("flip"), TORCH).source, list(nuisances_of(group))) == []
+    resembled = Skipping.resembled(member(resized, TORCH).source, list(frequent_forms(group)))
+    assert {each.id for each in resembled} == {"torch-vmap-unbatched-out-dims"}
+    assert Skipping.resembled(member(one_step("flip"), TORCH).source, list(frequent_forms(group))) == []
 
 
 def test_skipped_programs_are_counted_under_their_finding(pool):
-    everything, counts = Nuisance("products", ("value",), (Signature(steps=(("matmul",),)),)), Counts()
+    everything, counts = Frequent("products", Match(kinds=["value"], steps=["matmul"])), Counts()
     Explorer(pool, TORCH).explore(Turn(TORCH, 1, ("matmul",), tuple(range(20)), (everything,), 600, 50), counts, [])
     assert list(counts.skipped) == ["products"]
 
@@ -217,7 +222,7 @@ def test_skipped_programs_are_counted_under_their_finding(pool):
 def test_programs_that_a_target_has_no_time_for_are_left_out_and_counted():
     def drawn(affords):
         first = Batch(Turn(TORCH, 1, FAMILIES, (), (), 600, None), 0, Random(0), Counts(), [])
-        drafts = list(Drawer(pace_of(TORCH), Declines(), affords).drafts(first))
+        drafts = list(Drawer(mode_of(TORCH).effort, Declines(), affords).drafts(first))
         return len(drafts), {reason.partition(":")[0]: count for reason, count in first.counts.limits.items()}
 
     count, limits = drawn(lambda case: True)

@@ -20,7 +20,7 @@ def chosen_sources(pool, monkeypatch, target, names, dtypes=()):
     """What an explorer would run."""
     target, sources = parse_target(target), []
     focus = parse_focus(names, dtypes, [target.framework])[target.framework]
-    monkeypatch.setattr(Explorer, "_run", lambda _, pack: sources.extend(member.source for member in pack))
+    monkeypatch.setattr(Explorer, "_run", lambda _, batch, pack: sources.extend(each.source for each in pack))
     Explorer(pool, target).explore(
         Turn(target, 1, FAMILIES, tuple(range(30 if target.mode == "eager" else 120)), (), 600, None, focus),
         Counts(),

@@ -79,3 +79,16 @@ def test_a_mismatch_on_the_first_call_keeps_the_calls_that_make_its_sizes_symbol
 def test_a_loop_whose_states_would_leave_xla_for_the_backward_pass_is_unsupported(pool):
     verdict = check_case(pool, load_case(MODELS / "torch_chained_scan_grad.json"), parse_target("tf:cpu:xla"))
     assert (verdict.mismatches, verdict.limit.name) == ([], "xla-list-at-boundary")
+
+
+def test_a_loop_counter_under_vmap_is_not_taken_to_vary_because_its_bound_does(pool):
+    """A row that it selects is then not mapped either, and torch refuses to write a mapped value into that in place."""
+    write = step("put", "r", "row", "k", "value", spelling={"torch": "setitem"})
+    turn = {"params": ["state", "rows", "k", "value", "n"], "steps": [step("take", "row", "rows", "n"), write]}
+    loop = step("loop", "last", "a", "b", "c", "d", "e", stop=1, body=turn | {"result": "r"})
+    body = {"params": list("abcde"), "steps": [loop], "result": "last"}
+    mapped = step("vmap", "y", "z", "x", "i", "v", "stops", in_axes=[None, None, None, 0, 0], body=body)
+    types = {"z": "float32[2]", "x": "float32[1,2]", "i": "int64[1]", "v": "float32[1]", "stops": "int64[1]"}
+    case = case_of(types, [mapped], ["y"], {"z": [1, 2], "x": [[3, 4]], "i": [0], "v": [5], "stops": [1]})
+    verdict = check_case(pool, case, parse_target("torch:cpu:eager"))
+    assert (verdict.mismatches, verdict.limit) == ([], None)

@@ -2,9 +2,8 @@
 
 from random import Random
 
-from harness.backends import backends
 from harness.backends.backend import Switch
-from harness.backends.targets import parse_target
+from harness.backends.targets import mode_of, parse_target
 from harness.check.case import check_case
 from harness.explore.counts import Counts
 from harness.explore.explorer import Explorer
@@ -31,7 +30,7 @@ FLIPPED = of_steps(step("flip", "f", "x"), step("unary", "y", "f", fn="abs"))
 
 def screened(pool, case, screen=None):
     batch = Batch(Turn(INDUCTOR, 1, FAMILIES, (), (), 600, None), 0, Random(0), counts := Counts(), [])
-    Screening(Runner(pool, INDUCTOR), screen or backends()["torch"].screen(INDUCTOR)).run(batch, member(case, INDUCTOR))
+    Screening(Runner(pool, INDUCTOR), screen or mode_of(INDUCTOR).screen).run(batch, member(case, INDUCTOR))
     return len(counts.screened), counts.leads, len(counts.programs), len(batch.mismatches)
 
 
@@ -51,7 +50,7 @@ def test_a_screened_failure_that_the_real_target_does_not_show_is_no_mismatch(po
 def test_a_lead_is_cut_down_to_the_steps_that_it_needs(pool):
     steps = [step("flip", "f", "x"), step("unary", "n", "f", fn="neg"), step("copy", "a", "n"), step("copy", "b", "n")]
     case = case_of({"x": "float32[4]"}, steps, ["a", "b"], {"x": [1, 2, 3, 4]})
-    screen = backends()["torch"].screen(INDUCTOR)
+    screen = mode_of(INDUCTOR).screen
     (lead,) = check_case(pool, case, INDUCTOR, screen).mismatches
     needed = essence(pool, INDUCTOR, screen, case, lead)
     assert len(needed.program.steps) < len(steps)
@@ -60,7 +59,7 @@ def test_a_lead_is_cut_down_to_the_steps_that_it_needs(pool):
 
 def test_the_cheap_stage_compiles_again_for_inputs_that_come_to_share_memory(pool):
     case = SHIPPED_CASES["torch-compiled-alias-on-later-call"]
-    assert check_case(pool, case, INDUCTOR, backends()["torch"].screen(INDUCTOR)).mismatches == []
+    assert check_case(pool, case, INDUCTOR, mode_of(INDUCTOR).screen).mismatches == []
 
 
 def test_leads_of_one_kind_are_followed_ever_more_seldom_and_hide_no_other_kind():

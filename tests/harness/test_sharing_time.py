@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from harness.backends.targets import all_targets
+from harness.backends.targets import all_targets, mode_of
 from harness.campaign.clock import Clock
 from harness.campaign.coordinator import Coordinator
 from harness.campaign.plan import Plan
@@ -20,14 +20,14 @@ from harness.explore.methods import Method, shares_of
 from harness.explore.turn import Turn
 from harness.given.known_files import load_known_files
 from harness.jobs.job import Outcome
-from reports.past import Past
+from harness.triage.past import Past
 from reports.run import Shard
 from strategies.features import FAMILIES
 from tests.harness.shorthand import TORCH
 from tests.reports.sample_runs import ran, run_with
 
 INDUCTOR, GPU = TORCH._replace(mode="inductor"), TORCH._replace(device="gpu")
-TARGETS = [target for target in all_targets() if target.device == "cpu"]
+TARGETS = [target for target in all_targets() if target.device == "cpu" and mode_of(target).default]
 BOTH, HOUR = Method.SCREENING | Method.ENUMERATION, 3600
 KNOWN, UNLISTED = "torch-addmv-empty-shape", "torch-einsum-integer-promotion"
 

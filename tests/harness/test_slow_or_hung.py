@@ -1,15 +1,11 @@
 """Too slow is no finding, a hang is one, and neither takes a run's time."""
 
 import math
-import time
 from types import SimpleNamespace
 
 import pytest
 
-from harness.backends.targets import all_targets
-from harness.campaign.clock import Clock
 from harness.campaign.queue import Triage
-from harness.campaign.shares import Shares
 from harness.check import slowness
 from harness.check.case import check_case
 from harness.check.slowness import TOO_SLOW, is_only_slow, scaled_down, work_of
@@ -20,7 +16,6 @@ from harness.worker.pool import WorkerOptions, WorkerPool
 from oracles.verdict import Mismatch
 from tests.harness.shorthand import TORCH, case_of, faulty_torch, step
 from tests.harness.triaging import run_of, triaged
-from tests.reports.sample_runs import ran, run_with
 
 STALLS = """
 import time
@@ -122,22 +117,3 @@ def test_dear_programs_get_a_share_of_the_time_and_no_more():
     assert 0.2 < spent[True] / sum(spent.values()) < 0.35
     assert max(ran_at) >= 1024
     assert budget.affords("another function", 2**16)
-
-
-def test_a_target_that_has_had_its_share_waits_whether_it_searched_or_triaged():
-    targets = [target for target in all_targets() if target.device == "cpu"]
-    run = run_with(targets={str(target): ran(explore_seconds=100) for target in targets})
-    shares, greedy = Shares(run, targets, 3600), targets[3]
-    assert list(shares.within(targets)) == targets
-    run.targets[str(greedy)].triage_seconds = 700
-    assert greedy not in shares.within(targets)
-    assert list(shares.within([greedy])) == [greedy]
-    assert 0 < shares.left_for(greedy, jobs=1) < 3600 / 4 - 800
-    assert Shares(run, targets[:2], 3600).left_for(targets[0], jobs=1) == math.inf
-
-
-def test_a_long_run_counts_its_start_up_and_ends_within_five_percent():
-    clock = Clock(3600)
-    clock.launched = time.monotonic() - 120
-    clock.start()
-    assert 120 + clock.left_for_triage() < 1.04 * 3600

@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 from harness.backends import backends
-from harness.backends.backend import Limit, UnsupportedError
+from harness.backends.backend import Limit
 from harness.backends.emit import emit
 from harness.check.case import check_case
 from harness.experiments.sample import separate_mismatches
@@ -17,20 +17,23 @@ from harness.worker.pool import WorkerPool
 from oracles.program import walk
 from oracles.reference import expectations
 from oracles.verdict import Failure
+from reports.finding import Signature
 from tests.harness.shorthand import TORCH, case_of, faulty_torch, seeded_cases, step
 from tests.harness.triaging import SHIPPED_CASES
 
 EDITS = (*edits.CUTS, *edits.SIMPLIFICATIONS, *edits.POLISH)
+CASES = [*itertools.islice(seeded_cases(200, data_sets=2), 20), *list(SHIPPED_CASES.values())[::12]]
 
 
-def test_every_candidate_of_every_edit_is_a_valid_case():
+@pytest.mark.parametrize("edit", EDITS, ids=lambda edit: edit.__name__)
+def test_each_edit_gives_other_cases_that_are_valid(edit):
     made = 0
-    for case in itertools.islice(seeded_cases(200, data_sets=2), 40):
-        for edit in EDITS:
-            for candidate in filter(None, itertools.islice(edit(case), 4)):
-                candidate.check_calls()
-                made += len(expectations(with_tidy_names(candidate))) > 0
-    assert made > 500
+    for case in CASES:
+        for candidate in filter(None, itertools.islice(edit(case), 3)):
+            candidate.check_calls()
+            assert len(expectations(with_tidy_names(candidate))) == len(candidate.calls)
+            made += candidate.digest != case.digest
+    assert made
 
 
 def test_a_step_without_an_argument_can_be_edited():
@@ -50,6 +53,7 @@ def test_a_predicate_on_one_operation_reduces_to_nearly_that_alone(op):
         reducer = edits.Reducer(case, has_it, 600)
         while reducer.run(edits.CUTS):
             pass
+        assert has_it(reducer.case)
         sizes.append(len(reducer.case.program.operations()))
     assert len(sizes) == 5
     assert max(sizes) <= 2
@@ -63,13 +67,30 @@ def test_the_reducer_never_asks_twice():
     assert len(asked) == len(set(asked)) > 5
 
 
-def test_a_case_has_its_own_signature():
-    for case in itertools.islice(seeded_cases(80), 50):
-        try:
-            source = emit(case, backends()["torch"], TORCH)
-        except UnsupportedError:
-            continue
-        assert source_signature(source, with_data=False).within(source_signature(source))
+def test_a_condition_is_needed_only_if_each_edit_that_removes_it_passes_and_no_other_edit_is_tried():
+    case = case_of({"x": "int32[9]"}, [step("flip", "y", "x", axis=-1)], ["y"], {"x": list(range(9))})
+
+    def has_integers(candidate):
+        return candidate.program.inputs["x"].dtype == "int32"
+
+    asked = []
+    needing = edits.Reducer(case, lambda candidate: asked.append(candidate) or has_integers(candidate), 600)
+    assert needing.needs(has_integers)
+    assert [candidate.program.inputs["x"][:2] for candidate in asked] == [("float32", (9,))]
+    by_chance = edits.Reducer(case, lambda _: True, 600)
+    assert not by_chance.needs(has_integers)
+    assert not has_integers(by_chance.case)
+
+
+def test_a_signature_has_what_is_special_about_each_step_and_the_functions_that_it_calls():
+    write = step("put", "y", "x", "i", "v", axis=-1, combine="add", spelling={"torch": "index_add"})
+    types, data = {"x": "float64[2]", "i": "int32[2]", "v": "float64[2]"}, {"x": [2, 3], "i": [1, 1], "v": [5, 7]}
+    source = emit(case_of(types, [write], ["y"], data, threads=2), backends()["torch"], TORCH)
+    traits = "calls=index_add combine=add dtype=float64 duplicates index=int32 indexed negative-axis spelling=index_add"
+    assert source_signature(source) == Signature(
+        steps=(("put", *traits.split(), "update-family"),), traits=("threads",)
+    )
+    assert "duplicates" not in source_signature(source, with_data=False).steps[0]
 
 
 def test_compiler_errors_are_told_apart_by_the_complaint():

@@ -124,7 +124,7 @@ def test_the_next_night_settles_what_was_left_and_a_full_history_hides_nothing_n
         }
     assert tonight == {PROD_JVP: "known", "torch-case-listed": "known", "torch-case-own": "new"}
     observations, cases = load_observations(tmp_path / "run")
-    assert (observations[0].label, observations[0].build) == (
+    assert (observations[0].name, observations[0].build) == (
         "left-over",
         read_run(tmp_path / "run")["targets"][EAGER]["version"],
     )

@@ -12,10 +12,10 @@ from harness.backends.emit import emit
 from harness.backends.targets import parse_target
 from harness.check.case import check_case, check_source
 from harness.worker import pool as pool_module
+from harness.worker.error_words import error_key
 from harness.worker.pool import WorkerOptions, WorkerPool
 from oracles.case import Settings
 from oracles.reference import expectations
-from reports.error_words import error_key
 from tests.harness.shorthand import TORCH, case_of, step
 
 CASE = case_of({"x": "float32[2]"}, [step("flip", "y", "x")], ["y"], {"x": [1, 2]})

@@ -4,20 +4,20 @@ import contextlib
 
 import pytest
 
-from harness.backends.targets import parse_target, target_names
+from harness.backends.targets import parse_target
 from harness.campaign import one_case
 from harness.check.case import check_case
 from harness.experiments.sample import sample_of, separate_mismatches
 from harness.triage.grouping import group
+from harness.triage.past import Past
+from harness.triage.shipped import shipped_known
 from harness.triage.statuses import assign_statuses
 from harness.triage.trails import Observations
 from harness.worker.pool import WorkerPool
-from reports.known import SHIPPED, load_with_cases
-from reports.past import Past
 from tests.reports.sample_runs import ran, run_with
 
-KNOWN = load_with_cases(SHIPPED, target_names())
-SHIPPED_CASES = {known.issue.id: known.case for known in KNOWN}
+KNOWN = shipped_known()
+SHIPPED_CASES = {known.issue.case: known.case for known in KNOWN}
 
 
 @contextlib.contextmanager

@@ -1,8 +1,7 @@
 """A back end whose builds cost nothing to install: NumPy, with the `flip` of a package that the tests write."""
 
-from plain_numpy_backend import PRELUDE, SPELLINGS, PlainNumpy
+from plain_numpy_backend import SPELLINGS, PlainNumpy
 
-from harness.backends.backend import Frame
 from oracles.ops.glue import Flip
 
 
@@ -13,6 +12,7 @@ def flip(site, op):
 
 class Toy(PlainNumpy):
     name = module = extra = title = "toy"
+    imports = {"xp": "numpy"}
 
-    def frame(self, target, settings, signature):
-        return Frame("import toy\n" + PRELUDE, "run = program")
+    def prelude(self, device, settings):
+        return "import toy\n" + super().prelude(device, settings)

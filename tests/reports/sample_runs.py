@@ -10,13 +10,13 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 from rich.console import Console
 
+from harness.triage.past import Past, past_of
 from harness.triage.statuses import assign_statuses
 from oracles.case_file import parse_case
 from oracles.listing import listing
 from reports.finding import Cell, Difference, Element, Evidence, Finding, FindingFiles, KnownAs, Listed
 from reports.folder import create_run_folder, save_finding, save_run
 from reports.history import History
-from reports.past import Past
 from reports.publish import publish
 from reports.run import Builds, Machine, Run, TargetRun
 from reports.terminal import closing_summary
@@ -148,7 +148,7 @@ def night(history_path, *findings, **fields):
     """A run that has been judged against the history and recorded in it."""
     run = run_with(*findings, **fields)
     with History(history_path) as history:
-        assign_statuses(run, history.before(run))
+        assign_statuses(run, past_of(run, history))
         history.record(run, files_of(run))
     return run
 

@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from harness.triage.past import past_of
 from oracles.case_file import case_text
 from oracles.errors import InputError
 from reports.history import History
@@ -37,7 +38,7 @@ def test_recording_twice_counts_once(path):
     run = night(path, finding())
     with History(path) as history:
         history.record(run, files_of(run))
-        past = history.before(run_with())
+        past = past_of(run_with(), history)
     assert past.nights == [run.as_night()]
     with closing(sqlite3.connect(path)) as database:
         assert database.execute("SELECT count(*) FROM sightings").fetchone() == (1,)
@@ -49,7 +50,7 @@ def test_the_rows_that_are_read_do_not_grow_with_the_nights(path):
         with History(path) as history:
             history._database.row_factory = lambda *row: rows.append(sqlite3.Row(*row)) or rows[-1]
             history.remembered()
-            assert history.before(run_with()).standing("take-1", JIT).state == "open"
+            assert past_of(run_with(), history).standing("take-1", JIT).state == "open"
         return sum("status" in row.keys() for row in rows)  # noqa: SIM118
 
     counts = []

@@ -1,9 +1,9 @@
 import pytest
 
+from harness.triage.sameness import Cause, Failing, has_traits, resembles, whole_match
 from oracles.errors import InputError
 from reports.finding import Evidence, Finding, Signature
-from reports.known import add_known, load_known, load_with_cases
-from reports.sameness import Cause, Form
+from reports.known import Match, add_known, load_known, load_with_cases
 from tests.reports.sample_runs import CASE
 
 TARGETS = ["jax:cpu:eager", "jax:cpu:jit", "jax:gpu:jit"]
@@ -52,7 +52,7 @@ def test_only_an_entry_with_a_case_reaches_another_device(tmp_path, case, named)
     ("found", "alike"), [(finding(), True), (finding("gather long"), False), (finding(kind="shape"), False)]
 )
 def test_a_match_is_narrow(tmp_path, found, alike):
-    assert load(tmp_path, FILE)[0].match[0].resembles(found) == alike
+    assert resembles(found, load(tmp_path, FILE)[0].match[0]) == alike
 
 
 def test_a_device_is_no_case(tmp_path):
@@ -64,26 +64,26 @@ def test_a_device_is_no_case(tmp_path):
 def test_adding_cures_raises_the_files_format_and_keeps_the_reason_as_text(tmp_path):
     load(tmp_path, FILE)
     cured, reason = finding().model_copy(update={"cures": {"algsimp": ""}}), 'a "b" \\ \n[[issue]]'
-    add_known(tmp_path / "known.toml", cured, CASE, "0.10.2", reason, "", TARGETS)
+    add_known(tmp_path / "known.toml", cured, whole_match(cured), CASE, "0.10.2", reason, "", TARGETS)
     assert (tmp_path / "known.toml").read_text().startswith(FILE.replace("format = 1", "format = 2"))
     added = load_known(tmp_path / "known.toml", TARGETS)[1]
     assert (added.cures, added.reason) == (["algsimp"], reason)
 
 
 def test_an_added_entry_does_not_take_a_bug_that_needs_more_steps(tmp_path):
-    add_known(tmp_path / "known.toml", finding(), CASE, "0.10.2", "why", "", TARGETS)
+    add_known(tmp_path / "known.toml", finding(), whole_match(finding()), CASE, "0.10.2", "why", "", TARGETS)
     (match,) = load_known(tmp_path / "known.toml", TARGETS)[0].match
     steps = (*finding().signature.steps, ("scatter",))
     longer = finding().model_copy(update={"signature": Signature(steps=steps)})
     cause = Cause("a", "jax", (match,))
-    assert [cause.explains(Form(each, "jax:cpu:jit", "jit")) for each in (finding(), longer)] == [True, False]
+    assert [cause.explains(Failing(each, "jax:cpu:jit", "jit")) for each in (finding(), longer)] == [True, False]
 
 
 def test_a_step_that_fits_two_parts_of_a_match_goes_to_the_one_that_needs_it():
-    wanted = Signature(steps=(("assign", "combine=set"), ("in-place",)))
+    wanted = Match(kinds=["value"], steps=["assign combine=set", "in-place"])
     writes = ("assign", "combine=set", "in-place"), ("assign", "combine=set", "long", "self-source")
-    assert wanted.within(Signature(steps=writes))
-    assert not wanted.within(Signature(steps=(writes[0], ("copy",))))
+    assert has_traits(Signature(steps=writes), wanted)
+    assert not has_traits(Signature(steps=(writes[0], ("copy",))), wanted)
 
 
 def test_a_file_saved_on_windows_reads_the_same(tmp_path):
@@ -117,7 +117,7 @@ def test_an_id_stands_once(tmp_path):
 def test_adding_keeps_the_bytes_of_the_file_and_a_link_to_it(tmp_path):
     load(tmp_path, before := "\ufeff" + FILE.replace("\n", "\r\n"))
     (tmp_path / "link.toml").symlink_to("known.toml")
-    add_known(tmp_path / "link.toml", finding(), CASE, "0.10.2", "why", "", TARGETS)
+    add_known(tmp_path / "link.toml", finding(), whole_match(finding()), CASE, "0.10.2", "why", "", TARGETS)
     after = (tmp_path / "known.toml").read_bytes().decode()
     assert after.startswith(before.replace("format = 1", "format = 2"))
     assert after.count("\n") == after.count("\r\n")
@@ -136,5 +136,5 @@ def test_adding_keeps_the_bytes_of_the_file_and_a_link_to_it(tmp_path):
 def test_an_entry_that_cannot_be_added_leaves_nothing(tmp_path, found, version, file, words):
     (tmp_path / "file").touch()
     with pytest.raises(InputError, match=words):
-        add_known(tmp_path / file, found, CASE, version, "why", "", TARGETS)
+        add_known(tmp_path / file, found, whole_match(found), CASE, version, "why", "", TARGETS)
     assert [path.name for path in tmp_path.iterdir()] == ["file"]

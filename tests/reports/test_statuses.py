@@ -1,9 +1,9 @@
 import pytest
 
+from harness.triage.past import Past, past_of
 from harness.triage.statuses import assign_statuses
 from reports.finding import Evidence, KnownAs
 from reports.history import History
-from reports.past import Past
 from reports.run import Shard, TargetRun
 from tests.reports.sample_runs import EAGER, GPU, JIT, finding, night, ran, replayed, run_with
 
@@ -17,7 +17,7 @@ def path(tmp_path):
 
 def passes_needed(path):
     with History(path) as history:
-        return history.before(run_with()).standing("take-1", JIT).passes
+        return past_of(run_with(), history).standing("take-1", JIT).passes
 
 
 @pytest.mark.parametrize(
@@ -83,7 +83,7 @@ def test_assigning_again_after_the_record_changes_nothing(path):
     run = night(path, finding(), targets={JIT: ran(), GPU: TargetRun(status="failed")})
     again = run.model_copy(deep=True)
     with History(path) as history:
-        assign_statuses(again, history.before(again))
+        assign_statuses(again, past_of(again, history))
     assert again == run
     assert run.earlier == [first.as_night()]
 

@@ -1,7 +1,7 @@
 from harness.triage.baseline import changes_since
+from harness.triage.past import Past
 from harness.triage.statuses import assign_statuses
 from reports.changes import what_changed
-from reports.past import Past
 from tests.reports.sample_runs import JIT, finding, night, ran, replayed, run_with
 
 

@@ -14,6 +14,7 @@ _DETAILS = re.compile(
 # Format 1 also left out each word that only starts like a dtype, such as "internal".
 _FORMAT_1_DETAILS = re.compile(rf"{_QUOTED}|{_DTYPE}\w*|{_NUMBER}", re.IGNORECASE)
 _KEY_WORDS = 14
+_FIRST_WORDS = 8
 # A message this short, such as a bare assertion's, says too little without the place that raised it.
 _TERSE_WORDS = 5
 
@@ -39,6 +40,11 @@ def error_key(failure: Failure | None) -> str:
         return "hang"
     ending, _, last_words = failure.summary.partition(":")
     return " ".join(["crash:", ending, *_words(last_words, _DETAILS), "at", failure.origin or "the program"])
+
+
+def first_words(key: str) -> str:
+    """Of an exception's key. One check often has several endings, by what it goes on to list."""
+    return " ".join(key.split(" ")[:_FIRST_WORDS])
 
 
 def format_1_error_key(summary: str, origin: str) -> str:
