@@ -11,6 +11,7 @@ from harness.backends.site import Target
 from harness.backends.targets import known_flags
 from oracles.ops import OPERATIONS
 from oracles.traits import CASE_TRAITS, STEP_TRAITS, trait_of_setting
+from reports.escaping import markdown_table
 
 _HEAD = """\
 # Spellings, limits and traits
@@ -42,10 +43,6 @@ _TRAITS = """
 `float64`, `complex`) where they apply. Min and max are both `minmax`.
 float32 data, int64 indices and `inside` bounds have no trait.
 """
-
-
-def _table(header: list[str], rows: list[list[str]]) -> str:
-    return "".join(f"| {' | '.join(row)} |\n" for row in (header, ["---"] * len(header), *rows))
 
 
 def _limit_row(owner: str, limit: Limit) -> list[str]:
@@ -84,11 +81,11 @@ def support_page() -> str:
         for name, meaning in table.items()
     ]
     return "\n".join([
-        _HEAD, _table(["operation", *(backend.title for backend in every)], spellings).rstrip(),
-        _FUNCTIONS, _table(["framework", "functions"], functions).rstrip(),
-        _LIMITS, _table(["framework", "limit", "reason", "source"], limits).rstrip(),
-        _TRAITS, _table(["trait", "of a", "meaning"], traits),
-    ])  # fmt: skip
+        _HEAD, markdown_table(["operation", *(backend.title for backend in every)], spellings),
+        _FUNCTIONS, markdown_table(["framework", "functions"], functions),
+        _LIMITS, markdown_table(["framework", "limit", "reason", "source"], limits),
+        _TRAITS, markdown_table(["trait", "of a", "meaning"], traits),
+    ]) + "\n"  # fmt: skip
 
 
 if __name__ == "__main__":

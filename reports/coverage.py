@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from reports.reading import counted, framework_of, frameworks_of, listed, percent
 from reports.run import Run, TargetRun
 
-MOST_NAMED = 5  # spellings, in one line
+_MOST_NAMED = 5  # spellings, in one line
 _MOST_REASONS = 8
 _SHADES = 5
 _SHARED_SECTIONS = {"family": "Families", "operation": "Operations", "dtype": "Dtypes", "layout": "Layouts"}
@@ -60,54 +60,30 @@ def heat_maps(run: Run) -> list[HeatMap]:
     return [heat_map for heat_map in maps if heat_map.rows]
 
 
-def _spelling_verdicts(run: Run) -> Counter[str]:
+def _spellings_text(run: Run) -> str:
+    """Those that reached no verdict on any target of their framework."""
     verdicts: Counter[str] = Counter()
     for name, target in run.targets.items():
         for key, count in target.coverage.items():
             if key.startswith("spelling:"):
                 verdicts[f"{framework_of(name)} {key.removeprefix('spelling:')}"] += count
-    # With one function under test, the others are not meant to run.
-    return verdicts if any(verdicts.values()) and not run.own.replace else Counter()
+    if run.own.replace or not verdicts.total():  # with one function under test, the others are not meant to run
+        return ""
+    never = sorted(name for name, count in verdicts.items() if not count)
+    named = f": {', '.join(never)}" if len(never) <= _MOST_NAMED else ""
+    return f"{len(never):,} of {counted(len(verdicts), 'spelling')} never ran{named}." if never else ""
 
 
-def unrun_spellings(run: Run) -> list[str]:
-    """Those that reached no verdict on any target of their framework."""
-    return sorted(name for name, count in _spelling_verdicts(run).items() if not count)
-
-
-def spellings_text(run: Run) -> str:
-    total, never = len(_spelling_verdicts(run)), unrun_spellings(run)
-    named = f": {', '.join(never)}" if 0 < len(never) <= MOST_NAMED else ""
-    return f"{len(never):,} of {counted(total, 'spelling')} never ran{named}." if total else ""
-
-
-def _gap_text(keys: tuple[str, ...]) -> str:
-    parts = []
-    for section in ("dtype", "layout"):
-        if names := [key.removeprefix(f"{section}:") for key in keys if key.startswith(f"{section}:")]:
-            parts.append(f"{section}{'s' * (len(names) > 1)} {listed(names)}")
-    return "; ".join(parts)
-
-
-def unreached_lines(run: Run) -> list[str]:
-    """The dtypes and layouts with no verdict: first on any target, then on some."""
-    ran = {name: run.targets[name].coverage for name in run.versions() if run.targets[name].coverage}
-    idle = [name for name, counts in ran.items() if not any(counts.values())]
-    lines = [f"No drawn program reached a verdict on {listed(idle)}."] if idle else []
-    zeros = {
-        name: [key for key, count in counts.items() if not count and is_dtype_or_layout(key)]
-        for name, counts in ran.items()
-        if name not in idle
-    }
-    unreached = dict.fromkeys(key for keys in zeros.values() for key in keys)
-    nowhere = tuple(key for key in unreached if not any(counts.get(key) for counts in ran.values()))
-    if nowhere:
-        lines.append(f"Never reached: {_gap_text(nowhere)}.")
-    alike = defaultdict(list)
-    for name, keys in zeros.items():
-        if own := tuple(key for key in keys if key not in nowhere):
-            alike[own].append(name)
-    return lines + [f"Not reached on {listed(names)}: {_gap_text(keys)}." for keys, names in alike.items()]
+def _unreached_lines(run: Run) -> list[str]:
+    """The dtypes and layouts with no verdict. Targets that lack the same ones share a line."""
+    lacking = defaultdict(list)
+    for name in run.versions():
+        counts = run.targets[name].coverage
+        if counts and not any(counts.values()):
+            lacking["any drawn program"].append(name)
+        elif gaps := [key.partition(":")[2] for key in counts if not counts[key] and is_dtype_or_layout(key)]:
+            lacking[f"{', '.join(gaps)} tensors"].append(name)
+    return [f"No verdict on {listed(names)} for {gaps}." for gaps, names in lacking.items()]
 
 
 class Exclusion(NamedTuple):
@@ -136,10 +112,8 @@ def _excused_text(run: Run) -> str:
             limits[reason.partition(":")[0]] += count  # a reason begins with its limit's name
     drawn = sum(target.programs for target in run.targets.values()) + limits.total() + totals["skipped"]
     named = [f"{name} {count:,}" for name, count in limits.most_common(_MOST_REASONS)]
-    if rest := sum(count for _, count in limits.most_common()[_MOST_REASONS:]):
-        named.append(f"others {rest:,}")
     phrases = {
-        "unsupported": f"met a limit ({', '.join(named)})",
+        "unsupported": f"met a limit (chiefly {', '.join(named)})",
         "skipped": "resembled a finding, and were skipped",
         "some data sets left out": "ran without some data sets",
     }
@@ -151,7 +125,7 @@ def _excused_text(run: Run) -> str:
 
 def unchecked_lines(run: Run) -> list[str]:
     """What the run says nothing about, in brief."""
-    return list(filter(None, [*unreached_lines(run), _excused_text(run), spellings_text(run)]))
+    return list(filter(None, [*_unreached_lines(run), _excused_text(run), _spellings_text(run)]))
 
 
 def own_code_lines(run: Run) -> list[str]:
@@ -161,7 +135,4 @@ def own_code_lines(run: Run) -> list[str]:
         programs = sum(target.replaced.get(function, 0) for target in run.targets.values())
         lines.append(f"{name} was checked in place of {function} in {counted(programs, 'program')}.")
     reasons = sum((Counter(target.limits) for target in run.targets.values() if lines), Counter())
-    lines += [f"No verdict on {count:,}: {reason}" for reason, count in reasons.most_common(_MOST_REASONS)]
-    if rest := sum(count for _, count in reasons.most_common()[_MOST_REASONS:]):
-        lines.append(f"No verdict on {rest:,} more, for other reasons.")
-    return lines
+    return lines + [f"No verdict on {count:,}: {reason}" for reason, count in reasons.most_common(_MOST_REASONS)]

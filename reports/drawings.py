@@ -1,39 +1,11 @@
-"""The geometry of the report's pictures."""
+"""The columns of the page's trend charts."""
 
-import re
 from itertools import accumulate
 from typing import NamedTuple
 
 from reports.changes import VersionChange, version_changes
-from reports.finding import STATUSES, Difference, Status
+from reports.finding import STATUSES, Status
 from reports.run import Night, Run
-
-
-class Picture(NamedTuple):
-    """SVG paths on a grid of unit squares."""
-
-    rows: int
-    columns: int
-    wrong: str
-    left_open: str
-    grid: str
-
-
-def _squares(lines: list[str], mark: str) -> str:
-    return "".join(
-        f"M{found.start()} {row}H{found.end()}v1H{found.start()}z"
-        for row, line in enumerate(lines)
-        for found in re.finditer(f"[{mark}]+", line)
-    )
-
-
-def picture(difference: Difference) -> Picture | None:
-    lines = difference.picture
-    rows, columns = len(lines), max(map(len, lines), default=0)
-    if not columns:
-        return None
-    grid = [*(f"M0 {row}H{columns}" for row in range(1, rows)), *(f"M{col} 0V{rows}" for col in range(1, columns))]
-    return Picture(rows, columns, _squares(lines, "x"), _squares(lines, "?"), "".join(grid))
 
 
 class Segment(NamedTuple):

@@ -17,6 +17,7 @@ def pointer_lines(finding: Finding) -> Iterator[str]:
 
 
 def _difference(difference: Difference) -> Iterator[str]:
+    yield "## Expected and got"
     yield f"{markdown_text(reading.difference_text(difference))}. The first:"
     rows = (reading.element_row(difference, element) for element in difference.first)
     yield markdown_table(reading.ELEMENT_COLUMNS, ([markdown_text(cell) for cell in row] for row in rows))
@@ -26,27 +27,27 @@ def _difference(difference: Difference) -> Iterator[str]:
     )
 
 
-def workaround_blocks(finding: Finding) -> Iterator[str]:
+def account(finding: Finding, run: Run) -> Iterator[str]:
+    """What is wrong, how sure that is, and what helps. `summary.md` and `junit.xml` give these blocks too."""
+    yield f"> **{finding.verdict.capitalize()}.** {markdown_text(overview.status_text(run, finding))}"
+    yield from (f"> {line}" for line in pointer_lines(finding))
+    for mark, meaning in reading.caveats(finding).items():
+        yield f"> **{mark.capitalize()}.** {meaning}"
+    yield markdown_block(f"{finding.listing}\n\n{finding.message or finding.kind}".strip())
+    if finding.first_wrong:
+        yield f"First wrong operation: {markdown_text(finding.first_wrong)}"
+    yield f"Its severity is {finding.severity}: {reading.SEVERITY_MEANINGS[finding.severity]}."
+    if cause := reading.cause_text(finding):
+        yield markdown_text(cause, 2000)
     if workarounds := reading.workarounds(finding):
         yield f"{reading.workaround_title(finding)}:"
         yield markdown_block("\n".join(workarounds))
 
 
-def _cause(finding: Finding) -> Iterator[str]:
-    if text := reading.cause_text(finding):
-        yield "## Cause"
-        yield markdown_text(text, 2000)
-    yield from workaround_blocks(finding)
-    if finding.not_cures:
-        yield markdown_text(f"It still fails without {', '.join(finding.not_cures)}.", 2000)
-
-
 def _cross_check(finding: Finding, run: Run) -> Iterator[str]:
-    cells = matrix.matrix_of(run, finding)
     yield f"## {matrix.matrix_title(finding)}"
-    yield f"**{matrix.matrix_reading(cells)}**"
     rows = []
-    for name, cell in cells.items():
+    for name, cell in matrix.matrix_of(run, finding).items():
         version = matrix.matrix_version(run, finding, name)
         outcome = "**wrong**" if cell.outcome == "mismatch" else matrix.OUTCOME_WORDS[cell.outcome]
         rows.append([f"`{name}`", markdown_text(version), outcome, markdown_text(cell.detail, 200)])
@@ -84,33 +85,23 @@ def _environment(finding: Finding, run: Run) -> Iterator[str]:
 
 def _blocks(finding: Finding, reproducer: str, run: Run) -> Iterator[str]:
     yield f"# {markdown_text(finding.title, 250)}"
-    yield f"> **{finding.verdict.capitalize()}.** {markdown_text(overview.status_text(run, finding))}"
-    yield from (f"> {line}" for line in pointer_lines(finding))
-    for mark, meaning in reading.caveats(finding).items():
-        yield f"> **{mark.capitalize()}.** {meaning}"
+    yield from account(finding, run)
     yield "## Reproducer"
     steady = finding.confirmed and not reading.is_unsteady(finding)
     yield f"The script exits non-zero {'while the bug is there' if steady else 'if it meets the bug'}."
     yield markdown_block(reproducer, "python")
-    yield "## Expected and got"
-    yield markdown_block(finding.message or finding.kind)
     if finding.difference:
         yield from _difference(finding.difference)
     if finding.trace:
         trace = markdown_block(_end_of(finding.trace))
         yield f"<details><summary>Trace</summary>\n\n{trace}\n\n</details>"
-    if finding.listing:
-        yield "## Program"
-        yield markdown_block(finding.listing)
-    if finding.first_wrong:
-        yield f"First wrong operation: {markdown_text(finding.first_wrong)}"
-    yield from _cause(finding)
+    if finding.not_cures:
+        yield markdown_text(f"It still fails without {', '.join(finding.not_cures)}.", 2000)
     yield from _cross_check(finding, run)
     yield from _environment(finding, run)
     tool = markdown_text(f"tensorparity {run.tool_version}")
     hits = reading.counted(finding.hits, "hit")
-    severity = f"Its severity is {finding.severity}: {reading.SEVERITY_MEANINGS[finding.severity]}."
-    yield f"Found by {tool} as `{finding.id}` ({finding.kind}; {hits} in this run). {severity}"
+    yield f"Found by {tool} as `{finding.id}` ({finding.kind}; {hits} in this run)."
 
 
 def finding_page(finding: Finding, reproducer: str, run: Run) -> str:

@@ -22,7 +22,6 @@ class Attached(NamedTuple):
 
     reproducer: str
     bug_report: str
-    inputs: str
 
 
 def _visible(value: object) -> object:

@@ -5,9 +5,10 @@ from datetime import UTC
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from reports import coverage, overview, reading
+from reports import overview, reading
 from reports.escaping import one_line, printable
 from reports.finding import Finding
+from reports.finding_page import account
 from reports.run import Run, TargetRun
 
 _RUN_SUITE = "run"
@@ -21,8 +22,8 @@ def _trust_test(run: Run) -> Element:
     test = _test(_RUN_SUITE, "can be trusted")
     if doubts := overview.doubts(run):
         SubElement(test, "error", type="problem", message=one_line(doubts[0])).text = printable("\n".join(doubts))
-    facts = [overview.builds_text(run), overview.fixes_text(run), *coverage.unchecked_lines(run)]
-    SubElement(test, "system-out").text = printable("\n".join(filter(None, [f"{overview.headline(run)}.", *facts])))
+    remarks = [f"{heading}: {' '.join(lines)}" for heading, lines in overview.remarks(run).items()]
+    SubElement(test, "system-out").text = printable("\n".join([overview.headline(run), *overview.facts(run), *remarks]))
     return test
 
 
@@ -41,28 +42,13 @@ def _finding_test(run: Run, name: str, finding: Finding) -> Element:
     evidence = finding.by_target[name]
     message = f"{finding.change or evidence.status}: {finding.title}"
     if evidence.status in run.failing_statuses():
-        workarounds = reading.workarounds(finding)
-        details = [
-            overview.status_text(run, finding),
-            f"severity: {finding.severity} ({reading.SEVERITY_MEANINGS[finding.severity]})",
-            finding.message,
-            reading.evidence_text(finding, name),
-            *(f"{mark.capitalize()}. {meaning}" for mark, meaning in reading.caveats(finding).items()),
-            *(f"{text} {link}".rstrip() for text, link in reading.pointers(finding)),
-            "\n".join([f"{reading.workaround_title(finding)}:", *workarounds]) if workarounds else "",
-            finding.listing,
-            reading.replay_command(finding),
-        ]
+        details = [*account(finding, run), reading.evidence_text(finding, name), reading.replay_command(finding)]
         failure = SubElement(test, "failure", type=finding.kind, message=one_line(message))
-        failure.text = printable("\n\n".join(filter(None, details)))
+        failure.text = printable("\n\n".join(details))
     elif evidence.status != "fixed":
         reason = f" ({finding.known.reason})" if finding.known and evidence.status == "known" else ""
         SubElement(test, "skipped", message=one_line(message + reason))
     return test
-
-
-def _passed(test: Element) -> bool:
-    return test.find("failure") is None
 
 
 def _totals(parent: Element) -> dict[str, str]:
@@ -80,11 +66,6 @@ def junit(run: Run) -> str:
             tests[name].append(_finding_test(run, name, finding))
     root = Element("testsuites", name="tensorparity")
     timestamp = run.started.astimezone(UTC).replace(tzinfo=None).isoformat(timespec="seconds")
-    if run.builds:  # what broke comes first
-        tests = {
-            name: sorted(tests[name], key=_passed)
-            for name in sorted(tests, key=lambda name: all(map(_passed, tests[name])))
-        }
     for name, cases in tests.items():
         suite = SubElement(root, "testsuite", name=name, timestamp=timestamp)
         suite.extend(cases)

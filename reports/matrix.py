@@ -1,9 +1,6 @@
-"""One case on every target: the table, and the sentence that sums it up."""
-
-from collections.abc import Mapping, Sequence
+"""One case on every target."""
 
 from reports.finding import Cell, Finding
-from reports.reading import framework_of, frameworks_of, listed, mode_name
 from reports.run import Run
 
 OUTCOME_WORDS = {"agrees": "right", "mismatch": "wrong", "unsupported": "not expressible", "not-run": "not run"}
@@ -40,34 +37,3 @@ def matrix_version(run: Run, finding: Finding, name: str) -> str:
     if finding.origin == "history" or not (target := run.targets.get(name)):
         return ""
     return target.old_version if finding.change == "fixed" else target.version
-
-
-def _contrast(right: Sequence[str], wrong: Sequence[str]) -> str:
-    """Of one framework. It names modes one by one, since "compiled" is not true of every mode but eager."""
-    devices = [{name.split(":")[1].upper() for name in names} for names in (right, wrong)]
-    if right and devices[0].isdisjoint(devices[1]):
-        return f"{min(devices[0])} right, {min(devices[1])} wrong"
-    on_gpu = any("GPU" in each for each in devices)
-
-    def label(name: str) -> str:
-        return f"{name.split(':')[1].upper()} {mode_name(name)}" if on_gpu else mode_name(name)
-
-    sides = {"right": right, "wrong": wrong}
-    return ", ".join(f"{listed(map(label, names))} {word}" for word, names in sides.items() if names)
-
-
-def matrix_reading(matrix: Mapping[str, Cell]) -> str:
-    """The table in one line, such as "torch: eager and aot right, inductor wrong; right in jax and tf"."""
-    right = [name for name, cell in matrix.items() if cell.outcome == "agrees"]
-    wrong = [name for name, cell in matrix.items() if cell.outcome == "mismatch"]
-    if not wrong:
-        return "right on every target that ran it" if right else "no target ran it"
-    clauses = []
-    for framework in frameworks_of(wrong):
-        sides = ([name for name in names if framework_of(name) == framework] for names in (right, wrong))
-        clauses.append(f"{framework}: {_contrast(*sides)}")
-    if others := [framework for framework in frameworks_of(right) if framework not in frameworks_of(wrong)]:
-        clauses.append(f"right in {listed(others)}")
-    if len(right) + len(wrong) == 1:
-        clauses.append("no other target has a result")
-    return "; ".join(clauses)

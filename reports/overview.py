@@ -3,9 +3,11 @@
 import shlex
 import signal
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 
 from packaging.version import InvalidVersion, Version
 
+from reports import coverage
 from reports.finding import FAILING, SEVERITIES, STATUSES, Finding, Status
 from reports.reading import (
     counted,
@@ -18,7 +20,6 @@ from reports.reading import (
     why_unconfirmed,
 )
 from reports.run import Run, TargetRun
-from reports.totals import total_way
 
 UNFINISHED = "The run did not finish: it is still going, was killed, or ran out of disk space."
 _VERDICTS = ("regressed", *STATUSES, "unchanged")
@@ -32,7 +33,6 @@ _STATUS_MEANINGS: dict[Status, str] = {
     "fixed": "It failed in an earlier run, and its case passes now.",
 }
 TARGET_COLUMNS = ("target", "version", "programs", "executions", "unsupported", "findings", "time")
-TIME_COLUMNS = ("exploring", "triage")
 
 
 def _cut_short(run: Run) -> str:
@@ -64,14 +64,6 @@ def mended(run: Run) -> dict[str, list[str]]:
     }
 
 
-def _screening_text(run: Run) -> str:
-    total = total_way(way for each in run.targets.values() for name, way in each.ways.items() if "screened" in name)
-    if not total.programs:
-        return ""
-    wrong = f"{total.leads:,} looked wrong, and {total.followed:,} of those then ran in full"
-    return f" Screened without a verdict: {counted(total.programs, 'program')} ({wrong})."
-
-
 def seconds_of(target: TargetRun) -> float:
     return target.explore_seconds + target.triage_seconds
 
@@ -81,10 +73,8 @@ def total_seconds(run: Run) -> float:
 
 
 def time_text(run: Run) -> str:
-    """What triage cost, and what only a cheap stage saw."""
     triage = sum(target.triage_seconds for target in run.targets.values())
-    share = f"Triage took {percent(triage, total_seconds(run))} of the time." if triage else ""
-    return f"{share}{_screening_text(run)}".strip()
+    return f"Triage took {percent(triage, total_seconds(run))} of the time." if triage else ""
 
 
 def worst_first(finding: Finding) -> tuple[int, int, str]:
@@ -114,7 +104,7 @@ def headline(run: Run) -> str:
     return listed(news or ["Nothing new" if run.findings else "No findings"])
 
 
-def builds_text(run: Run) -> str:
+def _builds_text(run: Run) -> str:
     """What a comparison compared, and what it could not."""
     pairs: dict[str, list[str]] = {"Compared": [], "Could not compare": []}
     for framework, builds in run.builds.items():
@@ -128,7 +118,7 @@ def builds_text(run: Run) -> str:
     return " ".join(f"{verb} {'; '.join(texts)}." for verb, texts in pairs.items() if texts)
 
 
-def fixes_text(run: Run) -> str:
+def _fixes_text(run: Run) -> str:
     """How many fixes a comparison found, and how hard it looked."""
     if not (run.builds and run.versions()):
         return ""
@@ -140,7 +130,7 @@ def fixes_text(run: Run) -> str:
     return f"{found} {share if old else 'No search for fixes is on record'}, so some may have been missed."
 
 
-def unconfirmed_text(run: Run) -> str:
+def _unconfirmed_text(run: Run) -> str:
     reasons = Counter(why_unconfirmed(finding) for finding in run.findings if not finding.confirmed)
     counts = "; ".join(f"{count:,} because {reason}" for reason, count in reasons.most_common())
     return f"Unconfirmed: {counts}." if reasons else ""
@@ -198,7 +188,7 @@ def effort(run: Run) -> str:
 
 
 def target_rows(run: Run) -> list[tuple[str, ...]]:
-    """The cells under `TARGET_COLUMNS`, then `TIME_COLUMNS`, for each target that started."""
+    """The cells under `TARGET_COLUMNS`, for each target that started."""
     failing = Counter(
         name for finding in run.findings for name, seen in finding.by_target.items() if seen.status in FAILING
     )
@@ -208,16 +198,38 @@ def target_rows(run: Run) -> list[tuple[str, ...]]:
             figures = (target.programs, target.executions, target.unsupported, failing[name])
             build = f"{target.version} on {target.device}" if target.device else target.version
             build = f"{build} (failed)".strip() if target.status == "failed" else build
-            times = (duration(target.explore_seconds), duration(target.triage_seconds))
             share = percent(seconds_of(target), total_seconds(run))
-            rows.append((name, build, *(f"{figure:,}" for figure in figures), share, *times))
+            rows.append((name, build, *(f"{figure:,}" for figure in figures), share))
     return rows
 
 
-def idle_targets(run: Run) -> dict[str, list[str]]:
-    """The targets that did not run, by reason."""
-    grouped = defaultdict(list)
-    for name, target in run.targets.items():
-        if target.status != "ran":
-            grouped[target.reason or target.status].append(name)
-    return dict(grouped)
+def tally(run: Run) -> str:
+    counts = ", ".join(f"{count:,} {status}" for status, count in status_counts(run).items())
+    return f"Findings: {counts}." if counts else ""
+
+
+def facts(run: Run) -> list[str]:
+    """The sentences that go with the headline."""
+    return list(filter(None, [_builds_text(run), _fixes_text(run), _unconfirmed_text(run)]))
+
+
+def _grouped(pairs: Iterable[tuple[str, str]]) -> list[str]:
+    """A line such as "a, b: text" for the names that share a text."""
+    names = defaultdict(list)
+    for name, text in pairs:
+        names[text].append(name)
+    return [f"{', '.join(group)}: {text}" for text, group in names.items()]
+
+
+def remarks(run: Run) -> dict[str, list[str]]:
+    """What a reader must know beside the findings, by heading, the gravest first."""
+    idle = ((name, target.reason or target.status) for name, target in run.targets.items() if target.status != "ran")
+    sections = {
+        "Problems": doubts(run),
+        "Notes": run.notes,
+        "Not run": _grouped(idle),
+        "Your functions": coverage.own_code_lines(run),
+        "Not checked": coverage.unchecked_lines(run),
+        "Mended known issues": _grouped((name, f"passed on {listed(on)}") for name, on in mended(run).items()),
+    }
+    return {heading: lines for heading, lines in sections.items() if lines}

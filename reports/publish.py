@@ -4,9 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from oracles.case_file import load_case
 from oracles.errors import InputError
-from oracles.listing import input_values
 from oracles.stored_file import read_text, write_text
 from reports.changes import Changes, what_changed
 from reports.finding import FindingFiles
@@ -27,12 +25,6 @@ def _as_seen_from(folder: Path, run: Run) -> Run:
     return run.model_copy(update={"machine": saved.machine, "targets": run.targets | ran_there})
 
 
-def _inputs_in(case: Path, run: Path) -> str:
-    with suppress(InputError):  # `replay` says what is wrong with it
-        return input_values(load_case(case)) if case.resolve().is_relative_to(run.resolve()) else ""
-    return ""
-
-
 def _refresh_findings(path: Path, run: Run) -> dict[str, Attached]:
     """Bring each finding's folder up to date, and return what the page shows of it, by id."""
     attached = {}
@@ -43,7 +35,7 @@ def _refresh_findings(path: Path, run: Run) -> dict[str, Attached]:
         if script.is_file() and script.resolve().is_relative_to(path.resolve()) and not folder.is_symlink():
             reproducer = read_text(script)
             page = describe_finding(folder, _as_seen_from(folder, run), finding, reproducer)
-            attached[finding.id] = Attached(reproducer, page, _inputs_in(folder / "case.json", path))
+            attached[finding.id] = Attached(reproducer, page)
     return attached
 
 

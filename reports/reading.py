@@ -1,6 +1,5 @@
 """What a finding's evidence amounts to, in words that every report shares."""
 
-import re
 import shlex
 from collections.abc import Iterable
 from datetime import timedelta
@@ -13,7 +12,6 @@ SEVERITY_MEANINGS: dict[Severity, str] = {
     "error": "a valid program raises",
     "edge": "it needs an empty tensor, NaN, infinity or an invalid program",
 }
-_GITHUB_REPORT = re.compile(r"github\.com/([^/]+/[^/]+)/(?:issues|pull|discussions)/(\d+)")
 
 
 def counted(number: int, noun: str) -> str:
@@ -169,12 +167,3 @@ def finding_folder_name(finding: Finding) -> str:
 
 def replay_command(finding: Finding) -> str:
     return shlex.join(["tensorparity", "replay", finding_folder_name(finding), *finding.own.options()])
-
-
-def search_words(finding: Finding) -> str:
-    """The page's search reads these, and the reproducer."""
-    texts = [finding.id, finding.title, finding.kind, finding.severity, finding.message, finding.raised_in]
-    for text, link in pointers(finding):
-        texts += [text, link, *(f"{repository}#{number}" for repository, number in _GITHUB_REPORT.findall(link))]
-    texts += [finding.listing, finding.first_wrong, *finding.targets, *finding.cures, *workarounds(finding)]
-    return " ".join(" ".join([*texts, *caveats(finding)]).split())

@@ -196,20 +196,20 @@ class Run(Record):
         """Mismatches that may be a regression or an old bug, and that more time would have settled."""
         return [finding for finding in self.findings if finding.status == "unsettled" and finding.recurred]
 
-    def failing_statuses(self, fail_on: FailOn | None = None) -> tuple[Status, ...]:
+    def failing_statuses(self) -> tuple[Status, ...]:
         """Those that give the exit status 1."""
-        return FAILS_ON["new" if self.builds else fail_on or self.fail_on]
+        return FAILS_ON["new" if self.builds else self.fail_on]
 
-    def exit_status(self, fail_on: FailOn | None = None) -> int:
+    def exit_status(self) -> int:
         """A run that was cut short is never green. `fuzz` then still tells of what it had found."""
-        verdict = self._verdict(fail_on)
+        verdict = self._verdict()
         if self.signal and (self.builds or not verdict):
             return 128 + self.signal
         return 3 if self.state != "finished" and not verdict else verdict
 
-    def _verdict(self, fail_on: FailOn | None) -> int:
+    def _verdict(self) -> int:
         if self.problems:
             return 3
-        if any(finding.status in self.failing_statuses(fail_on) for finding in self.findings):
+        if any(finding.status in self.failing_statuses() for finding in self.findings):
             return 1
         return 3 if self.undecided() else 0

@@ -6,14 +6,13 @@ from reports import coverage, overview, reading
 from reports.changes import Changes, no_change_text
 from reports.escaping import markdown_block, markdown_table, markdown_text
 from reports.finding import Finding
-from reports.finding_page import pointer_lines, workaround_blocks
+from reports.finding_page import account, pointer_lines
 from reports.repeats import without_repeats
 from reports.run import Run
 
 # GitHub drops a job summary of more than 1 MiB altogether.
 SIZE_LIMIT = 2**20
 _MOST_ROWS = 100
-_MOST_PROGRAM_LINES = 30
 _CUT_SHORT = "\n\nCut short here; `report.html` has the rest.\n"
 
 
@@ -51,26 +50,17 @@ def _changes(run: Run, changes: Changes) -> Iterator[str]:
     yield from _finding_table("change", changes.findings) if changes.findings else [no_change_text(run, changes)]
 
 
-def _advice(run: Run, finding: Finding) -> Iterator[str]:
-    yield f"### {markdown_text(finding.title, 200)}"
-    yield markdown_text(f"{overview.status_text(run, finding)} {reading.caveats(finding).get('flaky', '')}", 2000)
-    yield from pointer_lines(finding)
-    if 0 < len(finding.listing.splitlines()) <= _MOST_PROGRAM_LINES:
-        yield markdown_block(finding.listing)
-    yield from list(workaround_blocks(finding)) or ["No workaround is known."]
-    if command := overview.bisect_command(run, finding, reading.finding_folder_name(finding)):
-        yield "To find the first bad release, inside the run folder:"
-        yield markdown_block(command, "sh")
-
-
 def _what_to_do(run: Run) -> Iterator[str]:
     """For every regression, and for any other finding that fails the run and has a workaround."""
     failing = (finding for finding in overview.by_urgency(run) if finding.status in run.failing_statuses())
-    if findings := [finding for finding in failing if run.builds or reading.workarounds(finding)]:
-        yield "## Regressions" if run.builds else "## Workarounds"
-        for finding in findings[:_MOST_ROWS]:
-            yield from _advice(run, finding)
-        yield from _left_out(findings)
+    findings = [finding for finding in failing if run.builds or reading.workarounds(finding)]
+    for finding in findings[:_MOST_ROWS]:
+        yield f"### {markdown_text(finding.title, 200)}"
+        yield from account(finding, run)
+        if command := overview.bisect_command(run, finding, reading.finding_folder_name(finding)):
+            yield "To find the first bad release, inside the run folder:"
+            yield markdown_block(command, "sh")
+    yield from _left_out(findings)
 
 
 def _other_findings(run: Run, changes: Changes) -> Iterator[str]:
@@ -83,31 +73,24 @@ def _other_findings(run: Run, changes: Changes) -> Iterator[str]:
 
 def _blocks(run: Run, changes: Changes) -> Iterator[str]:
     yield f"# tensorparity: {overview.headline(run)}"
-    yield markdown_text(overview.builds_text(run), 2000)
-    yield f"{overview.effort(run)}."
-    if counts := overview.status_counts(run):
-        yield f"Findings: {', '.join(f'{count:,} {status}' for status, count in counts.items())}."
-    yield markdown_text(overview.fixes_text(run))
-    yield from _list("Problems", overview.doubts(run))
+    yield f"{overview.effort(run)}. {overview.tally(run)}".rstrip()
+    yield from (markdown_text(fact, 2000) for fact in overview.facts(run))
+    remarks = overview.remarks(run)
+    yield from _list("Problems", remarks.pop("Problems", []))
     yield from _changes(run, changes)
     yield reading.severity_legend([*run.findings, *(change.finding for change in changes.findings)])
-    yield overview.unconfirmed_text(run)
     yield from _what_to_do(run)
-    yield from _list("Your functions", coverage.own_code_lines(run))
-    yield from _list("Not checked", coverage.unchecked_lines(run))
+    for heading, lines in remarks.items():
+        yield from _list(heading, lines)
     if rows := overview.target_rows(run):
         yield "## Targets"
         cells = ([f"`{name}`", *map(markdown_text, rest)] for name, *rest in rows)
-        yield markdown_table([*overview.TARGET_COLUMNS, *overview.TIME_COLUMNS], cells)
+        yield markdown_table(overview.TARGET_COLUMNS, cells)
         yield markdown_text(overview.time_text(run))
-    idle = overview.idle_targets(run)
-    yield from _list("Not run", [f"{', '.join(names)}: {reason}" for reason, names in idle.items()])
     yield from _other_findings(run, changes)
-    yield from _list("Mended known issues", [f"{name}: {', '.join(on)}" for name, on in overview.mended(run).items()])
     yield from _list(
         "Left out", [f"{name}, {how}, {count:,}: {why}" for name, how, count, why in coverage.exclusions(run)]
     )
-    yield from _list("Notes", run.notes)
     if run.findings:
         yield "To reproduce one, download the run folder and run `tensorparity replay findings/ID` inside it."
 

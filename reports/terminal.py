@@ -8,12 +8,12 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from reports import coverage, overview, reading
+from reports import overview, reading
 from reports.changes import what_changed
 from reports.escaping import one_line, printable
 from reports.finding import FAILING, Cell, Difference, Finding
 from reports.folder import finding_folder
-from reports.matrix import OUTCOME_WORDS, matrix_reading
+from reports.matrix import OUTCOME_WORDS
 from reports.repeats import without_repeats
 from reports.run import Run
 
@@ -28,6 +28,8 @@ _STYLES = {
     "failed": "bold red",
     "agrees": "green",
     "mismatch": "bold red",
+    "Problems": "bold red",
+    "Notes": "yellow",
 }
 
 
@@ -44,7 +46,7 @@ def matrix_table(matrix: dict[str, Cell]) -> RenderableType:
     for name, cell in matrix.items():
         outcome = _text(OUTCOME_WORDS[cell.outcome], _STYLES.get(cell.outcome, "dim"))
         table.add_row(_text(name), outcome, _text(one_line(cell.detail, 200)))
-    return Group(table, _text(matrix_reading(matrix), "bold"))
+    return table
 
 
 def difference_table(difference: Difference) -> RenderableType:
@@ -54,23 +56,15 @@ def difference_table(difference: Difference) -> RenderableType:
     return Group(_text(reading.difference_text(difference)), table)
 
 
-def _targets(run: Run) -> Iterator[RenderableType]:
-    if rows := overview.target_rows(run):
-        table = _table(overview.TARGET_COLUMNS)
-        table.padding = 0  # seven columns fit in 80 characters only without it
-        table.columns[0].no_wrap = True
-        for column in table.columns[2:]:
-            column.justify = "right"
-        for row in rows:
-            table.add_row(*map(_text, row[: len(table.columns)]), style=_STYLES.get(run.targets[row[0]].status))
-        yield table
-        yield Text()
-    for reason, names in overview.idle_targets(run).items():
-        yield _text(f"Not run: {', '.join(names)} ({one_line(reason, 300)})", "dim")
-    yield from (_text(one_line(line, 300)) for line in coverage.own_code_lines(run))
-    yield from (_text(one_line(line, 1000)) for line in coverage.unchecked_lines(run))
-    if time := overview.time_text(run):
-        yield _text(time, "dim")
+def target_table(run: Run) -> RenderableType:
+    table = _table(overview.TARGET_COLUMNS)
+    table.padding = 0  # seven columns fit in 80 characters only without it
+    table.columns[0].no_wrap = True
+    for column in table.columns[2:]:
+        column.justify = "right"
+    for row in overview.target_rows(run):
+        table.add_row(*map(_text, row), style=_STYLES.get(run.targets[row[0]].status))
+    return table
 
 
 def _finding(run: Run, finding: Finding, path: Path) -> Iterator[RenderableType]:
@@ -94,8 +88,6 @@ def _finding(run: Run, finding: Finding, path: Path) -> Iterator[RenderableType]
 
 def _findings(run: Run, path: Path) -> Iterator[RenderableType]:
     changes = what_changed(run)
-    if run.builds:
-        yield _text(overview.builds_text(run))
     for framework, old, new in [] if run.builds else changes.versions:
         yield _text(f"{framework} changed from {old} to {new}.")
     urgent = [
@@ -109,45 +101,25 @@ def _findings(run: Run, path: Path) -> Iterator[RenderableType]:
         yield from _finding(run, finding, path)
     if len(listed) > _MOST_FINDINGS:
         yield _text(f"And {len(listed) - _MOST_FINDINGS:,} more in the report.")
-    for line in filter(None, (reading.severity_legend(listed), overview.unconfirmed_text(run))):
-        yield _text(line, "dim")
-    if fixes := overview.fixes_text(run):
-        yield _text(fixes)
-    counts = overview.status_counts(run)
-    quiet = {
-        "unchanged": counts.get("unchanged", 0),
-        "known": counts.get("known", 0),
-        "unverified": counts.get("unverified", 0),
-        "fixed earlier": counts.get("fixed", 0) - len(fixed),
-    }
-    if tally := ", ".join(f"{count:,} {word}" for word, count in quiet.items() if count):
-        yield _text(f"Findings that do not fail the run: {tally}.")
-    if mended := overview.mended(run):
-        yield _text(f"Mended known issues, whose cases pass here: {', '.join(mended)}.", "green")
+    yield _text(reading.severity_legend(listed), "dim")
 
 
-def _last_line(run: Run) -> str:
-    if run.own.replace:
-        return "The framework's own function does better in each of these cases."
-    if overview.doubts(run):
-        return "Findings are bugs in the frameworks; the problems above are faults of this run."
-    if any(finding.reference_suspect for finding in run.findings):
-        return "Findings are bugs in the frameworks, not a broken install, unless marked reference suspect."
-    return "Findings are bugs in the frameworks, not a broken install."
+def _report(run: Run, path: Path) -> Iterator[RenderableType]:
+    """A terminal is read from its end, so the gravest comes last."""
+    yield from (target_table(run), _text(overview.time_text(run), "dim"), *_findings(run, path))
+    for heading, lines in reversed(overview.remarks(run).items()):
+        yield _text(f"{heading}:", _STYLES.get(heading, "bold"))
+        # A problem may be a traceback.
+        yield from (_text(f"  {line if heading == 'Problems' else one_line(line, 1000)}") for line in lines)
+    yield from map(_text, [*overview.facts(run), overview.tally(run)])
+    verdict = _text(f"{overview.headline(run)}.", "bold red" if overview.doubts(run) or run.exit_status() else "bold")
+    yield Text.assemble(verdict, " ", _text(f"{overview.effort(run)}."))
+    yield _text(f"Report: {path / 'report.html'}")
+    if run.findings and run.own.replace:
+        yield _text("The framework's own function does better in each of these cases.")
+    elif run.findings and not (overview.doubts(run) or any(finding.reference_suspect for finding in run.findings)):
+        yield _text("Findings are bugs in the frameworks, not a broken install.")
 
 
 def closing_summary(run: Run, path: Path) -> RenderableType:
-    run = without_repeats(run)
-    verdict = _text(f"{overview.headline(run)}.", "bold red" if overview.doubts(run) or run.exit_status() else "bold")
-    # A comparison is asked one question, so it answers that first.
-    first, second = (_findings(run, path), _targets(run)) if run.builds else (_targets(run), _findings(run, path))
-    return Group(
-        *first,
-        Text(),
-        *second,
-        *(_text(f"Note: {one_line(note)}", "yellow") for note in run.notes),
-        *(_text(f"Problem: {problem}", "bold red") for problem in overview.doubts(run)),
-        Text.assemble(verdict, " ", _text(f"{overview.effort(run)}.")),
-        _text(f"Report: {path / 'report.html'}"),
-        *([_text(_last_line(run))] if run.findings else []),
-    )
+    return Group(*filter(None, _report(without_repeats(run), path)))

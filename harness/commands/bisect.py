@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from packaging.requirements import InvalidRequirement, Requirement
 from packaging.version import InvalidVersion, Version
 from rich.console import Console
 
@@ -18,6 +17,7 @@ from harness.bisect.trial import Failing, NoVerdictError, Trials
 from harness.check.selection import select_targets
 from harness.commands import options
 from harness.commands.saved import Saved, load_one
+from harness.given.builds import package_name
 from harness.worker.own_code import parse_own
 from harness.worker.pool import UnavailableError
 from oracles.errors import InputError
@@ -31,15 +31,6 @@ def _release(text: str, option: str) -> Version:
         return Version(Version(text).public)
     except InvalidVersion:
         raise InputError(f"{option} {text}: write a release, such as 2.5.1") from None
-
-
-def _check_package(text: str) -> None:
-    try:
-        requirement = Requirement(text)
-    except InvalidRequirement:
-        requirement = None
-    if not requirement or requirement.specifier or requirement.url or requirement.marker:
-        raise InputError(f"--package {text}: write a name with no release, such as jax[cuda13]")
 
 
 def _candidates(
@@ -119,8 +110,8 @@ def bisect(
     saved, passes, fails = load_one(path), _release(good, "--good"), _release(bad, "--bad")
     if passes == fails:
         raise InputError(f"--good and --bad are both {passes}")
-    if package is not None:
-        _check_package(package)
+    if package is not None and not package_name(package):
+        raise InputError(f"--package {package}: write a name with no release, such as jax[cuda13]")
     saved.require(own := parse_own(replace or (), setup or ()))
     workers, index, console = options.worker_options(None, timeout, own), Index(), options.console()
     ends, fixed = sorted((passes, fails)), passes > fails

@@ -157,4 +157,4 @@ def run_shown(plan: Plan, given: CampaignOptions) -> Run:
 
 
 def run_plan(plan: Plan, given: CampaignOptions) -> NoReturn:
-    raise typer.Exit(run_shown(plan, given).exit_status(given.fail_on))
+    raise typer.Exit(run_shown(plan, given).exit_status())

@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.progress_bar import ProgressBar
-from rich.table import Table
 from rich.text import Text
 
 from harness.campaign.session import Watcher
 from reports.escaping import one_line
 from reports.run import Run
+from reports.terminal import target_table
 
 _LINE_SECONDS = 30.0
 
@@ -31,14 +31,8 @@ def _headline(run: Run, progress: float | None) -> str:
 
 
 def _panel(run: Run, progress: float | None) -> RenderableType:
-    table = Table("target", "programs", "executions", "unsupported", "findings", box=None)
-    for name, target in run.targets.items():
-        if target.status == "ran":
-            found = sum(name in finding.targets for finding in run.findings)
-            table.add_row(name, *(f"{n:,}" for n in (target.programs, target.executions, target.unsupported, found)))
-    return Group(
-        table, ProgressBar(1.0, progress or 0.0, width=60, pulse=not progress), Text(), Text(_headline(run, progress))
-    )
+    bar = ProgressBar(1.0, progress or 0.0, width=60, pulse=not progress)
+    return Group(target_table(run), bar, Text(), Text(_headline(run, progress)))
 
 
 @contextlib.contextmanager

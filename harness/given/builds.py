@@ -26,15 +26,23 @@ class Build(NamedTuple):
     release: Version | None = None
 
 
+def package_name(text: str) -> str:
+    """Of a package with nothing but extras, such as jax[cuda13]. For any other text, nothing."""
+    try:
+        requirement = Requirement(text)
+    except InvalidRequirement:
+        return ""
+    return "" if requirement.specifier or requirement.url or requirement.marker else requirement.name.lower()
+
+
 def _release(text: str, option: str) -> tuple[str, Build]:
     package, pinned, version = (part.strip() for part in text.partition("=="))
     try:
-        requirement, release = Requirement(package), Version(version) if pinned else None
-    except (InvalidRequirement, InvalidVersion):
-        requirement = None
-    if not requirement or requirement.specifier or requirement.url or requirement.marker:
+        name, release = package_name(package), Version(version) if pinned else None
+    except InvalidVersion:
+        name = ""
+    if not name:
         raise InputError(f"{option} {text}: write one release, such as jax==0.6.2")
-    name = requirement.name.lower()
     for framework, backend in backends().items():
         if name in (framework, backend.module):
             return framework, Build(text, package=package if "[" in package else "", release=release)

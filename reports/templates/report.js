@@ -4,6 +4,7 @@ const THEME = "tensorparity-theme";
 const filters = document.getElementById("filters");
 const findings = [...document.querySelectorAll(".finding")];
 const controls = [...document.querySelectorAll("a, summary, button, select, input")];
+const SEARCHED = ":scope > summary, .status, .listing, .message, .cause, :is(.workaround, .reproducer, .trace) code";
 // A word, or a phrase in any kind of quotes. The last one may not be closed yet.
 const TERM = /["“”]([^"“”]*)["“”]?|['‘`]([^'’`]*)['’`](?!\S)|(\S+)/g;
 
@@ -12,14 +13,15 @@ const TERM = /["“”]([^"“”]*)["“”]?|['‘`]([^'’`]*)['’`](?!\S)|(
 let place = "";
 let typing = false;
 
+// So that "jax#123" finds a link to ".../jax/issues/123".
 function plain(text) {
-  return text.toLowerCase().replace(/\s+/g, " ");
+  return text.toLowerCase().replace(/\s+/g, " ").replace(/\/(issues|pull|discussions)\//g, "#");
 }
 
 const searchable = new Map(
   findings.map((finding) => {
-    const code = [...finding.querySelectorAll(".reproducer code, .trace code")].map((block) => block.textContent);
-    return [finding, plain([finding.dataset.words, ...code].join(" "))];
+    const parts = [...finding.querySelectorAll(SEARCHED)].map((part) => part.textContent);
+    return [finding, plain(parts.join(" "))];
   }),
 );
 

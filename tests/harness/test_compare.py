@@ -88,7 +88,7 @@ def test_every_report_leads_with_what_broke(compared):
     folder, _, done = compared
     summary, page = ((folder / "run" / name).read_text() for name in ("summary.md", "report.html"))
     assert summary.startswith("# tensorparity: 2 regressions, 1 fixed")
-    for text in (summary, page[page.index("<main>") :], done.stdout.partition("Compared")[2]):
+    for text in (summary, page[page.index("<main>") :], done.stdout.partition("unsupported")[2]):
         assert text.index("torch-case-sin") < text.index("torch-case-abs")
     first = ElementTree.parse(folder / "run" / "junit.xml").find("testsuite/testcase/failure")
     assert first.get("message").startswith("regressed: ")

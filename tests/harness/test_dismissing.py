@@ -111,7 +111,8 @@ def test_the_order_of_observations_changes_neither_findings_nor_exit_status(sett
     so_far = everything[: data.draw(st.integers(1, len(everything)))]
     in_order, shuffled = run_of(settled, so_far), run_of(settled, data.draw(st.permutations(so_far)))
     assert shuffled.findings == in_order.findings
-    assert [shuffled.exit_status(on) for on in ("new", "open")] == [in_order.exit_status(on) for on in ("new", "open")]
+    for on in ("new", "open"):
+        assert len({run.model_copy(update={"fail_on": on}).exit_status() for run in (shuffled, in_order)}) == 1
 
 
 def test_a_lookalike_is_unsettled_until_its_last_experiment_and_never_green(faulty):

@@ -98,7 +98,7 @@ def test_a_regression_has_its_workaround_and_its_known_issue(tmp_path):
     texts = texts_of(tmp_path, comparison(cured, finding("bare", change="regressed")))
     for phrase in (WORKAROUND, "Listed as old-friend", LINK):
         assert not lacking(texts, phrase, texts)
-    assert not lacking(texts, "No workaround is known", ("summary", "page"))
+    assert not lacking(texts, "No workaround is known", ("page",))
     assert " ".join(cured.listing.split()) in texts["summary"]
 
 
@@ -171,8 +171,7 @@ def test_every_report_explains_a_severity(tmp_path):
 def test_time_by_target(tmp_path):
     targets = {JIT: ran(explore_seconds=50, triage_seconds=25), INDUCTOR: ran(explore_seconds=25)}
     texts = texts_of(tmp_path, run_with(targets=targets))
-    assert f"{JIT} 0.10.2 10 80 0 0 75%" in texts["terminal"]
-    assert f"{JIT} 0.10.2 10 80 0 0 75% 0:00:50 0:00:25" in texts["summary"]
+    assert not lacking(texts, f"{JIT} 0.10.2 10 80 0 0 75%", ("terminal", "summary"))
     assert not lacking(texts, "Triage took 25% of the time.")
     assert ElementTree.parse(tmp_path / "junit.xml").find(f"testsuite[@name='{JIT}']").get("time") == "75.000"
 
@@ -200,8 +199,8 @@ def test_a_green_run_names_what_it_never_reached(tmp_path):
     }
     texts = texts_of(tmp_path, run_with(targets=targets))
     gaps = (
-        f"No drawn program reached a verdict on {INDUCTOR}. "
-        f"Never reached: dtypes bool and complex128; layout stride-0. Not reached on {EAGER}: dtype int8."
+        f"No verdict on {JIT} for bool, complex128, stride-0 tensors. No verdict on {EAGER} for int8, bool tensors. "
+        f"No verdict on {INDUCTOR} for any drawn program."
     )
     assert not lacking(texts, gaps, texts)
 
@@ -211,7 +210,7 @@ def test_a_green_run_says_how_much_it_excused(tmp_path):
     target = ran(programs=50, unsupported=40, limits=limits, skipped={"take-1": 10}, trimmed={"masks": 5})
     texts = texts_of(tmp_path, run_with(targets={JIT: target}))
     excused = (
-        "Of 100 programs, 40 (40%) met a limit (too-slow 30, graph-break 10); "
+        "Of 100 programs, 40 (40%) met a limit (chiefly too-slow 30, graph-break 10); "
         "10 (10%) resembled a finding, and were skipped; 5 (5%) ran without some data sets."
     )
     assert not lacking(texts, excused, texts)
@@ -219,4 +218,4 @@ def test_a_green_run_says_how_much_it_excused(tmp_path):
 
 def test_a_run_that_reached_everything_lists_no_gap(tmp_path):
     texts = texts_of(tmp_path, run_with(targets={JIT: ran(coverage={"dtype:int8": 1, "layout:offset": 1})}))
-    assert not [text for text in texts.values() if re.search("reached:|Not checked|Not reached", text)]
+    assert not [text for text in texts.values() if re.search("No verdict|Not checked", text)]

@@ -297,8 +297,8 @@ def test_one_known_issue_is_one_card_under_either_id(report_of):
 
 def test_a_red_run_lists_its_gaps_below_its_findings(report_of):
     page = report_of(run_with(finding(), targets={JIT: ran(coverage={"dtype:bool": 0, "dtype:int8": 1})}))
-    assert "Never reached: dtype bool." in page.inner_text("#coverage")
-    assert "Never reached" not in page.inner_text("header")
+    assert "for bool tensors." in page.inner_text("#coverage")
+    assert "No verdict" not in page.inner_text("header")
 
 
 def test_the_bars_show_where_the_time_went(report_of):
@@ -323,10 +323,9 @@ def test_the_address_holds_the_open_finding_and_the_filters(report_of):
         assert page.is_visible("#finding-error .evidence")
 
 
-def test_a_finding_has_its_inputs_and_three_things_to_copy(report_of, tmp_path):
+def test_a_finding_has_three_things_to_copy(report_of, tmp_path):
     page = report_of(run_with(finding()))
     page.click(".finding > summary")
-    assert page.inner_text(".inputs") == "x = [1., 2., 3.]\ni = [2, 0]"
     for block, text in {
         "reproducer": REPRODUCER,
         "command": "tensorparity replay findings/take-1",
@@ -339,7 +338,7 @@ def test_a_finding_has_its_inputs_and_three_things_to_copy(report_of, tmp_path):
 
 def test_the_nearest_issue_is_searched_and_a_related_finding_is_a_link(report_of):
     page = report_of(lookalikes())
-    for words in ("cousin", '"slices are merged"', "jax#31415", '"as two"'):
+    for words in ("cousin", '"slices are merged"', "jax#31415", '"same bug as" cousin'):
         page.fill("[name=words]", words)
         assert visible_ids(page) == ["one"], words
     page.click("#finding-one > summary")
@@ -351,7 +350,7 @@ def test_the_nearest_issue_is_searched_and_a_related_finding_is_a_link(report_of
 def test_what_did_not_run_is_said_once_at_the_top(report_of, tmp_path):
     targets = {JIT: ran(), GPU: TargetRun(status="unavailable", reason="no driver")}
     page = report_of(run_with(finding(), targets=targets, state="interrupted", seconds=1320, planned_seconds=3600))
-    assert "1 target did not run: no driver" in page.inner_text("header")
+    assert f"Not run\n{GPU}: no driver" in page.inner_text("header")
     assert "interrupted after 0:22:00 of 1:00:00" in page.inner_text("header")
     assert page.text_content("main").count(GPU) == 1
     assert GPU not in (tmp_path / "findings/take-1/finding.md").read_text()

@@ -38,7 +38,7 @@ def test_a_finding_page_has_what_a_tracker_asks_for():
     found = finding(reproduced=1, tried=4, reduced=False, confirmed=False, reference_suspect=True)
     page = finding_page(found, REPRODUCER, run_with(found))
     assert page.startswith("# take gives wrong values")
-    facts = [REPRODUCER, "| 1.0 | 0.0 | 1.2e-07 |", "eager right, jit wrong", "0.10.2", "Some CPU", "Threads: 1"]
+    facts = [REPRODUCER, "| 1.0 | 0.0 | 1.2e-07 |", "**wrong**", "0.10.2", "Some CPU", "Threads: 1"]
     marks = ["XLA_FLAGS=--some_flag", "flaky, 25%", "Unreduced", "Unconfirmed", "Reference suspect"]
     assert [text for text in (*facts, *marks) if text not in page] == []
 
@@ -158,8 +158,8 @@ def test_the_closing_summary_lists_what_needs_attention():
         "unsettled",
         "ongoing",
     ]
-    assert "1 known, 1 unverified, 1 fixed earlier" in text
-    assert f"{GPU}, jax:gpu:eager (no GPU)" in text
+    assert "1 known, 1 unverified, 1 fixed" in text
+    assert f"{GPU}, jax:gpu:eager: no GPU" in text
     assert "1 of 2 spellings never ran" in text
     assert text.endswith("not a broken install.\n")
 
