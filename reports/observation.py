@@ -57,7 +57,7 @@ class Observation(Record):
     failed: NonNegativeInt = 0
     detail: str = ""  # why it did not run
     complete: bool = False  # of a reduction: no edit is left that keeps the failure
-    stopped_at: str = ""  # of one that stopped early: the cause whose every condition the case was shown to need
+    stopped_at: tuple[str, ...] = ()  # of one that stopped early: the causes whose conditions the case needs
     differs: bool | None = False  # of a comparison: the first build is worse, on every try. None: too flaky to tell
     lone_failures: tuple[NonNegativeInt, NonNegativeInt] = (0, 0)  # in its further tries: of the first build, the other
     reference_suspect: bool = False

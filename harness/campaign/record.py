@@ -86,7 +86,6 @@ class Recorder:
                 group.finding.own = run.own
                 if isinstance(mismatch := self.triage.samples[group.shown.id].mismatch, OwnMismatch):
                     group.finding.title = f"{', '.join(mismatch.functions)} in {group.finding.title}"
-        self._pointers.add_to(run.findings)
         run.taken_up, run.known_issues = grouping.taken_up, grouping.known_issues
         assign_statuses(run, self.past)
         self._frequent = [(group.finding, each) for group in grouping.groups for each in frequent_forms(group)]
@@ -107,6 +106,7 @@ class Recorder:
     def save(self, if_due: bool = False) -> None:
         began = time.monotonic()
         if not if_due or began >= self._next_save:
+            self._pointers.add_to(self.run.findings)
             self.folders.update(self.groups)
             save_run(self.plan.out, self.run)
             self._next_save = time.monotonic() + max(_SAVE_SECONDS, min(20 * (time.monotonic() - began), 60))

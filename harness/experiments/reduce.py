@@ -38,7 +38,7 @@ class Reduction(NamedTuple):
     mismatch: Mismatch
     complete: bool
     passed: tuple[Case, ...] = ()  # the failing cases on the way, the largest first
-    stopped_at: str = ""  # the id of the cause that it was shown to fit, without being completed
+    stopped_at: tuple[str, ...] = ()  # the ids of the causes that it was shown to fit, without being completed
 
 
 def _wrong_values(mismatch: Mismatch) -> Array | None:
@@ -87,8 +87,8 @@ class _StillFails:
                 return True
         return False
 
-    def cause_that_fits(self, reducer: Reducer, causes: Iterable[Cause]) -> Cause | None:
-        """One whose every condition the case needs. Any further edit would only make it a smaller case of that bug."""
+    def causes_that_fit(self, reducer: Reducer, causes: Iterable[Cause]) -> tuple[str, ...]:
+        """Those whose every condition the case needs. Further edits would only give a smaller case of the same."""
         seen = describe(self.case, self.target, self.mismatch)
         fitting = [cause for cause in causes if cause.fits(seen)]
 
@@ -98,7 +98,7 @@ class _StillFails:
                 return all(cause.fits(edited) for cause in fitting)
             return True  # the target cannot run it, so there is nothing to try
 
-        return fitting[0] if fitting and reducer.needs(still_fits) else None
+        return tuple(sorted({cause.id for cause in fitting})) if fitting and reducer.needs(still_fits) else ()
 
     def go_before_the_error(self, reducer: Reducer) -> Reducer:
         """A value of the wrong shape or dtype makes each kind of later step raise another error. Reduce that value."""
@@ -122,8 +122,8 @@ def reduce_case(
 ) -> Reduction:
     """`causes` are the bugs that are already known or found. It must not slide into one, and `may_stop` at one."""
     failing, complete, kind = _StillFails(pool, start, switch, causes), False, start.mismatch.kind
-    # An eager run has no compilation to share, and a lost worker would take the neighbours' answers along.
-    shares = start.target.mode != "eager" and kind not in ("crash", "hang")
+    # An eager run has no compilation to share, and an error or a crash would take the neighbours' answers along.
+    shares = bool(mode_of(start.target).builds_on) and not start.mismatch.failure
     passing = partial(passing_together, pool, start.target, switch) if shares else None
     reducer = Reducer(start.case, failing, seconds, passing)
     with pool.within(pool.patience(start.target)), contextlib.suppress(OutOfTimeError):
@@ -133,8 +133,8 @@ def reduce_case(
         if kind == "exception":
             reducer = failing.go_before_the_error(reducer)
             reducer.run(CUTS)
-        if may_stop and (cause := failing.cause_that_fits(reducer, causes)):
-            return Reduction(failing.case, start.target, failing.mismatch, False, tuple(failing.passed), cause.id)
+        if may_stop and (fitting := failing.causes_that_fit(reducer, causes)):
+            return Reduction(failing.case, start.target, failing.mismatch, False, tuple(failing.passed), fitting)
         reducer.simplify()
         complete = True
         if failing.mismatch.kind != "exception":  # an exception is known by its words, whatever the operation

@@ -133,6 +133,8 @@ class TrySwitches(Experiment):
             self.subject.observation,
         )
         remembered = RememberedCures(pool, self.target, case) if first.how == "known-issue" else None
+        if remembered is not None:  # a lucky pass must not be kept
+            passes = _ROUNDS
         for name in self.names:
             if remembered is not None and name in remembered:
                 yield sample_of("switched", case, self.target, None, of=first.id, switch=name, tried=0)

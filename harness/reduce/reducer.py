@@ -8,8 +8,8 @@ from harness.worker.pool import OutOfTimeError
 from oracles.case import Case
 
 Edit = Callable[[Case], cuts.Candidates]
-# Of several cases, those that are seen to pass by some quicker means than trying each.
-Passing = Callable[[Sequence[Case]], Iterable[Case]]
+# Given the failing case and candidates, those that are seen to pass by some quicker means than trying each.
+Passing = Callable[[Case, Sequence[Case]], Iterable[Case]]
 
 CUTS: tuple[Edit, ...] = (
     cuts.fewer_calls,
@@ -75,7 +75,7 @@ class Reducer:
         """For when few of them are expected to fail. Otherwise the first that does would make the rest useless."""
         if self.passing:
             distinct = list({candidate.digest: candidate for candidate in candidates}.values())
-            self._tried.update(candidate.digest for candidate in self.passing(distinct))
+            self._tried.update(candidate.digest for candidate in self.passing(self.case, distinct))
 
     def run(self, edits: Sequence[Edit]) -> bool:
         """Apply each edit for as long as it helps. Says whether any did."""

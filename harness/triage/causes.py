@@ -50,9 +50,13 @@ def _as_candidate(known: Known, target: str, version: str, observations: Observa
     if not issue.names(target):
         return None
     cures = frozenset(issue.cures).intersection(switch_names(target))
-    case = known.case.digest if known.case else ""
-    unreduced = unreduced_match(described(known.measured)) if known.measured else None
-    listed = Cause(issue.id, framework, tuple(issue.match), cures, case=case, unreduced=unreduced)
+    listed = Cause(issue.id, framework, tuple(issue.match), cures, case=known.case.digest if known.case else "")
+    if known.measured:
+        # Corrupt memory explains any failure only in the mode that corrupts it, where a reduction ends up.
+        same_mode = mode_name(known.measured.target) == mode_name(target)
+        matches = tuple(match for match in issue.match if same_mode or not match.any_crash)
+        unreduced = unreduced_match(described(known.measured))
+        listed = replace(listed, matches=matches, unreduced=unreduced, stored_as=issue.case)
     if not known.case:
         return Candidate(listed, known) if issue.was_seen_in(version) else None
     if not (own := observations.run_of(known, target, old)):
@@ -73,9 +77,9 @@ def _as_candidate(known: Known, target: str, version: str, observations: Observa
             first_mode = mode_name(simpler)
             break
     # A shipped entry's match was made from this case. A user's may have been widened on purpose.
-    has_one_place = own.seen.kind == "exception" and not any(match.any_crash for match in issue.match)
+    has_one_place = own.seen.kind == "exception" and not any(match.any_crash for match in listed.matches)
     raised_by = own.seen.raised_by if known.measured and has_one_place else None
-    matches = tuple(_with_its_crash(issue.match, own.seen))
+    matches = tuple(_with_its_crash(listed.matches, own.seen))
     if known.measured and issue.cures and not cures:  # its match is wide because a cure was to go with it
         matches = (match_of(own.seen),)
     return Candidate(replace(listed, matches=matches, cures=cures, first_mode=first_mode, raised_by=raised_by), known)

@@ -73,7 +73,7 @@ class Pointers:
     def add_to(self, findings: Sequence[Finding]) -> None:
         unlisted = [each for each in findings if not each.known and each.change != "unchanged" and each.hits]
         for finding in findings:
-            finding.nearest = None if finding.known else finding.nearest
+            finding.nearest, finding.related = None if finding.known else finding.nearest, []
         for finding in unlisted:
             finding.nearest = self._nearest(finding)
         for one, other in self._pairs([each for each in unlisted if each.reduced]):

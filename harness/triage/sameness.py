@@ -171,12 +171,16 @@ def match_of(seen: Description, cures: Collection[str] = ()) -> Match:
     An error's words or a cure say where the bug is, so any function that needs the same conditions will do. Without
     either, or without any condition, only the functions that were called tell it from another bug.
     """
-    steps, has_error = list(map(_parts, seen.signature.steps)), seen.kind in ("exception", "crash")
-    wanted = _around_the_error(steps, bool(cures)) if has_error else list(map(_by_family, steps))
+    steps = list(map(_parts, seen.signature.steps))
+    if seen.kind in ("exception", "crash"):
+        wanted, most_operations = _around_the_error(steps, bool(cures)), None
+    elif cures and any(step.family for step in steps):
+        wanted, most_operations = list(map(_by_family, steps)), main_steps(seen)
+    else:
+        return exact_match(seen)
     conditions = [trait for step in wanted for trait in step if not trait.endswith("-family")]
-    if (has_error or cures) and wanted and (conditions or seen.signature.traits):
-        return _match(seen, wanted)
-    return exact_match(seen)
+    has_conditions = bool(wanted) and bool(conditions or seen.signature.traits)
+    return _match(seen, wanted, most_operations) if has_conditions else exact_match(seen)
 
 
 def unreduced_match(seen: Description) -> Match | None:
@@ -207,6 +211,7 @@ class Failing(NamedTuple):
     cured_by: frozenset[str] = frozenset()
     case: str = ""  # its digest
     finding: str = ""  # the id of the finding whose stored case it is
+    stopped_at: tuple[str, ...] = ()  # if its reduction stopped early: the only causes for which it counts as reduced
 
 
 @dataclass(frozen=True)
@@ -220,6 +225,7 @@ class Cause:
     first_mode: str = ""  # empty: unknown
     case: str = ""  # the digest of its own
     unreduced: Match | None = None  # what a case must have for the cures alone to file it, if more than a match
+    stored_as: str = ""  # the id of the finding whose stored case is its own, if that is not its own id
     raised_by: str | None = None  # the innermost frame of its error on this build, if that has been measured
 
     def resembles(self, seen: Description) -> bool:
@@ -236,7 +242,7 @@ class Cause:
         return max((len(" ".join([*match.steps, *match.traits]).split()) for match in self.matches), default=0)
 
     def is_own(self, failing: Failing) -> bool:
-        return failing.finding == self.id or (bool(failing.case) and failing.case == self.case)
+        return failing.finding == (self.stored_as or self.id) or (bool(failing.case) and failing.case == self.case)
 
     def explains(self, failing: Failing) -> bool:
         seen = failing.seen
@@ -246,7 +252,8 @@ class Cause:
             return any(has_symptom(seen, match) for match in self.matches)
         if not self.cures <= failing.cured_by:
             return False
-        if not failing.first_mode:  # it is not reduced, so the cures are the only experiment
+        is_reduced = bool(failing.first_mode) and (not failing.stopped_at or self.id in failing.stopped_at)
+        if not is_reduced:  # the cures are then the only experiment
             alike = resembles(seen, self.unreduced) if self.unreduced else self.resembles(seen)
             return bool(self.cures) and alike and self.raised_by in (None, seen.raised_by)
         # With neither a cure nor an error's words to go by, a bug that needs more of the compiler is another one.

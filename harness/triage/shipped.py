@@ -4,7 +4,6 @@ import tomllib
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from typing import get_args
 
 from pydantic import TypeAdapter
 
@@ -13,7 +12,6 @@ from harness.backends.targets import parse_target
 from harness.triage.sameness import match_of
 from oracles.case import Case
 from oracles.case_file import load_case
-from oracles.verdict import Kind
 from reports.finding import Description, FindingId, Record
 from reports.known import Known, KnownIssue, Match, Measured, Text
 
@@ -61,7 +59,8 @@ def _matches(entry: Entry, measured: Measured) -> list[Match]:
     match = match_of(described(measured), measured.cures)
     if measured.kind == "crash":  # a stack changes from release to release, so each run takes it from the case itself
         match.error = ""
-    in_any_way = match.model_copy(update={"kinds": list(get_args(Kind)), "error": "", "any_crash": True})
+    kinds = ["value", "shape", "exception", "crash", "hang"]
+    in_any_way = match.model_copy(update={"kinds": kinds, "error": "", "any_crash": True})
     return [match, in_any_way] if entry.corrupts_memory else [match]
 
 

@@ -120,7 +120,8 @@ class Observations:
         first_mode = mode_name(reduction.target) if reduction.complete or reduction.stopped_at else ""
         cured_by = frozenset(name for name, cured in self.switched(observation).items() if cured)
         finding = observation.name if observation.how in ("own-case", "history") else ""
-        return Failing(observation.seen, observation.target, first_mode, cured_by, observation.case, finding)
+        seen, target, case = observation.seen, observation.target, observation.case
+        return Failing(seen, target, first_mode, cured_by, case, finding, reduction.stopped_at)
 
     def bugs_of(self, trail: Trail) -> list[list[Observation]]:
         """The failing cases of a trail, in a list for each bug that it holds. Each list starts with the smallest."""

@@ -17,6 +17,9 @@ from harness.experiments.rerun import Replay, TrySwitches
 from harness.experiments.sample import sample_of
 from harness.experiments.together import passing_together
 from harness.experiments.verify import Verify, run_reproducer
+from harness.triage.causes import Causes
+from harness.triage.sameness import Failing
+from harness.triage.shipped import described
 from harness.triage.trails import Observations
 from harness.worker.crash import HANG
 from oracles.case import Settings
@@ -183,13 +186,13 @@ def test_a_reduction_that_ran_out_of_time_is_taken_up_again(faulty, monkeypatch)
     budgets = iter([0.0])
     monkeypatch.setattr(reduce.Reduce, "_seconds", lambda *_: next(budgets, 60.0))
     triage = triaged(faulty, met(faulty, inside_more(PROD_JVP), EAGER))
-    assert (reductions_in(triage), verdicts(triage)) == ([(False, ""), (True, "")], [("value", PROD_JVP)])
+    assert (reductions_in(triage), verdicts(triage)) == ([(False, ()), (True, ())], [("value", PROD_JVP)])
 
 
 def test_a_reduction_stops_once_the_case_needs_all_that_a_known_bug_does(faulty):
     triage = triaged(faulty, met(faulty, inside_more(PROD_JVP), EAGER))
     (group,) = triage.grouping.groups
-    assert reductions_in(triage) == [(False, PROD_JVP)]
+    assert reductions_in(triage) == [(False, (PROD_JVP,))]
     assert (group.finding.id, group.finding.reduced) == (PROD_JVP, True)
 
 
@@ -199,7 +202,7 @@ def test_a_condition_that_is_there_by_chance_does_not_make_a_mismatch_known(faul
     match = Match(kinds=["exception"], steps=["matmul dtype=integer"])
     issue = KNOWN[0].issue.model_copy(update={"targets": [EAGER], "match": [match], "cures": []})
     triage = triaged(faulty, met(faulty, integers, EAGER), [Known(issue, PRODUCT.with_calls(2 * PRODUCT.calls))])
-    assert (reductions_in(triage), verdicts(triage)) == ([(True, "")], [("exception", "new")])
+    assert (reductions_in(triage), verdicts(triage)) == ([(True, ())], [("exception", "new")])
 
 
 def test_an_error_in_a_known_bugs_words_and_conditions_from_another_frame_is_new(tmp_path):
@@ -215,7 +218,7 @@ torch.tensordot = tensordot
     with pool_with(faulty_torch(tmp_path, patch)) as pool:
         triage = triaged(pool, met(pool, case, EAGER))
     # It seemed to be the entry until that was run, and was then reduced to the end.
-    assert reductions_in(triage) == [(False, "torch-einsum-integer-promotion"), (True, "")]
+    assert reductions_in(triage) == [(False, ("torch-einsum-integer-promotion",)), (True, ())]
     assert verdicts(triage) == [("exception", "new")]
 
 
@@ -236,17 +239,29 @@ def test_the_cures_of_a_known_case_are_measured_once_for_a_build(pool, monkeypat
         runs = TrySwitches(listed, ("algsimp", "fusion")).run(pool)
         return [(each.observation.outcome, each.observation.tried) for each in runs]
 
-    assert tried() == [("agrees", 1), ("mismatch", 1)]
+    assert tried() == [("agrees", 3), ("mismatch", 1)]
     assert tried() == [("agrees", 0), ("mismatch", 1)]
     monkeypatch.setattr(pool, "facts", lambda _: {"version": "99", "device": ""})
-    assert tried() == [("agrees", 1), ("mismatch", 1)]
+    assert tried() == [("agrees", 3), ("mismatch", 1)]
 
 
 def test_candidates_that_are_compiled_together_each_get_their_own_answer(pool):
     wrong, right = SHIPPED_CASES["jax-loop-step-past-stop"], [one_step("flip"), one_step("copy"), PRODUCT]
     target, raising = parse_target(JIT), SHIPPED_CASES["jax-attention-float16"]
-    assert list(passing_together(pool, target, None, [right[0], wrong, *right[1:]])) == right
-    assert list(passing_together(pool, target, None, [raising, *right])) == []
+    assert list(passing_together(pool, target, None, wrong, [right[0], wrong, *right[1:]])) == right
+    assert list(passing_together(pool, target, None, wrong, [raising, *right])) == []
+    assert list(passing_together(pool, target, None, PRODUCT, right)) == []  # as if the pack had hidden its bug
+
+
+def test_a_remembered_case_is_its_entrys_own_under_a_joined_id_but_not_in_the_symptom_of_another_case():
+    def own_to(name, case):
+        (known,) = [known for known in KNOWN if known.issue.case == case]
+        failing = Failing(described(known.measured), known.measured.target, finding=name)
+        candidates = Causes(Observations(), KNOWN, {}, old=False).on(failing.target)
+        return {each.cause.id for each in candidates if each.cause.explains(failing)}
+
+    assert own_to("jax-sharded-nonzero-uneven", "jax-sharded-nonzero-uneven") == {"jax-sharded-padded-indices"}
+    assert own_to("torch-vmap-no-lanes-index-fill", "torch-vmap-no-lanes-index-copy-grad") == set()
 
 
 def test_a_listed_case_shows_its_workaround_and_counts_as_reduced(pool):

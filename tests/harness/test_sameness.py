@@ -79,6 +79,17 @@ def test_a_cure_alone_does_not_make_another_function_the_same_bug():
     assert not cause.explains(form("take gather-family calls=take", cured_by=["algsimp"]))
 
 
+@pytest.mark.parametrize("first", ["binary dtype=half fn=add", f"{GATHER} dtype=half"])
+def test_a_cure_and_a_condition_do_not_take_a_bug_that_needs_more_operations(first):
+    cause = cause_of("a", form(first, cured_by=["fusion"]))
+    assert not cause.explains(form(f"{GATHER} dtype=half", "matmul matmul-family dtype=half", cured_by=["fusion"]))
+
+
+def test_a_reduction_that_stopped_early_speaks_only_for_the_causes_that_it_stopped_at():
+    stopped = form(GATHER)._replace(stopped_at=("a",))
+    assert [cause_of(name, form(GATHER)).explains(stopped) for name in "ab"] == [True, False]
+
+
 def test_a_reduced_case_that_needs_another_operation_or_more_of_the_compiler_is_another_bug():
     cause = cause_of("a", form("gather negative-axis", first_mode="eager"))
     assert cause.explains(form("flip", "gather negative-axis", kind="mutation", first_mode="eager"))
