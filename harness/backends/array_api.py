@@ -12,8 +12,9 @@ from harness.backends.mode import Mode
 from harness.backends.site import Code, Operand, Options, Site, Spellings, keywords, listed, python_literal
 from oracles.case import Settings
 from oracles.dtypes import DTYPES, HALVES
-from oracles.ops import attention, gather, glue, layout, matmul, order, transform, update
+from oracles.ops import attention, gather, layout, matmul, order, transform, update
 from oracles.ops.addressing import Indexed
+from oracles.ops.glue import Binary, Broadcast, Cast, Concat, Constant, Copy, Flip, Reduce, Reshape, Transpose, Unary
 from oracles.ops.keys import Key, is_basic, place_key, sole_part
 from oracles.tensor_type import Shape
 
@@ -35,10 +36,7 @@ def to_numpy(tensor):
 def dtype_of(tensor):
     return next((name for name in {dtypes} if tensor.dtype == getattr(xp, name)), str(tensor.dtype))
 """
-_FUNCTIONS = {
-    "neg": "negative", "sub": "subtract", "mul": "multiply", "max": "maximum", "min": "minimum", "mod": "remainder",
-    "floordiv": "floor_divide",
-}  # fmt: skip
+_FUNCTIONS = idioms.LONG_NAMES | {"mod": "remainder", "floordiv": "floor_divide"}
 _MOST_LANES = 32  # of a vmap, which is a loop
 
 
@@ -55,80 +53,47 @@ class ArrayApiBackend(Backend):
         return _PRELUDE.format(module=self.imports["xp"], dtypes=self.dtypes)
 
 
-@ARRAY_API.of(glue.Constant, "asarray")
-def constant(site: Site, op: glue.Constant) -> Options:
+@ARRAY_API.of(Constant, "asarray")
+def constant(site: Site, op: Constant) -> Options:
     made = f"xp.asarray({python_literal(op.array().tolist())}, dtype=xp.{op.dtype})"
     yield "asarray", made if site.result.size else f"xp.zeros({op.shape}, dtype=xp.{op.dtype})"
 
 
-@ARRAY_API.of(glue.Reshape, "reshape")
-def reshape(site: Site, op: glue.Reshape) -> Options:
-    yield "reshape", f"xp.reshape({site.args[0]}, {op.shape})"
+ARRAY_API.always(Reshape, reshape="xp.reshape({0}, {op.shape})")
+ARRAY_API.always(Transpose, permute_dims="xp.permute_dims({0}, {op.axes})")
+ARRAY_API.always(Flip, flip="xp.flip({0}, axis={op.axis})")
+ARRAY_API.always(Broadcast, broadcast_to="xp.broadcast_to({0}, {op.shape})")
+ARRAY_API.always(Concat, concat="xp.concat([{args}], axis={op.axis})")
+ARRAY_API.always(Cast, astype="xp.astype({0}, xp.{op.dtype})")
+ARRAY_API.always(Copy, asarray="xp.asarray({0}, copy=True)")
+ARRAY_API.always(gather.Where, where="xp.where({args})")
+ARRAY_API.always(update.MaskedFill, where="xp.where({1}, {2}, {0})")
+ARRAY_API.always(matmul.Tensordot, tensordot="xp.tensordot({args}, axes=({op.axes_a}, {op.axes_b}))")
+ARRAY_API.of(matmul.Addmm, "composed")(idioms.composed_addmm)
 
 
-@ARRAY_API.of(glue.Transpose, "permute_dims")
-def transpose(site: Site, op: glue.Transpose) -> Options:
-    yield "permute_dims", f"xp.permute_dims({site.args[0]}, {op.axes})"
-
-
-@ARRAY_API.of(glue.Flip, "flip")
-def flip(site: Site, op: glue.Flip) -> Options:
-    yield "flip", f"xp.flip({site.args[0]}, axis={op.axis})"
-
-
-@ARRAY_API.of(glue.Broadcast, "broadcast_to")
-def broadcast(site: Site, op: glue.Broadcast) -> Options:
-    yield "broadcast_to", f"xp.broadcast_to({site.args[0]}, {op.shape})"
-
-
-@ARRAY_API.of(glue.Concat, "concat")
-def concat(site: Site, op: glue.Concat) -> Options:
-    yield "concat", f"xp.concat([{listed(site.args)}], axis={op.axis})"
-
-
-@ARRAY_API.of(glue.Cast, "astype")
-def cast(site: Site, op: glue.Cast) -> Options:
-    yield "astype", f"xp.astype({site.args[0]}, xp.{op.dtype})"
-
-
-@ARRAY_API.of(glue.Copy, "asarray")
-def copy(site: Site, op: glue.Copy) -> Options:
-    yield "asarray", f"xp.asarray({site.args[0]}, copy=True)"
-
-
-@ARRAY_API.of(glue.Unary, "function")
-def unary(site: Site, op: glue.Unary) -> Options:
+@ARRAY_API.of(Unary, "function")
+def unary(site: Site, op: Unary) -> Options:
     yield "function", f"xp.{_FUNCTIONS.get(op.fn, op.fn)}({site.args[0]})"
 
 
-@ARRAY_API.of(glue.Binary, "function operator")
-def binary(site: Site, op: glue.Binary) -> Options:
+@ARRAY_API.of(Binary, "function operator")
+def binary(site: Site, op: Binary) -> Options:
     yield "function", f"xp.{_FUNCTIONS.get(op.fn, op.fn)}({listed(site.args)})"
     if op.fn in idioms.OPERATORS:
         yield "operator", idioms.infix(site, op.fn)
 
 
-@ARRAY_API.of(glue.Reduce, "function")
-def reduce(site: Site, op: glue.Reduce) -> Options:
+@ARRAY_API.of(Reduce, "function")
+def reduce(site: Site, op: Reduce) -> Options:
     (x,) = site.args
     dtype = f"xp.{x.dtype}" if op.fn == "sum" else None  # or integers would be widened
     yield "function", f"xp.{op.fn}({x}{keywords(axis=op.axes, dtype=dtype, keepdims=op.keepdims or None)})"
 
 
-@ARRAY_API.of(gather.Where, "where")
-def where(site: Site, op: gather.Where) -> Options:
-    yield "where", f"xp.where({listed(site.args)})"
-
-
-@ARRAY_API.of(update.MaskedFill, "where")
-def masked_fill(site: Site, op: update.MaskedFill) -> Options:
-    x, mask, value = site.args
-    yield "where", f"xp.where({mask}, {value}, {x})"
-
-
 def _positions(site: Site, op: Indexed, index: Operand, length: int) -> Operand:
     """A negative index counts from the end, and the standard leaves open what one out of range does."""
-    wide = index if index.dtype == "int64" else site.expression(glue.Cast(dtype="int64"), index)
+    wide = index if index.dtype == "int64" else site.expression(Cast(dtype="int64"), index)
     return wide.derived(f"(xp.clip({wide}, {-length}, {length - 1}) % {length})") if op.bounds == "clip" else wide
 
 
@@ -197,7 +162,7 @@ def assign(site: Site, op: update.Assign) -> Options:
     if is_basic(op.key) and None not in op.key and op.combine == "set":
         x, values = site.args
         written = x.text if site.in_place else site.temporary("copy")
-        copying = () if site.in_place else (f"{written} = {site.expression(glue.Copy(), x)}",)
+        copying = () if site.in_place else (f"{written} = {site.expression(Copy(), x)}",)
         statement = f"{written}[{_basic_key(op.key, x.shape)}] = {values}"
         yield "setitem", Code(None if site.in_place else written, (*copying, statement))
 
@@ -207,16 +172,6 @@ def product(site: Site, op: matmul.Matmul) -> Options:
     a, b = idioms.matmul_operands(site, op)
     yield "operator", f"({a} @ {b})"
     yield "matmul", f"xp.matmul({a}, {b})"
-
-
-@ARRAY_API.of(matmul.Tensordot, "tensordot")
-def tensordot(site: Site, op: matmul.Tensordot) -> Options:
-    yield "tensordot", f"xp.tensordot({listed(site.args)}, axes=({op.axes_a}, {op.axes_b}))"
-
-
-@ARRAY_API.of(matmul.Addmm, "composed")
-def addmm(site: Site, op: matmul.Addmm) -> Options:
-    yield "composed", f"({idioms.composed_addmm(site, op.alpha, op.beta)})"
 
 
 @ARRAY_API.of(order.Arange, "arange")
@@ -253,10 +208,10 @@ def searchsorted(site: Site, op: order.Searchsorted) -> Options:
 @ARRAY_API.of(order.Cumulative, "function")
 def cumulative(site: Site, op: order.Cumulative) -> Options:
     def turned(x: Operand) -> Operand:
-        return site.expression(glue.Flip(axis=op.axis), x) if op.reverse else x
+        return site.expression(Flip(axis=op.axis), x) if op.reverse else x
 
     (x,), dtype = site.args, site.result.dtype
-    x = x if x.dtype == dtype else site.expression(glue.Cast(dtype=dtype), x)
+    x = x if x.dtype == dtype else site.expression(Cast(dtype=dtype), x)
     yield "function", turned(x.derived(f"xp.cumulative_{op.fn}({turned(x)}, axis={op.axis}, dtype=xp.{dtype})")).text
 
 

@@ -114,13 +114,9 @@ class Backend:
         """Source that binds `version` and `device`, or raises if the device is missing."""
         return f"import {self.module}\nversion, device = {self.module}.__version__, ''"
 
-    def error_name(self, name: str) -> str:
-        """An exception's class, by a name that is the same in every release."""
-        return name
-
-    def gist(self, message: str) -> str:
-        """An exception's message, without what the framework wraps around every one."""
-        return message
+    def error_summary(self, name: str, message: str) -> str:
+        """An exception, named as in every release, and without what the framework wraps around every message."""
+        return f"{name}: {message}"
 
     def varied_settings(self, device: str, drawn: Settings) -> Settings:
         """Those of a batch's drawn settings that matter to it in every mode."""

@@ -6,7 +6,7 @@ import keyword
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -94,16 +94,9 @@ def _unbracketed(expression: str) -> str:
     return expression[1:-1] if all(depths) else expression
 
 
-class _Request(NamedTuple):
-    mode: Mode
-    data: DataFacts
-    mesh: Shape
-    choose: Chooser | None
-
-
 class _Emitter:
-    def __init__(self, request: _Request, typing: Typing) -> None:
-        self.mode, self.data, self.mesh, self.choose = request
+    def __init__(self, mode: Mode, data: DataFacts, mesh: Shape, typing: Typing, choose: Chooser | None) -> None:
+        self.mode, self.data, self.mesh, self.choose = mode, data, mesh, choose
         self.backend = self.mode.backend
         self.types = typing.types
         self.written = typing.memory.written
@@ -288,10 +281,10 @@ def _with_backward(backend: Backend, params: str, trained: Mapping[int, str]) ->
     return f"def with_backward(forward):\n    def run({params}):\n{inner}\n    return run"
 
 
-def _emit_sized(case: Case, call: Call, request: _Request) -> Source:
-    program, mode, backend, settings = case.program, request.mode, request.mode.backend, case.settings
+def _emit_sized(case: Case, call: Call, mode: Mode, data: DataFacts, choose: Chooser | None = None) -> Source:
+    program, backend, settings = case.program, mode.backend, case.settings
     typing = case.typing if case.program_for(call) is program else case.typing_for(call.contiguous())
-    emitter = _Emitter(request, typing)
+    emitter = _Emitter(mode, data, settings.mesh, typing, choose)
     params = [emitter.define(name) for name in program.inputs]
     lines, steps = emitter.block(program.steps, (), ())
     written = () if backend.has_views else tuple(name for name in program.inputs if name in emitter.written)
@@ -299,7 +292,7 @@ def _emit_sized(case: Case, call: Call, request: _Request) -> Source:
     trained = {
         program.outputs.index(s.out or ""): emitter.values[s.args[0]].text for s in steps if isinstance(s, Backward)
     }
-    calls = case.calls if request.data.resized else (call,)
+    calls = case.calls if data.resized else (call,)
     inputs = [list(case.program_for(each).inputs.values()) for each in calls]
     launch = mode.wrap("with_backward(program)" if trained and not mode.differentiable else "program", settings, inputs)
     if trained:
@@ -328,17 +321,16 @@ def emit(case: Case, backend: Backend, target: Target, choose: Chooser | None = 
     mode = backend.mode(target)
     if any(type_.dtype not in backend.dtypes for type_ in case.typing.types.values()):
         raise UnsupportedError(NO_DTYPE)
-    if not (backend.has_views and mode.shares_inputs) and any(_writes_shared_memory(case, call) for call in case.calls):
+    if not (backend.has_views and mode.keeps_aliases) and any(_writes_shared_memory(case, call) for call in case.calls):
         raise UnsupportedError(SHARED_WRITES)
     data = data_facts(case)
-    request = _Request(mode, data, case.settings.mesh, choose)
     try:
-        source = _emit_sized(case, case.calls[0], request)
+        source = _emit_sized(case, case.calls[0], mode, data, choose)
     except NoSpellingError:
         raise UnsupportedError(NO_SPELLING) from None
     sized = {tuple(given.shape for given in call.inputs.values()): call for call in case.calls} if data.resized else {}
     for call in sized.values():
-        if _emit_sized(source.case, call, request._replace(choose=None)).program != source.program:
+        if _emit_sized(source.case, call, mode, data).program != source.program:
             raise UnsupportedError(FIXED_SIZES)
     return source
 

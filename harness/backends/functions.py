@@ -84,7 +84,8 @@ def _plugin_table(modes: Sequence[Mode]) -> Table:
     """Measuring takes seconds, so it is done once for each state of the files that have the spellers."""
     spellers = [speller for mode in modes for speller in map(mode.speller, OPERATIONS) if speller]
     files = sorted({inspect.getfile(each) for each in spellers} | {inspect.getfile(type(modes[0].backend))})
-    digest = hashlib.sha256(b"".join(Path(file).read_bytes() for file in files)).hexdigest()[:16]
+    templates = str([each.__doc__ for each in spellers]).encode()  # those of `always` are not in the speller's file
+    digest = hashlib.sha256(b"".join(Path(file).read_bytes() for file in files) + templates).hexdigest()[:16]
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "tensorparity", "functions")
     path = folder / f"{modes[0].backend.name}-{digest}.json"
     with contextlib.suppress(InputError):

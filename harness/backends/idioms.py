@@ -3,16 +3,17 @@
 from collections.abc import Callable, Sequence
 
 from harness.backends.site import Operand, Options, Site, listed
-from oracles.ops import glue
 from oracles.ops.addressing import Addressed, AlongAxis, Indexed, IndexTuples, WholeSlices
 from oracles.ops.base import Op
-from oracles.ops.matmul import Contraction, Einsum, Labels, Matmul, Tensordot
+from oracles.ops.glue import Binary, Broadcast, Reduce, Reshape, Transpose, Unary
+from oracles.ops.matmul import Addmm, Contraction, Einsum, Labels, Matmul, Tensordot
 from oracles.ops.order import Arange
 from oracles.ops.transform import Derivative, Vmap
 from oracles.ops.update import Put, Write
 from oracles.tensor_type import Shape, without_axis
 
 OPERATORS = {"add": "+", "sub": "-", "mul": "*", "less": "<", "mod": "%", "floordiv": "//"}
+LONG_NAMES = {"neg": "negative", "sub": "subtract", "mul": "multiply", "max": "maximum", "min": "minimum"}
 MATMUL_IDIOMS = "einsum tensordot reshape transpose_twice tile new_axis multiply_sum"
 
 
@@ -97,15 +98,15 @@ def region_of(site: Site, op: Write) -> Shape:
 
 
 def spread(site: Site, values: Operand, shape: Shape) -> Operand:
-    return values if values.shape == shape else site.expression(glue.Broadcast(shape=shape), values)
+    return values if values.shape == shape else site.expression(Broadcast(shape=shape), values)
 
 
 def reshaped(site: Site, x: Operand, shape: Shape) -> Operand:
-    return x if x.shape == shape else site.expression(glue.Reshape(shape=shape), x)
+    return x if x.shape == shape else site.expression(Reshape(shape=shape), x)
 
 
 def permuted(site: Site, x: Operand, axes: Sequence[int]) -> Operand:
-    return x if list(axes) == sorted(axes) else site.expression(glue.Transpose(axes=tuple(axes)), x)
+    return x if list(axes) == sorted(axes) else site.expression(Transpose(axes=tuple(axes)), x)
 
 
 def moved_axis(site: Site, x: Operand, source: int, destination: int) -> Operand:
@@ -158,7 +159,7 @@ def matmul_operands(site: Site, op: Matmul) -> list[Operand]:
     operands = []
     for x, flag in zip(site.args, (op.transpose_a, op.transpose_b), strict=True):
         if flag and op.conjugate and x.dtype.startswith("complex"):
-            x = site.expression(glue.Unary(fn="conj"), x)
+            x = site.expression(Unary(fn="conj"), x)
         operands.append(swapped(site, x) if flag else x)
     return operands
 
@@ -171,8 +172,8 @@ def matmul_idioms(site: Site, op: Matmul) -> Options:
     if b.rank <= 2:
         yield "tensordot", site.expression(Tensordot(axes_a=(-1,), axes_b=(0,)), a, b).text
     if a.rank > 2 and b.rank == 2 and a.size and b.size:
-        rows = site.expression(plain, site.expression(glue.Reshape(shape=(-1, a.shape[-1])), a), b)
-        yield "reshape", site.expression(glue.Reshape(shape=(-1, *result[1:])), rows).text
+        rows = site.expression(plain, site.expression(Reshape(shape=(-1, a.shape[-1])), a), b)
+        yield "reshape", site.expression(Reshape(shape=(-1, *result[1:])), rows).text
     if min(a.rank, b.rank) >= 2:
         yield "transpose_twice", swapped(site, site.expression(plain, swapped(site, b), swapped(site, a))).text
         if a.shape[:-2] != b.shape[:-2]:
@@ -181,15 +182,16 @@ def matmul_idioms(site: Site, op: Matmul) -> Options:
     if b.rank == 1 and a.rank >= 2:
         yield "new_axis", f"{site.expression(plain, a, b.derived(f'{b}[..., None]', (*b.shape, 1)))}[..., 0]"
     if b.rank == 1:
-        products = site.expression(glue.Binary(fn="mul"), a, b)
-        yield "multiply_sum", site.expression(glue.Reduce(fn="sum", axes=(-1,)), products).text
+        products = site.expression(Binary(fn="mul"), a, b)
+        yield "multiply_sum", site.expression(Reduce(fn="sum", axes=(-1,)), products).text
 
 
-def composed_addmm(site: Site, alpha: int, beta: int) -> str:
+def composed_addmm(site: Site, op: Addmm) -> Options:
     bias, a, b = site.args
     product = site.expression(Matmul(), a, b).text
-    scaled = product if alpha == 1 else f"{alpha} * {product}"
-    return scaled if beta == 0 else f"{scaled} + {bias if beta == 1 else f'{beta} * {bias}'}"
+    scaled = product if op.alpha == 1 else f"{op.alpha} * {product}"
+    added = "" if op.beta == 0 else f" + {bias}" if op.beta == 1 else f" + {op.beta} * {bias}"
+    yield "composed", f"({scaled}{added})"
 
 
 def body_call(site: Site, op: Derivative, first: str) -> str:

@@ -38,8 +38,7 @@ class Mode:
     compiled: bool = False
     compiler: str = ""  # if other frameworks have it too; two targets with one compiler are one opinion
     sharded: bool = False  # programs get a mesh of devices, and `shard` steps
-    keeps_aliases: bool = True  # a result that is a view of an input still is one, where the framework has views
-    shares_inputs: bool = True  # a write to one input shows in another that has the same memory
+    keeps_aliases: bool = True  # where the framework has views, inputs and results that share memory still do
     checks_indices: bool = False  # on the CPU, an index out of range raises
     differentiable: bool = False  # gradients can be taken of the wrapped callable; otherwise, they are taken inside it
 

@@ -18,15 +18,6 @@ from oracles.tensor_type import TensorType
 
 _Kind = TypeVar("_Kind")
 _NAME = re.compile(r"[a-z][a-z0-9_]*")
-# What a back end had before modes were classes, with where each is now.
-_MOVED = {
-    "paces": "`modes`",
-    "frame": "`prelude`, and a mode's `wrap` and `proof`",
-    "kernel_modes": "a mode's `quick_for_kernels`",
-    "witnesses": "a mode's `compiler`",
-    "splits_training": "a mode's `differentiable`",
-    "pack_sort": "a mode's `pack_key`",
-}
 
 
 class _MistakeError(Exception):
@@ -54,7 +45,6 @@ def _subclass(given: object, base: type[_Kind], other: type) -> type[_Kind]:
         raise _MistakeError(f"{getattr(given, '__name__', given)} must be a subclass of {base.__name__}")
     members, others = ({*dir(kind), *kind.__annotations__} for kind in (base, other))
     for name in (name for name in dir(given) if name not in members and not name.startswith("_")):
-        _require(name not in _MOVED, f"`{name}` is now {_MOVED.get(name)}")
         _require(name not in others, f"`{name}` belongs to a {other.__name__}, not to a {base.__name__}")
         for close in difflib.get_close_matches(name, members, n=1, cutoff=0.85):
             raise _MistakeError(f"{given.__name__} has `{name}`, which nothing reads; did you mean `{close}`?")

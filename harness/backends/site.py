@@ -115,6 +115,16 @@ class Spellings:
 
         return register
 
+    def always(self, kind: type[Op], **templates: str) -> None:
+        """For spellings that apply everywhere. In a template, `{0}` is the first argument and `{args}` all of them."""
+
+        @self.of(kind, " ".join(templates))
+        def speller(site: Site, op: Op) -> Options:
+            for name, template in templates.items():
+                yield name, template.format(*site.args, args=listed(site.args), op=op)
+
+        speller.__doc__ = str(templates)
+
 
 class DataFacts(NamedTuple):
     non_finite: bool  # an input has NaN or infinity

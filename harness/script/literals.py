@@ -7,7 +7,7 @@ import numpy as np
 
 from harness.backends.notation import Notation, reshaping
 from harness.backends.site import python_literal
-from oracles.dtypes import COMPLEXES, Array, DType
+from oracles.dtypes import Array, DType
 
 _FEW = 4  # elements; no shorthand is plainer than these
 _LARGEST_LITERAL = 400
@@ -61,7 +61,7 @@ def numpy_text(array: Array) -> str:
 def tensor_text(array: Array, dtype: DType, notation: Notation) -> str:
     if not array.size or _is_uniform(array):
         return notation.filled(array.shape, _digits(np.array(array.flat[0] if array.size else 0, array.dtype)), dtype)
-    if (start := _counting_from(array)) is not None and dtype not in COMPLEXES:
+    if (start := _counting_from(array)) is not None and dtype in ("float32", "float64", "int32", "int64"):
         return notation.counting(start, start + array.size, array.shape, dtype)
     if shorthand := _shorthand(array):
         return notation.from_numpy(shorthand, dtype)

@@ -119,7 +119,7 @@ def _require_modules(python: str, target: Target) -> None:
 
 
 def _failure(error: Mapping[str, Any], backend: Backend) -> Failure:
-    summary = " ".join(f"{backend.error_name(error['name'])}: {backend.gist(error['message'])}".split())
+    summary = " ".join(backend.error_summary(error["name"], error["message"]).split())
     classes, frames = tuple(error["classes"]), tuple(error["frames"])
     return Failure("exception", summary[:1500], error["origin"], error["trace"], classes, frames, error["innermost"])
 

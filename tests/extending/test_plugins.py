@@ -105,7 +105,6 @@ class Own(PlainNumpy):
         ("class Own(PlainNumpy): has_view = True", "did you mean `has_views`"),
         ("class Own(PlainNumpy): has_views = True", "`prelude` must define `address_of`"),
         ("class Own(PlainNumpy): proof = 'assert False'", "`proof` belongs to a Mode"),
-        ("class Own(PlainNumpy): kernel_modes = ()", "is now a mode's `quick_for_kernels`"),
         ("class Own(PlainNumpy): modes = [Mode]", "`modes` must be a dict"),
         ("class Own(PlainNumpy): devices = ('cpu')", "`devices` of eager must be"),
         ("class Own(PlainNumpy): prelude = lambda *_: 'def to_tensor(:'", "`prelude` must be Python"),

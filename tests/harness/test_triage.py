@@ -95,7 +95,8 @@ def test_a_signature_has_what_is_special_about_each_step_and_the_functions_that_
 
 def test_compiler_errors_are_told_apart_by_the_complaint():
     message = "C++ compile error\n\nCommand:\ng++ a.cpp -O3 -shared\n\nOutput:\na.cpp:3:1: error: {}\n  3 | x\n"
-    assert backends()["torch"].gist(message.format("no match for operator")) == "no match for operator"
+    summary = backends()["torch"].error_summary("CppCompileError", message.format("no match for operator"))
+    assert summary == "CppCompileError: no match for operator"
 
 
 def test_an_operators_error_that_dynamo_wraps_is_no_graph_break():
@@ -103,7 +104,7 @@ def test_an_operators_error_that_dynamo_wraps_is_no_graph_break():
     source = emit(SHIPPED_CASES["torch-vmap-slice-scatter-empty"], backends()["torch"], TORCH._replace(mode="aot"))
     message = r"""raised exception RuntimeError("Dynamo failed to run FX node: f(): got RuntimeError('bad step')")"""
     torch, classes = backends()["torch"], ("torch._dynamo.exc.Unsupported",)
-    summary = f"{torch.error_name('ObservedRuntimeError')}: {torch.gist(message)}"
+    summary = torch.error_summary("ObservedRuntimeError", message)
     assert summary == "TorchRuntimeError: bad step"
     assert source.limit_stated_by(Failure("exception", summary, classes=classes)) is None
     a_break = Failure("exception", "Unsupported: Attempted to call function marked as skipped", classes=classes)

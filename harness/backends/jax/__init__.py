@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from harness.backends import xla
 from harness.backends.backend import SELF_CHECK, Backend
-from harness.backends.jax import gather, glue, matmul, update  # noqa: F401  (they fill the table)
+from harness.backends.jax import basic, gather, matmul, update  # noqa: F401  (they fill the table)
 from harness.backends.jax.limits import LIMITS
 from harness.backends.jax.modes.eager import Eager
 from harness.backends.jax.modes.jit import Jit

@@ -20,9 +20,8 @@ def matmul(site: Site, op: Matmul) -> Options:
     yield from matmul_idioms(site, op)
 
 
-@SPELLINGS.of(Einsum, "einsum")
-def einsum(site: Site, op: Einsum) -> Options:
-    yield "einsum", f'jnp.einsum("{op.equation}", {listed(site.args)})'
+SPELLINGS.always(Einsum, einsum='jnp.einsum("{op.equation}", {args})')
+SPELLINGS.of(Addmm, "composed")(composed_addmm)
 
 
 @SPELLINGS.of(Tensordot, "tensordot dot_general einsum")
@@ -32,8 +31,3 @@ def tensordot(site: Site, op: Tensordot) -> Options:
     contracted = tuple(axis % a.rank for axis in op.axes_a), tuple(axis % b.rank for axis in op.axes_b)
     yield "dot_general", f"lax.dot_general({a}, {b}, ({contracted}, ((), ())))"
     yield "einsum", f'jnp.einsum("{labels_of(site, op)}", {a}, {b})'
-
-
-@SPELLINGS.of(Addmm, "composed")
-def addmm(site: Site, op: Addmm) -> Options:
-    yield "composed", f"({composed_addmm(site, op.alpha, op.beta)})"

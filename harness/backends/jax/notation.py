@@ -46,8 +46,6 @@ class JaxNotation(Notation):
         return f"jnp.full({shape}, {value}{self._kind(dtype)})"
 
     def counting(self, start: int, stop: int, shape: Shape, dtype: DType) -> str:
-        if dtype not in ("float32", "float64", "int32", "int64"):
-            return super().counting(start, stop, shape, dtype)
         span = f"{start}.0, {stop}.0" if dtype == "float32" else f"{start}, {stop}"
         return f"jnp.arange({span}{self._kind(dtype)}){reshaping(shape)}"
 

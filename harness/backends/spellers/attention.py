@@ -2,21 +2,18 @@
 
 from harness.backends.site import Code, Operand, Options, Site, keywords, listed
 from harness.backends.spellers.tables import JAX, TF, TORCH
-from oracles.ops import glue
 from oracles.ops.attention import Attention, Softmax
 from oracles.ops.gather import Where
+from oracles.ops.glue import Constant
 from oracles.ops.matmul import Einsum, Matmul
 from oracles.ops.order import Arange
 
 _WRITTEN_OUT = "scaled_scores scaled_queries einsum"
 
 
-@TORCH.of(Softmax, "softmax")
-@TF.of(Softmax, "softmax")
-@JAX.of(Softmax, "softmax")
-def softmax(site: Site, op: Softmax) -> Options:
-    module = {"torch": "torch", "tf": "tf.nn", "jax": "jax.nn"}[site.target.framework]
-    yield "softmax", f"{module}.softmax({site.args[0]}, {op.axis})"
+TORCH.always(Softmax, softmax="torch.softmax({0}, {op.axis})")
+TF.always(Softmax, softmax="tf.nn.softmax({0}, {op.axis})")
+JAX.always(Softmax, softmax="jax.nn.softmax({0}, {op.axis})")
 
 
 def _masked(site: Site, op: Attention, scores: Operand) -> Operand:
@@ -30,7 +27,7 @@ def _masked(site: Site, op: Attention, scores: Operand) -> Operand:
         elif site.target.framework == "torch":
             scores = scores.derived(f'{scores}.masked_fill(~{mask}, float("-inf"))')
         else:
-            lowest = site.expression(glue.Constant(dtype=scores.dtype, values=("-inf",)))
+            lowest = site.expression(Constant(dtype=scores.dtype, values=("-inf",)))
             scores = site.expression(Where(), mask, scores, lowest)
     return scores
 

@@ -1,17 +1,14 @@
-"""Spellings of padding, repeats, diagonals, sliding windows, strides, bags and spans."""
+"""Spellings of padding, repeats, diagonals, sliding windows, strides, bags, spans and shards."""
 
-from harness.backends.idioms import (
-    grid,
-    moved_axis,
-    permuted,
-)
+from harness.backends.idioms import grid, moved_axis, permuted
 from harness.backends.site import Operand, Options, Site, keywords, listed
 from harness.backends.spellers.tables import JAX, TF, TORCH, as_dtype, length_of, sliced
 from harness.backends.torch.table import on_device
 from harness.backends.torch.update import statement, stored_back
 from oracles.dtypes import FLOATS
-from oracles.ops import glue, layout
+from oracles.ops import layout
 from oracles.ops.gather import Take, Where
+from oracles.ops.glue import Binary, Concat, Constant, Flip, Reduce, Shard
 from oracles.ops.order import Arange
 from oracles.tensor_type import with_size
 
@@ -30,10 +27,10 @@ def _concatenated(site: Site, op: layout.Pad) -> Options:
         part = sliced(site, x, op.axis, item)
         if op.mode == "edge" and width > 1:
             part = site.expression(layout.Repeat(axis=op.axis, times=width), part)
-        return [site.expression(glue.Flip(axis=op.axis), part) if op.mode == "reflect" else part] if width else []
+        return [site.expression(Flip(axis=op.axis), part) if op.mode == "reflect" else part] if width else []
 
     first, last = ends[op.mode]
-    yield "concat", site.expression(glue.Concat(axis=op.axis), *margin(first, before), x, *margin(last, after)).text
+    yield "concat", site.expression(Concat(axis=op.axis), *margin(first, before), x, *margin(last, after)).text
 
 
 def _widths(site: Site, op: layout.Pad) -> list[list[int]]:
@@ -174,15 +171,15 @@ def bag_by_index(site: Site, op: layout.EmbeddingBag) -> Options:
     for weight in weights:
         rows = rows.derived(f"({rows} * {weight}[..., None])")
     if op.padding is None:
-        yield "take", site.expression(glue.Reduce(fn=op.fn, axes=(1,)), rows).text
+        yield "take", site.expression(Reduce(fn=op.fn, axes=(1,)), rows).text
         return
     kept = index.derived(f"({index} != {op.padding})[..., None]", (*index.shape, 1), "bool")
-    zero, one = (site.expression(glue.Constant(dtype=table.dtype, values=(number,))) for number in (0, 1))
+    zero, one = (site.expression(Constant(dtype=table.dtype, values=(number,))) for number in (0, 1))
     total, count = (
-        site.expression(glue.Reduce(fn="sum", axes=(1,)), site.expression(Where(), kept, terms, zero))
+        site.expression(Reduce(fn="sum", axes=(1,)), site.expression(Where(), kept, terms, zero))
         for terms in (rows, one)
     )
-    yield "take", f"({total} / {site.expression(glue.Binary(fn='max'), count, one)})" if op.fn == "mean" else total.text
+    yield "take", f"({total} / {site.expression(Binary(fn='max'), count, one)})" if op.fn == "mean" else total.text
 
 
 @TORCH.of(layout.EmbeddingBag, "embedding_bag offsets take")
@@ -226,8 +223,8 @@ def _span_key(site: Site, axes: tuple[int, ...]) -> str | None:
 @TF.of(layout.SpanSum, "mask slice")
 @JAX.of(layout.SpanSum, "mask")
 def span_sum(site: Site, op: layout.SpanSum) -> Options:
-    x, add_up = site.args[0], glue.Reduce(fn="sum", axes=(op.axis,))
-    zero = site.expression(glue.Constant(dtype=x.dtype, values=(0,)))
+    x, add_up = site.args[0], Reduce(fn="sum", axes=(op.axis,))
+    zero = site.expression(Constant(dtype=x.dtype, values=(0,)))
     yield "mask", site.expression(add_up, site.expression(Where(), _span_mask(site, (op.axis,)), x, zero)).text
     if (key := _span_key(site, (op.axis,))) and site.args[1].dtype == site.args[2].dtype:
         yield "slice", site.expression(add_up, x.derived(f"{x}[{key}]")).text
@@ -248,3 +245,9 @@ def torch_span_fill(site: Site, op: layout.SpanFill) -> Options:
 @JAX.of(layout.SpanFill, "mask")
 def span_fill(site: Site, op: layout.SpanFill) -> Options:
     yield "mask", _filled(site, op)
+
+
+# On one device, a shard is a copy. A sharded mode has a speller of its own.
+TORCH.always(Shard, shard="{0}.clone()")
+TF.always(Shard, shard="tf.identity({0})")
+JAX.always(Shard, shard="jnp.copy({0})")

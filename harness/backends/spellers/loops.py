@@ -3,8 +3,8 @@
 from harness.backends.site import Code, Operand, Options, Site, keywords, listed
 from harness.backends.spellers.tables import JAX, TF, TORCH
 from harness.backends.torch.table import on_device
-from oracles.ops import glue
 from oracles.ops.gather import Where
+from oracles.ops.glue import Constant
 from oracles.ops.loops import Cond, Loop, Scan
 from oracles.ops.transform import Backward
 
@@ -27,7 +27,7 @@ def _goes_on(site: Site, op: Loop) -> str:
 
 
 def _first_index(site: Site, op: Loop) -> Operand:
-    return site.expression(glue.Constant(dtype=site.args[-1].dtype, values=(op.start,)))
+    return site.expression(Constant(dtype=site.args[-1].dtype, values=(op.start,)))
 
 
 def _chosen(site: Site, condition: object, following: str, state: object) -> str:

@@ -1,8 +1,6 @@
 """Spellings of sorting, searching and running sums."""
 
-from harness.backends.idioms import (
-    moved_axis,
-)
+from harness.backends.idioms import moved_axis
 from harness.backends.site import Options, Site, keywords, listed
 from harness.backends.spellers.tables import JAX, TF, TORCH, as_dtype, length_of, sliced
 from harness.backends.torch.table import on_device
@@ -38,14 +36,8 @@ def torch_arg_reduce(site: Site, op: ArgReduce) -> Options:
     yield "with_indices", f"{x}.{op.fn}({op.axis}).indices"
 
 
-@TF.of(ArgReduce, "function")
-def tf_arg_reduce(site: Site, op: ArgReduce) -> Options:
-    yield "function", f"tf.arg{op.fn}({site.args[0]}, {op.axis})"
-
-
-@JAX.of(ArgReduce, "function")
-def jax_arg_reduce(site: Site, op: ArgReduce) -> Options:
-    yield "function", f"jnp.arg{op.fn}({site.args[0]}, {op.axis})"
+TF.always(ArgReduce, function="tf.arg{op.fn}({0}, {op.axis})")
+JAX.always(ArgReduce, function="jnp.arg{op.fn}({0}, {op.axis})")
 
 
 def _first(site: Site, op: Sorting, text: str) -> str:

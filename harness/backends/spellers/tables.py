@@ -5,8 +5,8 @@ from harness.backends.site import Operand, Site
 from harness.backends.tf.table import SPELLINGS as TF
 from harness.backends.torch.table import SPELLINGS as TORCH
 from oracles.dtypes import DType
-from oracles.ops import glue
 from oracles.ops.gather import Index
+from oracles.ops.glue import Cast
 
 __all__ = ["JAX", "TF", "TORCH", "as_dtype", "length_of", "sliced"]
 
@@ -19,7 +19,7 @@ def length_of(site: Site, x: Operand, axis: int) -> str:
 
 
 def as_dtype(site: Site, x: Operand, dtype: DType) -> Operand:
-    return x if x.dtype == dtype else site.expression(glue.Cast(dtype=dtype), x)
+    return x if x.dtype == dtype else site.expression(Cast(dtype=dtype), x)
 
 
 def sliced(site: Site, x: Operand, axis: int, item: str | None) -> Operand:

@@ -1,14 +1,11 @@
 """Spellings of vmap and the derivatives."""
 
-from harness.backends.idioms import (
-    body_call,
-    body_function,
-    lane_call,
-    lanes_placed,
-)
+from harness.backends.idioms import body_call, body_function, lane_call, lanes_placed
 from harness.backends.site import Code, Options, Site, keywords, listed
 from harness.backends.spellers.tables import JAX, TF, TORCH
+from harness.backends.tf.table import through_variable
 from oracles.dtypes import FLOATS
+from oracles.ops.glue import Detach
 from oracles.ops.transform import Backward, Derivative, Grad, Jacobian, Jvp, Vjp, Vmap
 
 # A loop is unrolled when it is compiled.
@@ -79,36 +76,24 @@ def tf_vmap(site: Site, op: Vmap) -> Options:
         yield "scan", lanes_placed(site, op, f"tf.scan({step}, {lanes}, tf.zeros({shape}, {dtype}))")
 
 
-def _recorded(site: Site, op: Derivative, recorder: str, expression: str) -> Code:
-    """The body run under `recorder`. Its argument is a new tensor, so that other uses of the old one stay constant."""
-    x, y = site.temporary("x"), site.temporary("y")
-    watch = [f"    tape.watch({x})"] * (not isinstance(op, Jvp))
-    before = (f"{x} = tf.identity({site.args[0]})", f"with {recorder.format(x=x)} as tape:", *watch)
-    return Code(
-        f"tf.convert_to_tensor({expression.format(x=x, y=y)})", (*before, f"    {y} = {body_call(site, op, x)}")
-    )
+def tf_derivative(site: Site, op: Derivative) -> Options:
+    """The body gets a new tensor, so that other uses of the old one stay constant."""
+    x, y, vector = site.temporary("x"), site.temporary("y"), site.args[-1]
+    if isinstance(op, Jvp):
+        name, recording = "accumulator", [f"with tf.autodiff.ForwardAccumulator({x}, {vector}) as tape:"]
+        result = f"tape.jvp({y}, {_ZERO})"
+    else:
+        name, recording = "tape", ["with tf.GradientTape() as tape:", f"    tape.watch({x})"]
+        operands = [y, x, vector] if isinstance(op, Vjp) else [y, x]
+        result = f"tape.{'jacobian' if isinstance(op, Jacobian) else 'gradient'}({listed(operands)}, {_ZERO})"
+    before = (f"{x} = tf.identity({site.args[0]})", *recording, f"    {y} = {body_call(site, op, x)}")
+    yield name, Code(f"tf.convert_to_tensor({result})", before)
 
 
-@TF.of(Grad, "tape")
-def tf_grad(site: Site, op: Grad) -> Options:
-    yield "tape", _recorded(site, op, "tf.GradientTape()", f"tape.gradient({{y}}, {{x}}, {_ZERO})")
-
-
-@TF.of(Vjp, "tape")
-def tf_vjp(site: Site, op: Vjp) -> Options:
-    yield "tape", _recorded(site, op, "tf.GradientTape()", f"tape.gradient({{y}}, {{x}}, {site.args[-1]}, {_ZERO})")
-
-
-@TF.of(Jvp, "accumulator")
-def tf_jvp(site: Site, op: Jvp) -> Options:
-    recorder = f"tf.autodiff.ForwardAccumulator({{x}}, {site.args[-1]})"
-    yield "accumulator", _recorded(site, op, recorder, f"tape.jvp({{y}}, {_ZERO})")
-
-
-@TF.of(Jacobian, "tape")
-def tf_jacobian(site: Site, op: Jacobian) -> Options:
-    # TensorFlow has Jacobians only in reverse mode.
-    yield "tape", _recorded(site, op, "tf.GradientTape()", f"tape.jacobian({{y}}, {{x}}, {_ZERO})")
+TF.of(Grad, "tape")(tf_derivative)
+TF.of(Vjp, "tape")(tf_derivative)
+TF.of(Jvp, "accumulator")(tf_derivative)
+TF.of(Jacobian, "tape")(tf_derivative)  # TensorFlow has Jacobians only in reverse mode
 
 
 @JAX.of(Vmap, "vmap lax.map chunked scan")
@@ -160,3 +145,14 @@ def tf_forward_pass(site: Site, op: Backward) -> Options:
     # The backward function is built for every input, watched or not.
     fixed = [f"tf.stop_gradient({arg})" if arg.dtype in FLOATS else arg for arg in site.args[1:]]
     yield "backward", f"{site.body}({listed([site.args[0], *fixed])})"
+
+
+TORCH.always(Detach, detach="{0}.detach()")
+JAX.always(Detach, stop_gradient="lax.stop_gradient({0})")
+
+
+@TF.of(Detach, "stop_gradient variable")
+def tf_detach(site: Site, op: Detach) -> Options:
+    yield "stop_gradient", f"tf.stop_gradient({site.args[0]})"
+    if not site.batching and not site.forward_mode:  # no gradient flows through an assignment
+        yield "variable", through_variable(site)

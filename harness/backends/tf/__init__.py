@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from harness.backends import xla
 from harness.backends.backend import SELF_CHECK, Backend
 from harness.backends.site import Operand, listed
-from harness.backends.tf import gather, glue, matmul, update  # noqa: F401  (they fill the table)
+from harness.backends.tf import basic, gather, matmul, update  # noqa: F401  (they fill the table)
 from harness.backends.tf.limits import LIMITS
 from harness.backends.tf.modes.eager import Eager
 from harness.backends.tf.modes.graph import Graph
@@ -96,11 +96,11 @@ class TensorFlow(Backend):
             "device = tf.config.experimental.get_device_details(gpus[0]).get('device_name', 'GPU')"
         )
 
-    def gist(self, message: str) -> str:
+    def error_summary(self, name: str, message: str) -> str:
         if message.startswith("in user code:"):  # AutoGraph lists its frames, then the original error
             message = _AUTOGRAPH_FRAMES.split(message)[-1]
         kept = [line for line in message.splitlines() if not _CONTEXT_LINE.match(line)]
-        return _NODE_NAME.sub("", "\n".join(kept))
+        return f"{name}: " + _NODE_NAME.sub("", "\n".join(kept))
 
     def varied_settings(self, device: str, drawn: Settings) -> Settings:
         # Both are fixed before the first tensor, so they move together and two workers serve every batch.

@@ -105,6 +105,4 @@ def window(site: Site, op: gather.Window) -> Options:
     yield "gather", f"tf.gather({x}, {start} + tf.range({op.size}), axis={op.axis})"
 
 
-@SPELLINGS.of(gather.Where, "where")
-def where(site: Site, op: gather.Where) -> Options:
-    yield "where", f"tf.where({listed(site.args)})"
+SPELLINGS.always(gather.Where, where="tf.where({args})")

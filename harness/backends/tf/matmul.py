@@ -1,20 +1,23 @@
 """TensorFlow spellings of contractions."""
 
 from harness.backends.idioms import MATMUL_IDIOMS, composed_addmm, labels_of, matmul_idioms, matmul_operands
-from harness.backends.site import Option, Options, Site, keywords, listed
+from harness.backends.site import Kind, Options, Site, Speller, keywords, listed
 from harness.backends.tf.table import SPELLINGS
 from oracles.ops.glue import Cast
 from oracles.ops.matmul import Addmm, Einsum, Matmul, Tensordot
 
 
-def _narrow(site: Site) -> bool:
-    return site.result.dtype in ("int8", "int16", "uint8")
-
-
-def _via_int32(site: Site) -> Option:
+def _widening(speller: Speller[Kind]) -> Speller[Kind]:
     """TensorFlow contracts no integers below 32 bits. Casting back wraps as they would have."""
-    wide = [site.expression(Cast(dtype="int32"), arg) for arg in site.args]
-    return "via_int32", site.expression(Cast(dtype=site.result.dtype), site.expression(site.op, *wide)).text
+
+    def spell(site: Site, op: Kind) -> Options:
+        if site.result.dtype in ("int8", "int16", "uint8"):
+            wide = [site.expression(Cast(dtype="int32"), arg) for arg in site.args]
+            yield "via_int32", site.expression(Cast(dtype=site.result.dtype), site.expression(op, *wide)).text
+        else:
+            yield from speller(site, op)
+
+    return spell
 
 
 def _flags(op: Matmul) -> str:
@@ -23,10 +26,8 @@ def _flags(op: Matmul) -> str:
 
 
 @SPELLINGS.of(Matmul, f"matmul operator matvec via_int32 {MATMUL_IDIOMS}")
+@_widening
 def matmul(site: Site, op: Matmul) -> Options:
-    if _narrow(site):
-        yield _via_int32(site)
-        return
     a, b = site.args
     if min(a.rank, b.rank) >= 2:
         yield "matmul", f"tf.matmul({a}, {b}{_flags(op)})"
@@ -39,29 +40,23 @@ def matmul(site: Site, op: Matmul) -> Options:
 
 
 @SPELLINGS.of(Einsum, "einsum via_int32")
+@_widening
 def einsum(site: Site, op: Einsum) -> Options:
-    if _narrow(site):
-        yield _via_int32(site)
-        return
     yield "einsum", f'tf.einsum("{op.equation}", {listed(site.args)})'
 
 
 @SPELLINGS.of(Tensordot, "tensordot einsum via_int32")
+@_widening
 def tensordot(site: Site, op: Tensordot) -> Options:
-    if _narrow(site):
-        yield _via_int32(site)
-        return
     axes = [list(op.axes_a), list(op.axes_b)] if op.axes_a else 0
     yield "tensordot", f"tf.tensordot({listed(site.args)}, {axes})"
     yield "einsum", f'tf.einsum("{labels_of(site, op)}", {listed(site.args)})'
 
 
 @SPELLINGS.of(Addmm, "composed bias_add via_int32")
+@_widening
 def addmm(site: Site, op: Addmm) -> Options:
-    if _narrow(site):
-        yield _via_int32(site)
-        return
     bias, a, b = site.args
-    yield "composed", f"({composed_addmm(site, op.alpha, op.beta)})"
+    yield from composed_addmm(site, op)
     if b.rank > 1 and bias.shape == b.shape[-1:] and op.alpha == op.beta == 1:
         yield "bias_add", f"tf.nn.bias_add(tf.matmul({a}, {b}), {bias})"

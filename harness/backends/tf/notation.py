@@ -37,8 +37,6 @@ class TensorFlowNotation(Notation):
         return f"tf.constant({value}{_kind(dtype)}, shape={list(shape)})"
 
     def counting(self, start: int, stop: int, shape: Shape, dtype: DType) -> str:
-        if dtype not in ("float32", "float64", "int32", "int64"):
-            return super().counting(start, stop, shape, dtype)
         numbers = f"tf.range({start}.0, {stop}.0)" if dtype == "float32" else f"tf.range({start}, {stop}{_kind(dtype)})"
         return f"tf.reshape({numbers}, {list(shape)})" if len(shape) > 1 else numbers
 

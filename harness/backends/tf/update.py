@@ -97,15 +97,8 @@ def assign(site: Site, op: update.Assign) -> Options:
         yield next(_by_tuples(site, op, f"tf.where({indices[0]})", 2))
 
 
-@SPELLINGS.of(update.PutWindow, "flat")
-def put_window(site: Site, op: update.PutWindow) -> Options:
-    yield from _flat(site, op)
-
-
-@SPELLINGS.of(update.MaskedFill, "where")
-def masked_fill(site: Site, op: update.MaskedFill) -> Options:
-    x, mask, value = site.args
-    yield "where", f"tf.where({mask}, {value}, {x})"
+SPELLINGS.of(update.PutWindow, "flat")(_flat)
+SPELLINGS.always(update.MaskedFill, where="tf.where({1}, {2}, {0})")
 
 
 @SPELLINGS.of(update.Segment, "unsorted sorted")

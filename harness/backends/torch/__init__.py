@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from harness.backends.backend import SELF_CHECK, Backend
 from harness.backends.site import listed
-from harness.backends.torch import gather, glue, matmul, update  # noqa: F401  (they fill the table)
+from harness.backends.torch import basic, gather, matmul, update  # noqa: F401  (they fill the table)
 from harness.backends.torch.limits import LIMITS
 from harness.backends.torch.modes.aot import Aot
 from harness.backends.torch.modes.aoti import Aoti
@@ -98,19 +98,17 @@ class Torch(Backend):
         check = "assert torch.cuda.is_available(), 'torch sees no GPU'\n" * (device == "gpu")
         return f"import torch\n{check}version, device = str(torch.__version__), {name}"
 
-    def error_name(self, name: str) -> str:
+    def error_summary(self, name: str, message: str) -> str:
         # From 2.14, Dynamo raises an operator's error inside the traced code, and reports that it observed it.
-        return "TorchRuntimeError" if name == "ObservedRuntimeError" else name
-
-    def gist(self, message: str) -> str:
+        name = "TorchRuntimeError" if name == "ObservedRuntimeError" else name
         message = message.partition("\n\nSharding propagation failed")[0]  # it goes on to list the operands
         if complaint := _COMPILER_ERROR.search(message):
-            return complaint[1]
+            return f"{name}: {complaint[1]}"
         if observed := _OBSERVED.fullmatch(message):
             message = observed[1].replace("\\\\", "\\")
         if faked := _WHILE_TRACING.search(message):
             message = faked[1].replace("\\n", " ").replace("\\'", "'")
-        return _ADVICE.split(message)[0]
+        return f"{name}: {_ADVICE.split(message)[0]}"
 
     def varied_settings(self, device: str, drawn: Settings) -> Settings:
         return Settings(threads=drawn.threads, onednn=False if drawn.get("onednn") is False else None)

@@ -46,6 +46,6 @@ def addmm(site: Site, op: Addmm) -> Options:
     yield name, call
     if b.rank == 2 and bias.shape == b.shape[1:] and op.alpha == op.beta == 1:
         yield "linear", f"torch.nn.functional.linear({a}, {swapped(site, b)}, {bias})"
-    yield "composed", f"({composed_addmm(site, op.alpha, op.beta)})"
+    yield from composed_addmm(site, op)
     if allows_out(site):
         yield "out", into_out(site, call)

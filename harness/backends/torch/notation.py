@@ -41,7 +41,7 @@ class TorchNotation(Notation):
 
     def counting(self, start: int, stop: int, shape: Shape, dtype: DType) -> str:
         # A reshaped tensor is a view, and a compiler treats an input that is one otherwise.
-        if dtype not in ("float32", "float64", "int32", "int64") or (len(shape) > 1 and not self.bare):
+        if len(shape) > 1 and not self.bare:
             return super().counting(start, stop, shape, dtype)
         span = f"{start}.0, {stop}.0" if dtype == "float32" else f"{start}, {stop}"
         return f"torch.arange({span}{self._kind(dtype, dtype in _INFERRED)}){reshaping(shape)}"

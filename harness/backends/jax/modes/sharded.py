@@ -8,8 +8,8 @@ from harness.backends.mode import Effort
 from harness.backends.site import Operand, Options, Site, Spellings, keywords, listed
 from oracles.case import MESHES, Case, Settings
 from oracles.dtypes import INEXACT
-from oracles.ops import glue
 from oracles.ops.gather import Take
+from oracles.ops.glue import Reduce, Shard
 from oracles.ops.matmul import Matmul
 from oracles.ops.transform import Vmap
 from oracles.ops.update import Segment
@@ -28,8 +28,8 @@ def _mesh_line(mesh: Shape) -> str:
     return f"mesh = jax.sharding.Mesh({arranged}, {_MESH_AXES[: len(mesh)]})".replace("'", '"')
 
 
-@_SPELLINGS.of(glue.Shard)
-def shard(site: Site, op: glue.Shard) -> Options:
+@_SPELLINGS.of(Shard)
+def shard(site: Site, op: Shard) -> Options:
     (x,), placements = site.args, op.placements(site.mesh)
     by_axis = [
         tuple(name for name, (own, _) in zip(_MESH_AXES, placements, strict=False) if own == axis)
@@ -84,8 +84,8 @@ def product_of_parts(site: Site, op: Matmul) -> Options:
             )
 
 
-@_SPELLINGS.of(glue.Reduce, "collective")
-def reduction_of_parts(site: Site, op: glue.Reduce) -> Options:
+@_SPELLINGS.of(Reduce, "collective")
+def reduction_of_parts(site: Site, op: Reduce) -> Options:
     yield from site.usual_options()
     (x,) = site.args
     axis = next(iter(op.reduced(x.rank)), None)

@@ -47,7 +47,7 @@ _LIMITS = (
 class Aoti(Mode):
     builds_on = "inductor"
     compiled = True
-    keeps_aliases = shares_inputs = False  # export makes the graph functional, which removes aliasing
+    keeps_aliases = False  # export makes the graph functional, which removes aliasing
     devices = ("cpu",)  # on a GPU it needs a CUDA toolkit, which the wheels do not bring
     default = False  # one package costs several times what `inductor` takes for a program
     optional = True

@@ -218,7 +218,7 @@ _LIMITS = (
 class Sharded(Mode):
     builds_on = "eager"
     sharded = optional = True
-    keeps_aliases = shares_inputs = False  # the ranks get copies, and give copies back
+    keeps_aliases = False  # the ranks get copies, and give copies back
     devices = ("cpu",)
     releases = ">=2.10"
     effort = Effort(share=0.8, keep=0.6, operations=5, data_sets=3, uneven=30, leaves_out=_LEFT_OUT)

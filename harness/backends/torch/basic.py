@@ -4,12 +4,12 @@ from harness.backends.idioms import OPERATORS, added_axis, infix
 from harness.backends.site import Code, Options, Site, keywords, listed, python_literal
 from harness.backends.torch.table import SPELLINGS, allows_out, into_out, on_device
 from oracles.dtypes import INTEGERS
-from oracles.ops import glue
+from oracles.ops.glue import Binary, Broadcast, Cast, Concat, Constant, Copy, Flip, Reduce, Reshape, Transpose, Unary
 from oracles.ops.misuse import Misuse
 
 
-@SPELLINGS.of(glue.Constant, "tensor full zeros")
-def constant(site: Site, op: glue.Constant) -> Options:
+@SPELLINGS.of(Constant, "tensor full zeros")
+def constant(site: Site, op: Constant) -> Options:
     array, kind = op.array(), f"dtype=torch.{op.dtype}{on_device(site)}"
     if op.shape and not array.any():
         yield "zeros", site.mode.made(f"torch.zeros({op.shape}, {kind})")
@@ -19,8 +19,8 @@ def constant(site: Site, op: glue.Constant) -> Options:
         yield "tensor", site.mode.made(f"torch.tensor({python_literal(array.tolist())}, {kind})")
 
 
-@SPELLINGS.of(glue.Reshape, "reshape view flatten unsqueeze squeeze")
-def reshape(site: Site, op: glue.Reshape) -> Options:
+@SPELLINGS.of(Reshape, "reshape view flatten unsqueeze squeeze")
+def reshape(site: Site, op: Reshape) -> Options:
     (x,), shape = site.args, site.result.shape
     yield "reshape", f"{x}.reshape({listed(op.shape) or '()'})"
     yield "view", f"{x}{'.contiguous()' * (x.rank > 1)}.view({listed(op.shape) or '()'})"
@@ -32,8 +32,8 @@ def reshape(site: Site, op: glue.Reshape) -> Options:
         yield "squeeze", f"{x}.squeeze()"
 
 
-@SPELLINGS.of(glue.Transpose, "permute transpose mT")
-def transpose(site: Site, op: glue.Transpose) -> Options:
+@SPELLINGS.of(Transpose, "permute transpose mT")
+def transpose(site: Site, op: Transpose) -> Options:
     (x,) = site.args
     yield "permute", f"{x}.permute({listed(op.axes) or '()'})"
     exchanged = [axis for place, axis in enumerate(op.axes) if place != axis]
@@ -43,55 +43,34 @@ def transpose(site: Site, op: glue.Transpose) -> Options:
         yield "mT", f"{x}.mT"
 
 
-@SPELLINGS.of(glue.Flip, "flip")
-def flip(site: Site, op: glue.Flip) -> Options:
-    yield "flip", f"{site.args[0]}.flip({op.axis})"
+SPELLINGS.always(Flip, flip="{0}.flip({op.axis})")
+SPELLINGS.always(Cast, to="{0}.to(torch.{op.dtype})")
+SPELLINGS.always(Copy, clone="{0}.clone()", contiguous_clone="{0}.clone(memory_format=torch.contiguous_format)")
 
 
-@SPELLINGS.of(glue.Broadcast, "expand broadcast_to")
-def broadcast(site: Site, op: glue.Broadcast) -> Options:
+@SPELLINGS.of(Broadcast, "expand broadcast_to")
+def broadcast(site: Site, op: Broadcast) -> Options:
     yield "expand", f"{site.args[0]}.expand({listed(op.shape) or '()'})"
     yield "broadcast_to", f"torch.broadcast_to({site.args[0]}, {op.shape})"
 
 
-@SPELLINGS.of(glue.Concat, "cat out")
-def concat(site: Site, op: glue.Concat) -> Options:
+@SPELLINGS.of(Concat, "cat out")
+def concat(site: Site, op: Concat) -> Options:
     call = f"torch.cat([{listed(site.args)}], {op.axis})"
     yield "cat", call
     if allows_out(site):
         yield "out", into_out(site, call)
 
 
-@SPELLINGS.of(glue.Cast, "to")
-def cast(site: Site, op: glue.Cast) -> Options:
-    yield "to", f"{site.args[0]}.to(torch.{op.dtype})"
-
-
-@SPELLINGS.of(glue.Copy, "clone contiguous_clone")
-def copy(site: Site, op: glue.Copy) -> Options:
-    yield "clone", f"{site.args[0]}.clone()"
-    yield "contiguous_clone", f"{site.args[0]}.clone(memory_format=torch.contiguous_format)"
-
-
-@SPELLINGS.of(glue.Shard, "shard")
-def shard(site: Site, op: glue.Shard) -> Options:
-    yield "shard", f"{site.args[0]}.clone()"  # on one device
-
-
-@SPELLINGS.of(glue.Detach, "detach")
-def detach(site: Site, op: glue.Detach) -> Options:
-    yield "detach", f"{site.args[0]}.detach()"
-
-
-@SPELLINGS.of(glue.Unary, "function power")
-def unary(site: Site, op: glue.Unary) -> Options:
+@SPELLINGS.of(Unary, "function power")
+def unary(site: Site, op: Unary) -> Options:
     yield "function", f"torch.{op.fn}({site.args[0]})"
     if op.fn == "square":
         yield "power", f"({site.args[0]} ** 2)"
 
 
-@SPELLINGS.of(glue.Binary, "operator function clamp out")
-def binary(site: Site, op: glue.Binary) -> Options:
+@SPELLINGS.of(Binary, "operator function clamp out")
+def binary(site: Site, op: Binary) -> Options:
     a, b = site.args
     if op.fn in OPERATORS:
         yield "operator", infix(site, op.fn)
@@ -103,8 +82,8 @@ def binary(site: Site, op: glue.Binary) -> Options:
         yield "out", into_out(site, f"torch.{name}({a}, {b})")
 
 
-@SPELLINGS.of(glue.Reduce, "method with_indices")
-def reduce(site: Site, op: glue.Reduce) -> Options:
+@SPELLINGS.of(Reduce, "method with_indices")
+def reduce(site: Site, op: Reduce) -> Options:
     (x,) = site.args
     widens = op.fn == "sum" and x.dtype in INTEGERS and x.dtype != "int64"
     keepdim = op.keepdims or None
