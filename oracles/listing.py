@@ -2,16 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
-import numpy as np
-
-from oracles.case import Case, View
+from oracles.case import Case
 from oracles.ops.addressing import Keyed
 from oracles.ops.base import Op
 from oracles.ops.keys import Key
 from oracles.ops.transform import Transform
 from oracles.tensor_type import TensorType
-
-_MOST_CALLS = 4
 
 
 def key_text(key: Key, indices: Sequence[str]) -> str:
@@ -41,18 +37,6 @@ def _lines(steps: Sequence[Op], types: Mapping[str, TensorType], indent: str) ->
             lines.append(f"{indent}    given {', '.join(f'{name}: {types[name]}' for name in step.body.params)}")
             lines += [*_lines(step.body.steps, types, indent + "    "), f"{indent}    return {step.body.result}"]
     return lines
-
-
-def input_values(case: Case) -> str:
-    """Of each call. A large array shows its edges."""
-    lines = []
-    for number, call in enumerate(case.calls[:_MOST_CALLS], 1):
-        lines += [f"# call {number}"] if len(case.calls) > 1 else []
-        for name, given in call.inputs.items():
-            values = np.array2string(call.array(name), separator=", ", prefix=f"{name} = ", threshold=60, edgeitems=2)
-            layout = f"  # strides {given.strides} in {given.buffer}" if isinstance(given, View) else ""
-            lines.append(f"{name} = {values}{layout}")
-    return "\n".join(lines)
 
 
 def listing(case: Case) -> str:

@@ -76,7 +76,8 @@ def mean(terms: Estimate, groups: Array, size: int, count: int) -> Estimate:
     """Of each group of `count` terms. They may be divided before they are summed, and then they no longer cancel."""
     result = _divided(total(terms.detached(), groups, size), count)
     result.error = np.maximum(result.errors(), total(_divided(terms.detached(), count), groups, size).errors())
-    link = Link(terms, lambda t: mean(t, groups, size, count), lambda t: read(_divided(t, count), groups))
+    # A gradient is spread before it is divided, so that its own gradient is divided before it is summed.
+    link = Link(terms, lambda t: mean(t, groups, size, count), lambda t: _divided(read(t, groups), count))
     return linked(result, link)
 
 

@@ -80,7 +80,7 @@ def test_a_worse_symptom_is_a_regression_and_a_shared_bug_is_none(compared):
 
 def test_an_unchanged_mismatch_costs_one_run(compared):
     lines = [json.loads(line) for line in (compared[0] / "run" / "observations.jsonl").read_text().splitlines()]
-    (first,) = [line for line in lines if line.get("label") == "torch-case-neg"]
+    (first,) = [line for line in lines if line.get("name") == "torch-case-neg"]
     assert [(line["how"], line["old"]) for line in lines if line.get("of") == first["id"]] == [("compared", True)]
 
 

@@ -92,3 +92,12 @@ def test_a_loop_counter_under_vmap_is_not_taken_to_vary_because_its_bound_does(p
     case = case_of(types, [mapped], ["y"], {"z": [1, 2], "x": [[3, 4]], "i": [0], "v": [5], "stops": [1]})
     verdict = check_case(pool, case, parse_target("torch:cpu:eager"))
     assert (verdict.mismatches, verdict.limit) == ([], None)
+
+
+def test_the_gradient_of_a_means_gradient_may_divide_its_terms_before_they_cancel(pool):
+    steps = [step("reduce", "m", "b", fn="mean"), step("unary", "s", "m", fn="square")]
+    gradient = step("grad", "g", "a", body={"params": ["b"], "steps": steps, "result": "s"})
+    second = step("vjp", "y", "x", "x", body={"params": ["a"], "steps": [gradient], "result": "g"})
+    case = case_of({"x": "float32[6]"}, [second], ["y"], {"x": [748, -5, -468, -290, 423, -406]})
+    verdict = check_case(pool, case, parse_target("torch:cpu:eager"))
+    assert (verdict.mismatches, verdict.limit) == ([], None)
