@@ -99,7 +99,7 @@ class Reducer:
         return not self._takes_one_of(without)
 
     def try_lowering(self) -> None:
-        """A lowering adds glue, so it stays only if the cuts remove as much again."""
+        """A lowering adds reshapes and constants, so it stays only if the cuts remove as much again."""
         before = self.case
         try:
             if self._improves(lowerings.flat_addressing):

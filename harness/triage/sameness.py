@@ -137,7 +137,11 @@ def _by_family(step: _Step) -> list[str]:
     return [*kind, *(each for each in conditions if not each.startswith("fn=") or each == "fn=minmax")]
 
 
-def _around_the_error(steps: Sequence[_Step], has_cure: bool) -> list[list[str]]:
+def _has_conditions(wanted: Sequence[list[str]], seen: Description) -> bool:
+    return bool(seen.signature.traits) or any(not trait.endswith("-family") for step in wanted for trait in step)
+
+
+def _around_the_error(steps: Sequence[_Step], seen: Description, has_cure: bool) -> list[list[str]]:
     """A reduced case ends with the step that raises. Of the others, only what is special about them is asked for."""
     last = next((step for step in reversed(steps) if step.family), None)
     wanted = []
@@ -145,7 +149,11 @@ def _around_the_error(steps: Sequence[_Step], has_cure: bool) -> list[list[str]]
         traits = _by_family(step if step is last and not has_cure else step._replace(family=[]))
         if any(not trait.startswith("in-") or trait == "in-place" for trait in traits):
             wanted.append(traits)
-    return wanted
+    if wanted and _has_conditions(wanted, seen):
+        return wanted
+    # Then its function is all that is special, and that it needs a step before it, such as any that changes strides.
+    any_step: list[list[str]] = [[]] if len(steps) > 1 else []
+    return [*map(_by_function, steps[-1:]), *any_step]
 
 
 def _match(seen: Description, steps: Iterable[list[str]], most_operations: int | None = None) -> Match:
@@ -173,14 +181,11 @@ def match_of(seen: Description, cures: Collection[str] = ()) -> Match:
     """
     steps = list(map(_parts, seen.signature.steps))
     if seen.kind in ("exception", "crash"):
-        wanted, most_operations = _around_the_error(steps, bool(cures)), None
-    elif cures and any(step.family for step in steps):
-        wanted, most_operations = list(map(_by_family, steps)), main_steps(seen)
-    else:
-        return exact_match(seen)
-    conditions = [trait for step in wanted for trait in step if not trait.endswith("-family")]
-    has_conditions = bool(wanted) and bool(conditions or seen.signature.traits)
-    return _match(seen, wanted, most_operations) if has_conditions else exact_match(seen)
+        return _match(seen, _around_the_error(steps, seen, bool(cures)))
+    wanted = list(map(_by_family, steps))
+    if cures and any(step.family for step in steps) and _has_conditions(wanted, seen):
+        return _match(seen, wanted, main_steps(seen))
+    return exact_match(seen)
 
 
 def unreduced_match(seen: Description) -> Match | None:
