@@ -97,7 +97,7 @@ def shortest_reproducer(pool: WorkerPool, case: Case, target: Target, mismatch: 
 
 
 def suspects_reference(mismatch: Mismatch, verdicts: Mapping[Target, Verdict]) -> bool:
-    """Whether every target that ran gives the same wrong result, with at least two independent witnesses."""
+    """Whether every target that ran gives the same wrong result, and at least two of them share no code."""
     ran = {target: verdict for target, verdict in verdicts.items() if not verdict.limit}
     if mismatch.got is None or mismatch.expected is None:
         return False
@@ -124,11 +124,11 @@ def first_wrong_step(pool: WorkerPool, case: Case, target: Target) -> str:
 
 @dataclass(frozen=True)
 class Verify(Experiment):
-    """Confirm the reproducer, run the case on the `witnesses`, and find its first wrong operation."""
+    """Confirm the reproducer, run the case on the `others`, and find its first wrong operation."""
 
     bare: str  # its reproducer, and the one for when that does not show the bug
     careful: str
-    witnesses: tuple[Target, ...]
+    others: tuple[Target, ...]
     selected: tuple[Target, ...]  # another failure on one of these is a mismatch in its own right
 
     def _confirmation(self, pool: WorkerPool, mismatch: Mismatch) -> Sample:
@@ -157,7 +157,7 @@ class Verify(Experiment):
         yield self._confirmation(pool, mismatch)
         verdicts = {}
         # The dearest last, so that a deadline costs the fewest cells.
-        for target in sorted(self.witnesses, key=lambda t: mode_of(t).effort.reduce_seconds):
+        for target in sorted(self.others, key=lambda t: mode_of(t).effort.reduce_seconds):
             if mismatch.kind == "hang" and self.target in simpler_modes(target):
                 yield self._not_run(target, f"it hangs in {self.target.mode} mode already")
                 continue

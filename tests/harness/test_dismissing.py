@@ -275,8 +275,8 @@ def test_a_listed_case_shows_its_workaround_and_counts_as_reduced(pool):
 
 def test_a_hang_is_not_waited_for_again_in_each_compiled_mode(pool):
     stalled = sample_of("explored", one_step("copy"), TORCH, Mismatch("hang", 0, HANG.summary, failure=HANG))
-    witnesses = (TORCH._replace(mode="inductor"), parse_target("jax:cpu:jit"))
-    seen = [each.observation for each in Verify(stalled, "", "", witnesses, witnesses).run(pool)]
+    others = (TORCH._replace(mode="inductor"), parse_target("jax:cpu:jit"))
+    seen = [each.observation for each in Verify(stalled, "", "", others, others).run(pool)]
     cells = {each.target: each.outcome for each in seen if each.how == "cross-checked"}
     assert cells == {"torch:cpu:inductor": "not-run", "jax:cpu:jit": "agrees"}
 
