@@ -163,7 +163,7 @@ def with_rare_failures(tallies, earlier=None):
     error, samples = Mismatch("exception", 0, "", failure=Failure("exception", "E: no")), []
     for tally in tallies:
         how, label = ("history", earlier.id) if earlier and not samples else ("explored", "")
-        met = sample_of(how, FLIP, TORCH, error, label=label)
+        met = sample_of(how, FLIP, TORCH, error, name=label)
         answer = {"of": met.observation.id, "old": True, "tried": 50, "differs": False if tally[1] else None}
         samples += [met, sample_of("compared", FLIP, TORCH, None, lone_failures=tally, **answer)]
     observations, remembered = (
