@@ -247,7 +247,7 @@ def test_one_call_in_a_test():
 
 def test_one_call_is_no_pass_if_the_function_never_ran(monkeypatch):
     monkeypatch.chdir(ROOT)
-    monkeypatch.setattr("harness.campaign.one_function._BARREN_BATCHES", 5)
+    monkeypatch.setattr("harness.campaign.one_function._EMPTY_BATCHES", 5)
     with pytest.raises(UnavailableError, match="not today"):
         assert_replaces("torch.index_add", f"{KERNELS}:declines")
 

@@ -64,10 +64,11 @@ def test_the_cheap_stage_compiles_again_for_inputs_that_come_to_share_memory(poo
 
 def test_leads_of_one_kind_are_followed_ever_more_seldom_and_hide_no_other_kind():
     leads, rng, wrong = Leads(), Random(0), Mismatch("value", 0, "")
-    followed = [leads.follows(rng, COPIED, wrong) for _ in range(1000)]
+    copied, flipped = (member(case, INDUCTOR).source for case in (COPIED, FLIPPED))
+    followed = [leads.follows(rng, copied, wrong) for _ in range(1000)]
     assert followed[0]
     assert 0 < sum(followed[500:]) < sum(followed[:500]) < 12
-    assert leads.follows(rng, FLIPPED, wrong)
+    assert leads.follows(rng, flipped, wrong)
 
 
 def test_a_screened_turn_keeps_its_programs_from_the_real_target(pool, monkeypatch):

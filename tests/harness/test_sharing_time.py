@@ -146,7 +146,7 @@ def test_the_exit_status_is_waited_for_and_a_hang_gets_its_whole_timeout_but_not
 
 
 def test_a_new_finding_is_confirmed_first_and_a_known_one_only_when_the_search_is_over(pool, tmp_path):
-    shipped = {known.issue.id: known for known in load_known_files([], shipped=True)}
+    shipped = {known.issue.case: known for known in load_known_files([], shipped=True)}
     cases, version = {name: shipped[name].case for name in (KNOWN, UNLISTED)}, str(pool.release(TORCH))
     plan = Plan(tmp_path, 1, select_targets([str(TORCH)]), FAMILIES, seconds=HOUR, known=[shipped[KNOWN]], cases=cases)
     record = Recorder(plan, run_with(targets={str(TORCH): ran(version=version)}), {}, Past())
@@ -164,8 +164,9 @@ def test_a_new_finding_is_confirmed_first_and_a_known_one_only_when_the_search_i
         return None
 
     assert next_task().subject.case.program == cases[UNLISTED].program
-    assert sorted(finding.status for finding in record.run.findings) == ["known", "new"]
+    assert sorted(finding.status for finding in record.run.findings) == ["new", "unsettled"]
     assert isinstance(next_task(), Turn)
+    assert sorted(finding.status for finding in record.run.findings) == ["known", "new"]
     clock.started -= 0.9 * HOUR
     assert next_task().subject.case.program == cases[KNOWN].program
     assert next_task() is None
