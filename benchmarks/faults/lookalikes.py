@@ -107,7 +107,7 @@ _ALL = (
                "lax.select(i < 0, i + d_arr, i)", "lax.select(i < 0, i + d_arr - 1, i)"),
     Regression("jax-flip-aborts", "jax-set-then-flip-abort",
                "jax:cpu:jit", "update", "flip", "jax._src.lax.lax",
-               "  out = hlo.reverse(x,", f"  if max(dimensions) > 0:\n    {_ABORT}\n  out = hlo.reverse(x,"),
+               "  out = hlo.reverse(x,", f"  if any(dimensions):\n    {_ABORT}\n  out = hlo.reverse(x,"),
     Regression("jax-map-remainder-raises", "jax-map-batch-size-empty",
                "jax:cpu:jit", "vmap", "lax.map", "jax._src.lax.control_flow.loops",
                "  batch_elems = num_batches * batch_size\n",

@@ -85,8 +85,8 @@ class Clock:
         behind = waiting > _MOST_WAITING or 2 * backlog_seconds / self.jobs > self.left()
         return self.seconds == math.inf or behind or triaged <= _TRIAGE * (triaged + explored)
 
-    def confirming_is_due(self) -> bool:
-        return self.triage_is_due() or self.progress() > _CONFIRM_FROM
+    def is_near_the_end(self) -> bool:
+        return self.progress() > _CONFIRM_FROM
 
     def payer(self, target: Target) -> Target:
         """A mode that was not selected runs only on behalf of one that was, which pays for it."""

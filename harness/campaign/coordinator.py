@@ -102,12 +102,13 @@ class Coordinator:
             # A flaky case must leave time for the others.
             return self._check(replace(replay, seconds=self._left_for_replays() / 2))
         # A new finding is confirmed before time goes to other mismatches, most of which are repeats or known.
-        confirms = clock.confirming_is_due() if available else not self.record.verdict_is_open()
+        triage_is_due = clock.triage_is_due(len(triage.waiting()), triage.backlog_seconds())
+        confirms = (triage_is_due or clock.is_near_the_end()) if available else not self.record.verdict_is_open()
         if confirms and (order := next(self._verifications(able, known_too=False), None)):
             return order
         if not available:
             return self._experiment(able) or next(self._verifications(able, known_too=True), None)
-        if clock.triage_is_due(len(triage.waiting()), triage.backlog_seconds()) and (order := self._experiment(able)):
+        if triage_is_due and (order := self._experiment(able)):
             return order
         return self._check(self.search.next_turn(available))
 

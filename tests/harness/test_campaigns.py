@@ -65,7 +65,9 @@ def test_a_run_counts_its_programs_and_writes_every_report(tmp_path):
 def test_packed_programs_each_reach_a_verdict_on_many_data_sets(pool, target):
     explorer, batches, programs, executions = Explorer(pool, parse_target(target)), tuple(range(40)), 0, 0
     while programs < 12:  # a turn ends early at a mismatch
-        explorer.explore(Turn(parse_target(target), 3, FAMILIES, batches, (), 600, 12 - programs), counts := Counts(), [])
+        explorer.explore(
+            Turn(parse_target(target), 3, FAMILIES, batches, (), 600, 12 - programs), counts := Counts(), []
+        )
         batches, programs, executions = (
             counts.remaining,
             programs + len(counts.programs),

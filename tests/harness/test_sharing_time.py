@@ -109,11 +109,11 @@ def test_triage_has_under_a_quarter_unless_it_falls_behind_and_confirming_catche
     clock, late = clock_at(0.5), clock_at(0.9)
     for each in (clock, late):
         each.explored[TORCH], each.triaged[INDUCTOR] = 76, 24
-    assert (clock.triage_is_due(5, 60), clock.confirming_is_due()) == (False, False)
-    assert (late.triage_is_due(5, 60), late.confirming_is_due()) == (False, True)
+    assert (clock.triage_is_due(5, 60), clock.is_near_the_end()) == (False, False)
+    assert (late.triage_is_due(5, 60), late.is_near_the_end()) == (False, True)
     assert (clock.triage_is_due(100, 60), clock.triage_is_due(5, 1000)) == (True, True)
     clock.explored[TORCH] = 96
-    assert (clock.triage_is_due(5, 60), clock.confirming_is_due()) == (True, True)
+    assert (clock.triage_is_due(5, 60), clock.is_near_the_end()) == (True, False)
 
 
 def test_a_target_that_has_had_its_share_waits_whether_it_searched_or_triaged():
@@ -163,7 +163,12 @@ def test_a_new_finding_is_confirmed_first_and_a_known_one_only_when_the_search_i
             record.refresh()
         return None
 
-    assert next_task().subject.case.program == cases[UNLISTED].program
+    # Triage has had more than its share, and goes on only because mismatches wait.
+    clock.triaged[TORCH] = 100.0
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("harness.campaign.clock._MOST_WAITING", 0)
+        assert next_task().subject.case.program == cases[UNLISTED].program
+    clock.triaged.clear()
     assert sorted(finding.status for finding in record.run.findings) == ["new", "unsettled"]
     assert isinstance(next_task(), Turn)
     assert sorted(finding.status for finding in record.run.findings) == ["known", "new"]
