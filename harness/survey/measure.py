@@ -16,7 +16,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from harness.backends.site import Target
-from harness.backends.targets import all_targets, has_work_for, mode_of, parse_target
+from harness.backends.targets import all_targets, mode_of, parse_target
 from harness.check.case import check_case
 from harness.check.selection import parse_pythons
 from harness.experiments.verify import shortest_reproducer
@@ -63,7 +63,7 @@ def _simplest_failing(pool: WorkerPool, name: str, case: Case) -> Target | None:
         for each in all_targets()
         if mode_of(each).default and str(each).startswith(f"{name.partition('-')[0]}:cpu:")
     )
-    return next((t for t in targets if has_work_for(case, t) and check_case(pool, case, t).mismatches), None)
+    return next((t for t in targets if check_case(pool, case, t).mismatches), None)
 
 
 def surveyed(pool: WorkerPool, entry: Entry, name: str, before: Measured | None) -> tuple[Measured | None, str]:
