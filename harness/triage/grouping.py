@@ -20,7 +20,7 @@ from reports.run import OwnCaseOutcome
 # These say something about a framework only if the case makes them happen again.
 _MACHINE_TROUBLE = ("killed by SIGKILL", "MemoryError", "OSError")
 _TOO_OFTEN = 3
-_WORST_FIRST = ("fails", "fails differently", "mended", "unsupported")
+_WORST_FIRST = ("fails", "fails differently", None, "mended", "unsupported")  # None: it was not run
 
 
 @dataclass
@@ -107,22 +107,25 @@ def _filed(
             )
 
 
+def _outcome(known: Known, run: Observation) -> OwnCaseOutcome:
+    if run.seen:
+        return "fails" if fails_as_listed(known, run.seen) else "fails differently"
+    return "mended" if run.outcome == "agrees" else "unsupported"
+
+
 def _outcomes_of_known_cases(
     observations: Observations, known: Sequence[Known]
 ) -> dict[str, dict[str, OwnCaseOutcome]]:
-    """An entry with several cases is mended only where none of those that were run still fails."""
+    """An entry with several cases is mended only where all of them were run, and none still fails."""
     outcomes: defaultdict[str, dict[str, OwnCaseOutcome]] = defaultdict(dict)
-    targets = sorted({each.target for each in observations.made("known-issue")})
-    for entry, target in itertools.product(known, targets):
-        own = observations.run_of(entry, target)
-        if not own or not entry.issue.names(target):
-            continue
-        if own.seen:
-            outcome: OwnCaseOutcome = "fails" if fails_as_listed(entry, own.seen) else "fails differently"
-        else:
-            outcome = "mended" if own.outcome == "agrees" else "unsupported"
-        earlier = outcomes[entry.issue.id].get(target, outcome)
-        outcomes[entry.issue.id][target] = min(earlier, outcome, key=_WORST_FIRST.index)
+    for target in sorted({each.target for each in observations.made("known-issue")}):
+        by_entry: defaultdict[str, list[OwnCaseOutcome | None]] = defaultdict(list)
+        for each in (each for each in known if each.case and each.issue.names(target)):
+            run = observations.run_of(each, target)
+            by_entry[each.issue.id].append(_outcome(each, run) if run else None)
+        for name, of_its_cases in by_entry.items():
+            if worst := min(of_its_cases, key=_WORST_FIRST.index):
+                outcomes[name][target] = worst
     return dict(outcomes)
 
 

@@ -17,6 +17,7 @@ from harness.experiments.rerun import Replay, TrySwitches
 from harness.experiments.sample import sample_of
 from harness.experiments.together import passing_together
 from harness.experiments.verify import Verify, run_reproducer
+from harness.triage import grouping
 from harness.triage.causes import Causes
 from harness.triage.sameness import Failing
 from harness.triage.shipped import described
@@ -136,6 +137,19 @@ def test_an_entry_applies_where_its_own_case_fails_and_nowhere_else(faulty):
         triage = triaged(faulty, sample, [Known(entry.issue, own_case)])
         assert verdicts(triage) == [("value", "new")]
         assert triage.grouping.known_issues == {PROD_JVP: {EAGER: outcome}}
+
+
+def test_an_entry_is_mended_only_once_each_of_its_cases_has_passed(pool):
+    (entry,) = [known for known in KNOWN if known.issue.case == PROD_JVP]
+    known = [Known(entry.issue, case) for case in (one_step("copy"), one_step("flip"), entry.case)]
+    runs = [next(Replay("known-issue", PROD_JVP, each.case, TORCH).run(pool)).observation for each in known]
+
+    def outcomes(cases, ran):
+        return grouping.group(Observations(runs[:ran]), known[:cases], {}, {EAGER: "1"}).known_issues
+
+    assert outcomes(cases=2, ran=1) == {}
+    assert outcomes(cases=2, ran=2) == {PROD_JVP: {EAGER: "mended"}}
+    assert outcomes(cases=3, ran=3) == {PROD_JVP: {EAGER: "fails"}}
 
 
 def test_an_entry_of_ones_own_with_a_shipped_id_does_not_put_the_shipped_one_out_of_force(faulty):
@@ -283,9 +297,9 @@ def test_a_hang_is_not_waited_for_again_in_each_compiled_mode(pool):
 
 def test_a_hang_that_never_comes_again_is_a_note(faulty):
     stalled = sample_of("explored", one_step("copy"), TORCH, Mismatch("hang", 0, HANG.summary, failure=HANG))
-    grouping = triaged(faulty, [stalled]).grouping
-    assert grouping.groups == []
-    assert "failed once, and not again" in grouping.notes[0]
+    grouped = triaged(faulty, [stalled]).grouping
+    assert grouped.groups == []
+    assert "failed once, and not again" in grouped.notes[0]
 
 
 def test_a_reduction_does_not_slide_into_a_known_bug(tmp_path):
