@@ -1,5 +1,8 @@
 """Only an experiment files a mismatch as known or as a repeat, and the order of arrival never matters."""
 
+import shlex
+import sys
+
 import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
@@ -23,6 +26,7 @@ from harness.triage.sameness import Failing
 from harness.triage.shipped import described
 from harness.triage.trails import Observations
 from harness.worker.crash import HANG
+from harness.worker.pool import WorkerOptions, WorkerPool
 from oracles.case import Settings
 from oracles.verdict import Failure, Mismatch
 from reports.known import Known, Match
@@ -70,7 +74,12 @@ def reductions_in(triage):
 
 @pytest.fixture(scope="module")
 def faulty(tmp_path_factory):
-    with pool_with(faulty_torch(tmp_path_factory.mktemp("fault"), FAULTS)) as pool:
+    """Through an interpreter of its own, or any worker that the shared pool starts meanwhile would have the faults."""
+    folder = tmp_path_factory.mktemp("fault")
+    variables = [f"{name}={value}" for name, value in faulty_torch(folder, FAULTS).items()]
+    (folder / "python").write_text(f'#!/bin/sh\nexec {shlex.join(["env", *variables, sys.executable])} "$@"\n')
+    (folder / "python").chmod(0o755)
+    with WorkerPool(WorkerOptions({"torch": str(folder / "python")})) as pool:
         yield pool
 
 
