@@ -44,3 +44,8 @@ def known_flags() -> dict[str, str]:
     """The settings that a case may have beside the common ones, each with its meaning."""
     tables = (table for mode in map(mode_of, all_targets()) for table in (mode.backend.settings, mode.settings))
     return {name: meaning for table in tables for name, meaning in table.items()}
+
+
+def compiler_of(target: Target) -> str:
+    """Equal for the modes of two frameworks that share one. A mode that names none counts as its framework."""
+    return mode_of(target).compiler or target.framework

@@ -1,6 +1,6 @@
 """Which switches have cured a known issue's case on a build, kept from run to run in the user's cache folder.
 
-Only cures are kept. A mismatch must pass with each of them too, so a stale one asks more of it, and never less.
+Only cures are kept. The case itself runs each time, and a mismatch must still pass with each of them.
 """
 
 import contextlib

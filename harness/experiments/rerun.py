@@ -128,10 +128,7 @@ class TrySwitches(Experiment):
 
     def run(self, pool: WorkerPool) -> Iterator[Sample]:
         case, passes = self.subject.case, 1 if self.tries_to_fail == 1 else _FLAKY_FACTOR * self.tries_to_fail
-        switches, first = (
-            mode_of(self.target).switches(case.settings),
-            self.subject.observation,
-        )
+        switches, first = mode_of(self.target).switches(case.settings), self.subject.observation
         remembered = RememberedCures(pool, self.target, case) if first.how == "known-issue" else None
         if remembered is not None:  # a lucky pass must not be kept
             passes = _ROUNDS

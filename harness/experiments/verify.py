@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import psutil
 
 from harness.backends.site import Target
-from harness.backends.targets import mode_of, simpler_modes
+from harness.backends.targets import compiler_of, mode_of, simpler_modes
 from harness.check.case import check_case
 from harness.check.probe import check_unprobed, this_machine
 from harness.experiments.rerun import Experiment
@@ -108,7 +108,7 @@ def suspects_reference(mismatch: Mismatch, verdicts: Mapping[Target, Verdict]) -
         got = [found.got for found in verdict.mismatches if found.name == mismatch.name and found.got]
         if not got or got[0].array.shape != theirs.shape or wrong_elements(theirs, got[0].array).any():
             return False
-    return len({mode_of(t).compiler or t.framework for t in ran}) > 1
+    return len(set(map(compiler_of, ran))) > 1
 
 
 def first_wrong_step(pool: WorkerPool, case: Case, target: Target) -> str:

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from packaging.version import Version
 
+from harness.backends.backend import Switch
 from harness.backends.site import Target
 from harness.backends.targets import all_targets, mode_of, parse_target
 from harness.check.case import check_case
@@ -40,18 +41,14 @@ def _up_to(release: Version, versions: str) -> str:
     return ",".join([*lower, f"<{release.major}.{release.minor + 1}"])
 
 
-def _failure(pool: WorkerPool, case: Case, target: Target, tries: int) -> Verdict | None:
-    verdicts = (check_case(pool, case, target) for _ in range(tries))
+def _failure(pool: WorkerPool, case: Case, target: Target, switch: Switch | None = None) -> Verdict | None:
+    verdicts = (check_case(pool, case, target, switch) for _ in range(_TRIES))
     return next((each for each in verdicts if each.mismatches or each.limit), None)
 
 
 def _cures(pool: WorkerPool, entry: Entry, case: Case, target: Target) -> list[str]:
     switches = mode_of(target).switches(case.settings)
-    cures = []
-    for name, switch in switches.items():
-        verdicts = (check_case(pool, case, target, switch) for _ in range(_TRIES))
-        if not any(each.mismatches or each.limit for each in verdicts):
-            cures.append(name)
+    cures = [name for name, switch in switches.items() if not _failure(pool, case, target, switch)]
     # Any further switch may only happen to change what lies in the stray memory.
     return cures[:1] if entry.corrupts_memory else cures
 
@@ -70,7 +67,7 @@ def surveyed(pool: WorkerPool, entry: Entry, name: str, before: Measured | None)
     """One case as this build shows it, and that in words. One that does not fail as it did keeps its record."""
     case = shipped_case(name)
     target = parse_target(before.target) if before else _simplest_failing(pool, name, case)
-    if not target or not (verdict := _failure(pool, case, target, _TRIES)):
+    if not target or not (verdict := _failure(pool, case, target)):
         return before, "mended"
     if verdict.limit:
         return before, f"unsupported: {verdict.limit.reason}"

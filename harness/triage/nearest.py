@@ -8,14 +8,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import permutations
 
-from harness.backends import backends
-from harness.backends.targets import parse_target
+from harness.backends.targets import compiler_of, parse_target
 from harness.triage.sameness import whole_match
 from harness.triage.shipped import described
 from oracles.verdict import symptom
 from reports.finding import Finding, Listed
 from reports.known import Known, Match
-from reports.reading import framework_of
 
 _PROBABLY_ONE_BUG = 0.6
 _ERROR_WORD = 0.3  # a message has a dozen words, which would outweigh the function that was called
@@ -29,11 +27,6 @@ def _words(match: Match, cures: Iterable[str]) -> frozenset[str]:
 
 def _words_of_finding(finding: Finding) -> frozenset[str]:
     return _words(whole_match(finding), finding.cures)
-
-
-def _compiler(target: str) -> str:
-    framework, _, mode = parse_target(target)
-    return backends()[framework].modes[mode].compiler or framework
 
 
 class Pointers:
@@ -65,8 +58,8 @@ class Pointers:
     def _pairs(self, findings: Sequence[Finding]) -> Iterator[tuple[Finding, Finding]]:
         words = {finding.id: _words_of_finding(finding) for finding in findings}
         for one, other in permutations(findings, 2):
-            first, second = one.targets[0], other.targets[0]
-            share_code = framework_of(first) == framework_of(second) or _compiler(first) == _compiler(second)
+            first, second = parse_target(one.targets[0]), parse_target(other.targets[0])
+            share_code = first.framework == second.framework or compiler_of(first) == compiler_of(second)
             if share_code and self.closeness(words[one.id], words[other.id]) >= _PROBABLY_ONE_BUG:
                 yield one, other
 

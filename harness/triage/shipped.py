@@ -23,9 +23,7 @@ class Entry(Record):
     id: FindingId
     reason: Text
     link: str = ""
-    also: list[
-        str
-    ] = []  # the names of further cases. The first is named after the entry; each starts with its framework
+    also: list[str] = []  # the names of further cases; like the id, each starts with its framework
     depends_on_cpu: bool = False  # its cases pass on some processors
     corrupts_memory: bool = False  # so it fails in any way, as luck has it
 
