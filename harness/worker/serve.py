@@ -30,6 +30,7 @@ import numpy as np
 CASE_MODULE = "tensorparity_case"
 # No right result is this large. A corrupted shape can be, and then the shape alone is sent.
 LARGEST_ARRAY = 2**24
+MESSAGE_ENDS = 10_000  # characters
 OBJECTS_A_COLLECTION = 50_000  # at Python's 700, a quarter of the time of torch.compile goes on collecting
 
 
@@ -99,8 +100,10 @@ def root_cause(error: BaseException) -> BaseException:
 
 def message_of(error: BaseException) -> str:
     """A C++ compiler's first complaint comes first, or all errors in generated code would read alike."""
-    message = str(getattr(error, "message", None) or error)[-20000:]
+    message = str(getattr(error, "message", None) or error)
     complaint = re.search(r"^\S+:\d+:\d+: error: (.*)", message, re.MULTILINE)
+    if len(message) > 2 * MESSAGE_ENDS:  # its first words tell one error from another, and some causes come last
+        message = f"{message[:MESSAGE_ENDS]}\n...\n{message[-MESSAGE_ENDS:]}"
     return f"{complaint[1]}\n{message}" if complaint and type(error).__name__ == "CppCompileError" else message
 
 

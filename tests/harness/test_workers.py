@@ -14,8 +14,10 @@ from harness.check.case import check_case, check_source
 from harness.worker import pool as pool_module
 from harness.worker.error_words import error_key
 from harness.worker.pool import WorkerOptions, WorkerPool
+from harness.worker.serve import message_of
 from oracles.case import Settings
 from oracles.reference import expectations
+from oracles.verdict import Failure
 from tests.harness.shorthand import TORCH, case_of, step
 
 CASE = case_of({"x": "float32[2]"}, [step("flip", "y", "x")], ["y"], {"x": [1, 2]})
@@ -123,3 +125,12 @@ def test_replies_keep_in_step_when_the_fork_is_replaced_after_each_large_one(mon
 def test_an_error_costs_a_worker_only_if_its_device_no_longer_answers(pool, harm, replaced):
     first, second = (check_body(pool, f"{line}; raise ValueError(os.getpid())")[0].message for line in (harm, "pass"))
     assert (first != second) == replaced
+
+
+def test_a_long_error_is_told_by_its_first_words_whatever_the_length_of_its_paths():
+    def key(folder):
+        error = RuntimeError("the stride is not known here\n" + f'  File "{folder}/a.py", line 1, in f\n' * 2000)
+        return error_key(Failure("exception", f"RuntimeError: {message_of(error)}"))
+
+    assert key("/a") == key("/another/place")
+    assert key("/a").startswith("RuntimeError: the stride is not known")
