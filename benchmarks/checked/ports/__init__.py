@@ -1,0 +1,1 @@
+"""A pre-norm transformer block in three frameworks. `block.some_mistake` is a port with that mistake."""
