@@ -28,6 +28,7 @@ How = Literal[
     "compared",  # run on the other build
     "isolated",  # run again by itself, with only what the wrong value depends on if that is enough
     "switched",  # run with one part of the compiler turned off
+    "narrowed",  # it passes without the one part that `switch` names, and `detail` is the workaround
     "reduced",
     "rechecked",  # reduced in a simpler mode, and run in the one where it was met
     "confirmed",  # its reproducer, in a fresh process

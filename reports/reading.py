@@ -1,7 +1,7 @@
 """What a finding's evidence amounts to, in words that every report shares."""
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import timedelta
 
 from reports.finding import FAILING, Difference, Element, Evidence, Finding, Severity
@@ -127,7 +127,7 @@ def pointers(finding: Finding) -> list[tuple[str, str]]:
 
 def workarounds(finding: Finding) -> list[str]:
     """Any one of them makes the case pass."""
-    return list(dict.fromkeys(filter(None, finding.cures.values())))
+    return list(dict.fromkeys(filter(None, (*finding.finer_cures.values(), *finding.cures.values()))))
 
 
 def workaround_title(finding: Finding) -> str:
@@ -140,11 +140,15 @@ def severity_legend(findings: Iterable[Finding]) -> str:
     return " ".join(meaning[0].upper() + meaning[1:] for meaning in meanings)
 
 
+def cures_text(cures: Collection[str], finer_cures: Collection[str]) -> str:
+    switches = f"{'any one of ' * (len(cures) > 1)}{', '.join(cures)}"
+    return f"Cured by switching off {', or '.join(filter(None, (*finer_cures, switches)))}."
+
+
 def cause_text(finding: Finding) -> str:
     """What the compiler's switches showed, or nothing if none was tried."""
-    if finding.cures:
-        each = "any one of " if len(finding.cures) > 1 else ""
-        return f"Cured by switching off {each}{', '.join(finding.cures)}."
+    if finding.cures or finding.finer_cures:
+        return cures_text(finding.cures, finding.finer_cures)
     return "No switch that was tried cures it." if finding.not_cures else ""
 
 

@@ -77,10 +77,11 @@ def _finding(run: Run, finding: Finding, path: Path) -> Iterator[RenderableType]
     )
     for text, link in reading.pointers(finding):
         yield _text(f"  {one_line(text, 300)} {one_line(link)}".rstrip())
-    if finding.cures:
+    if finding.cures or finding.finer_cures:
         yield _text(f"  {one_line(reading.cause_text(finding))}")
     for place, workaround in enumerate(reading.workarounds(finding) if finding.status in FAILING else ()):
-        yield _text(f"  {'or' if place else 'Workaround:'} {workaround}")
+        # Unbroken, so that it can be pasted.
+        yield Text(printable(f"  {'or' if place else 'Workaround:'} {workaround}"), no_wrap=True, overflow="ignore")
     yield _text(f"  {finding_folder(path, finding.id)}", "cyan")
     if command := overview.bisect_command(run, finding, str(finding_folder(path, finding.id))):
         yield Text(printable(f"  {command}"), no_wrap=True, overflow="ignore")

@@ -1,6 +1,6 @@
 """A mode: one way to run a callable in a framework. Each is a subclass in a file of its own, under `modes/`."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from packaging.version import Version
@@ -29,6 +29,17 @@ class Effort(NamedTuple):
     operations: int = 20  # the most in a program; a long one costs more to compile and to reduce than it adds
     uneven: int = 100  # percent of its chances to split an axis unevenly that a sharded mode takes
     leaves_out: tuple[str, ...] = ()  # kinds of program that it could only refuse, and that are not drawn for it
+
+
+class Parts(NamedTuple):
+    """Single patterns, passes or lowerings. They are too many to be switches, and their names vary with the release."""
+
+    compiled: str  # the note of every run in which the compiler did its work
+    # From a run's notes and the switches that cure it: the parts worth trying, in groups, the likeliest first.
+    # Which groups there are depends on the switches alone.
+    suspects: Callable[[Collection[str], Collection[str]], list[list[str]]]
+    # Turns these off, and adds to `notes` the name of each part that is still used.
+    without: Callable[[Sequence[str]], Switch]
 
 
 class Mode:
@@ -62,6 +73,7 @@ class Mode:
     shortcut: Switch | None = None
     # A part of the compiler that is far cheaper than the whole. What it gets wrong counts once the whole does too.
     screen: Switch | None = None
+    parts: Parts | None = None  # finer than `switches`, and no part of what a finding is known by
 
     def __init__(self, backend: Backend, target: Target) -> None:
         self.backend, self.target, self.on_gpu = backend, target, target.device == "gpu"

@@ -147,7 +147,8 @@ class Coordinator:
             seconds = self._seconds_for(key, sample.target) if self._searching() else self.clock.left_for_triage()
             if seconds > 0 and sample.target in able and self.triage.may_start(key):
                 bare, careful = (self.record.folders.reproducer(shown, bare) for bare in (True, False))
-                verify = Verify(sample, bare, careful, self.plan.cross_checked(), tuple(self.targets))
+                narrow = self.triage.narrowing(finding, sample)
+                verify = Verify(sample, bare, careful, self.plan.cross_checked(), tuple(self.targets), narrow)
                 yield _Order(verify, seconds, key)
 
     def _start(self, job: Job, order: _Order) -> None:

@@ -51,6 +51,7 @@ class FindingFolders:
                 finding.known,
                 finding.settled,
                 finding.cures,
+                finding.finer_cures,
                 finding.related,
                 len(finding.matrix),
             )

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from harness.backends.site import Target
 from harness.backends.targets import mode_of, parse_target
 from harness.experiments.compare import CompareBuilds
+from harness.experiments.narrow import Narrow
 from harness.experiments.reduce import Reduce
 from harness.experiments.rerun import Isolate, Replay, TrySwitches
 from harness.experiments.sample import Sample
@@ -141,6 +142,13 @@ class Triage:
                 del self._open[name]
             elif step.key not in self._running:
                 yield step
+
+    def narrowing(self, finding: Finding, shown: Sample) -> Narrow | None:
+        """Only a reduced finding that is not known is worth the compilations. A flaky one would pass by luck."""
+        is_flaky = self.observations.tries_to_fail(shown.observation) > 1
+        if finding.known or is_flaky or not (finding.reduced and finding.first_mode):
+            return None
+        return Narrow(shown, shown.target._replace(mode=finding.first_mode), tuple(finding.cures))
 
     def waiting(self) -> Collection[str]:
         return self._open.keys()

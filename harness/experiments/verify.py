@@ -15,6 +15,7 @@ from harness.backends.site import Target
 from harness.backends.targets import compiler_of, mode_of, simpler_modes
 from harness.check.case import check_case
 from harness.check.probe import check_unprobed, this_machine
+from harness.experiments.narrow import Narrow
 from harness.experiments.rerun import Experiment
 from harness.experiments.sample import Sample, sample_of, sample_of_verdict
 from harness.script.checks import failed_at_a_check
@@ -130,6 +131,7 @@ class Verify(Experiment):
     careful: str
     others: tuple[Target, ...]
     selected: tuple[Target, ...]  # another failure on one of these is a mismatch in its own right
+    narrow: Narrow | None = None  # comes last, since nothing depends on it
 
     def _confirmation(self, pool: WorkerPool, mismatch: Mismatch) -> Sample:
         of = self.subject.observation.id
@@ -154,7 +156,7 @@ class Verify(Experiment):
     def run(self, pool: WorkerPool) -> Iterator[Sample]:
         case, mismatch, of = self.subject.case, self.subject.mismatch, self.subject.observation.id
         assert mismatch
-        yield self._confirmation(pool, mismatch)
+        yield (confirmation := self._confirmation(pool, mismatch))
         verdicts = {}
         # The dearest last, so that a deadline costs the fewest cells.
         for target in sorted(self.others, key=lambda t: mode_of(t).effort.reduce_seconds):
@@ -178,3 +180,5 @@ class Verify(Experiment):
         suspect = suspects_reference(mismatch, verdicts)
         fields = {"outcome": "not-run", "tried": 0, "detail": step, "reference_suspect": suspect}
         yield sample_of("traced", case, self.target, None, of=of, **fields)
+        if self.narrow and confirmation.observation.failed == confirmation.observation.tried:
+            yield from self.narrow.run(pool)

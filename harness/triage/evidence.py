@@ -109,6 +109,7 @@ def _described(name: str, best: Filed, shown: Observation, observations: Observa
     cures = observations.failing(smallest).cured_by | (best.cause.cures if best.cause and best.known else set())
     finding.cures = workarounds(smallest.target, shown.seen.settings, cures)
     finding.not_cures = observations.not_cures(smallest)
+    finding.finer_cures = {each.switch: each.detail for each in observations.made("narrowed", shown)}
     confirmations = observations.made("confirmed", shown)
     finding.confirmed = any(each.failed for each in confirmations)
     finding.reproducer_passes = sum(each.tried - each.failed for each in confirmations)

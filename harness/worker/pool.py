@@ -139,7 +139,7 @@ def _call_request(case: Case, call: Call) -> dict[str, Any]:
 
 def _call_result(reply: Mapping[str, Any], backend: Backend) -> CallResult:
     if "error" in reply:
-        return CallResult(failure=_failure(reply["error"], backend))
+        return CallResult(failure=_failure(reply["error"], backend), notes=frozenset(reply.get("notes", ())))
     outputs, after = (
         {name: Tensor(dtype, unpack(packed)) for name, (dtype, packed) in reply[part].items()}
         for part in ("outputs", "after")

@@ -179,6 +179,7 @@ def run_case(request: dict[str, Any]) -> list[dict[str, Any]]:
     except Exception as error:
         replies.append({"error": describe(error, with_frames=request["may_decline"])})
     if namespace is not None:
+        replies[-1]["notes"] = set(namespace["notes"])
         try:
             exec(request["cleanup"], namespace)
             if "error" in replies[-1]:  # after an error on a device, every later transfer and kernel fails too

@@ -1,5 +1,6 @@
 """`torch:*:aot`: Dynamo and AOTAutograd trace the function, and ATen's kernels run the graph."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
 
 from harness.backends.backend import SELF_CHECK, Limit, Switch
@@ -16,17 +17,35 @@ _DATA_DEPENDENT = "torch.fx.experimental.symbolic_shapes.GuardOnDataDependentSym
 
 # A failed compilation can leave a forward-mode level or a transform open, which would fail later programs.
 _CLEANUP = """\
+while globals().get("switched_off"):
+    switched_off.pop().close()
 torch.compiler.reset()
 with torch.autograd.forward_ad.dual_level():
     assert torch.ones(1).requires_grad_().neg().requires_grad
 """
 
 
+def until_cleanup(source: str) -> str:
+    """For source that registers its changes with the ExitStack `undo`.
+
+    They must outlast `run`, since a backward graph is compiled only when the first gradient is asked for.
+    """
+    return f"""\
+def switch_off():
+    import contextlib
+
+    with contextlib.ExitStack() as undo:
+{textwrap.indent(source, " " * 8)}
+        globals().setdefault("switched_off", []).append(undo.pop_all())
+
+
+switch_off()"""
+
+
 def configured(part: str, name: str, value: object) -> Switch:
     module = f"torch.{part}.config"
-    return Switch(
-        f"{module}.{name} = {value!r}", f"import {module}\nrun = {module}.patch({{{name!r}: {value!r}}})(run)"
-    )
+    patch = f"import {module}\nundo.enter_context({module}.patch({{{name!r}: {value!r}}}))"
+    return Switch(f"{module}.{name} = {value!r}", until_cleanup(patch))
 
 
 def torch_compile(function: str, settings: Settings, backend: str | None = None, options: str | None = None) -> str:

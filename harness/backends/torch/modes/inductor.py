@@ -8,6 +8,7 @@ from packaging.version import Version
 from harness.backends.backend import Switch
 from harness.backends.mode import Effort, InputTypes
 from harness.backends.torch.modes.aot import Aot, configured, torch_compile
+from harness.backends.torch.modes.inductor_parts import INDUCTOR_PARTS
 from oracles.case import Case, Settings
 from oracles.dtypes import COMPLEXES
 
@@ -98,6 +99,7 @@ class Inductor(Aot):
     releases_with = {"cpp_wrapper_build_separate": _WRAPPER_RELEASES}
     shortcut = _WITHOUT_CODE_GENERATION
     screen = _SCREEN
+    parts = INDUCTOR_PARTS
 
     def wrap(self, function: str, settings: Settings, inputs: InputTypes) -> str:
         # On a GPU the wrapper needs a CUDA toolkit, which the wheels do not bring.

@@ -6,6 +6,7 @@ from harness.backends.backend import NO_CARDS, SELF_CHECK, Limit, Switch
 from harness.backends.mode import Effort, InputTypes
 from harness.backends.torch.modes.aot import Aot, torch_compile
 from harness.backends.torch.modes.inductor import PASSES, Inductor
+from harness.backends.torch.modes.inductor_parts import INDUCTOR_PARTS
 from oracles.case import Case, Settings
 from oracles.ops.transform import Derivative
 
@@ -92,6 +93,7 @@ class Triton(Aot):
         leaves_out=("drop", "bfloat16", "huge"),
     )
     shortcut = Inductor.shortcut
+    parts = INDUCTOR_PARTS
     limits = (
         *Aot.limits,
         Limit(
