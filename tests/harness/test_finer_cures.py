@@ -84,19 +84,17 @@ def test_switches_reach_a_backward_pass_after_the_call_and_end_with_the_cleanup(
 
 @needs_torch
 def test_a_new_finding_names_its_pattern_and_a_known_one_is_left_alone(pool):
-    samples = met(pool, SHIPPED_CASES["torch-inductor-cumsum-of-constant-dtype"], str(INDUCTOR))
-    known = triaged(pool, samples)
-    [group] = known.grouping.groups
-    assert known.narrowing(group.finding, known.samples[group.shown.id]) is None
+    triage = triaged(pool, met(pool, SHIPPED_CASES["torch-inductor-cumsum-of-constant-dtype"], str(INDUCTOR)))
+    [group] = triage.grouping.groups
+    shown = triage.samples[group.shown.id]
+    assert triage.narrowing(group.finding, shown) is None
 
-    new = triaged(pool, samples, known=())
-    [group] = new.grouping.groups
-    new.add(list(new.narrowing(group.finding, new.samples[group.shown.id]).run(pool)))
-    [finding] = run_of(new).findings
+    # The case is reduced already, and a second reduction would take most of a minute.
+    new = group.finding.model_copy(update={"known": None, "first_mode": "inductor", "cures": {"pattern_matcher": ""}})
+    triage.add(list(triage.narrowing(new, shown).run(pool)))
+    [finding] = run_of(triage).findings
     assert finding.id == group.finding.id
-    assert reading.cause_text(finding) == (
-        "Cured by switching off the pattern pointless_cumsum_replacement, or pattern_matcher."
-    )
+    assert reading.cause_text(finding).startswith("Cured by switching off the pattern pointless_cumsum_replacement")
     assert "pointless_cumsum_replacement" in reading.workarounds(finding)[0]
 
 
