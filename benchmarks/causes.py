@@ -52,6 +52,7 @@ def met_by_run(pool: WorkerPool, run: Path) -> Iterator[Met]:
     for finding in load_run(run).findings:
         if finding.origin == "explored":
             case = load_files(finding_folder(run, finding.id)).case
+            assert isinstance(case, Case)
             yield Met(run, finding.id, _failing(pool, case, finding.targets, finding.kind), _is_old(finding))
 
 

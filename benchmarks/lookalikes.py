@@ -19,6 +19,7 @@ from harness.triage.grouping import group
 from harness.triage.shipped import shipped_known
 from harness.triage.trails import Observations
 from harness.worker.pool import WorkerPool
+from oracles.case import Case
 from reports.folder import load_run
 from reports.observation import load_observations
 
@@ -43,8 +44,8 @@ def _filed_as_known(stock: WorkerPool, out: Path) -> Iterator[tuple[str, bool]]:
     for each in group(observations, shipped_known(), {}, load_run(out).versions()).groups:
         for one in each.filed:
             met = one.trail.isolated or one.trail.first
-            if one.known:
-                yield one.known.issue.id, passes(stock, cases[met.case], parse_target(met.target))
+            if one.known and isinstance(case := cases[met.case], Case):
+                yield one.known.issue.id, passes(stock, case, parse_target(met.target))
 
 
 def hunt(regression: Regression, stock: WorkerPool, out: Path, options: list[str], linger: float) -> Score:

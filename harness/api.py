@@ -8,7 +8,8 @@ from typing import Literal, Self
 
 from harness.backends.site import Target
 from harness.backends.targets import parse_target, target_names
-from harness.campaign.one_function import Tested, explore_until_wrong, importable
+from harness.calls.subject import Named
+from harness.campaign.one_function import Tested, check_until_wrong, explore_until_wrong, importable
 from harness.check.probe import check_unprobed, locate, probe
 from harness.check.selection import select_targets
 from harness.explore.focus import parse_focus
@@ -30,6 +31,7 @@ __all__ = [
     "Result",
     "Tested",
     "UnavailableError",
+    "assert_matches",
     "assert_replaces",
     "cases",
     "load_case",
@@ -119,6 +121,31 @@ class Checker:
         if wrong := [str(result) for result in results if result.outcome == "mismatch"]:
             raise AssertionError("\n".join([*wrong, "", listing(case)]))
         return results
+
+
+def assert_matches(
+    function: Callable[..., object] | str,
+    inputs: Callable[..., object] | str,
+    *,
+    reference: Callable[..., object] | str | None = None,
+    target: str | None = None,
+    dtypes: Sequence[str] = (),
+    calls: int | None = None,
+    seed: int = 0,
+    setup: Callable[[], object] | str | None = None,
+) -> Tested:
+    """Raise AssertionError, with a reproducer, unless `function` agrees with `reference` on what `inputs` makes.
+
+    Without a reference, its compiled forms must agree with its eager result.
+    """
+    __tracebackhide__ = True
+    if calls is not None and calls < 1:
+        raise InputError(f"calls={calls}: with none, nothing would be checked")
+    compared = None if reference is None else importable(reference, "the reference")
+    named = Named(importable(function, "the function"), importable(inputs, "the maker"), compared)
+    workers = WorkerOptions(own=OwnCode((), (importable(setup, "setup"),) if setup else ()))
+    chosen = [dtypes] if isinstance(dtypes, str) else dtypes
+    return check_until_wrong(named, [target] if target else [], chosen, calls, seed, workers)
 
 
 def assert_replaces(

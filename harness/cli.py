@@ -7,7 +7,7 @@ import typer
 
 from harness.bisect.index import UvError
 from harness.campaign.signals import on_stop_signals
-from harness.commands import bisect, compare, fuzz, nightly, records, reduce, replay, show, targets
+from harness.commands import bisect, check, compare, fuzz, nightly, records, reduce, replay, show, targets
 from harness.commands.parsing import OnceOnlyCommand, expanding_home
 from harness.jobs.dispatch import JobsLostError
 from harness.worker.pool import UnavailableError
@@ -25,6 +25,7 @@ app = typer.Typer(
 for _command in (
     targets.targets,
     fuzz.fuzz,
+    check.check,
     compare.compare,
     nightly.nightly,
     replay.replay,

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from reports.reading import counted, framework_of, frameworks_of, listed, percent
@@ -67,7 +67,9 @@ def _spellings_text(run: Run) -> str:
         for key, count in target.coverage.items():
             if key.startswith("spelling:"):
                 verdicts[f"{framework_of(name)} {key.removeprefix('spelling:')}"] += count
-    if run.own.replace or not verdicts.total():  # with one function under test, the others are not meant to run
+    if (
+        run.own.replace or run.own.function or not verdicts.total()
+    ):  # with one function under test, the others are not meant to run
         return ""
     never = sorted(name for name, count in verdicts.items() if not count)
     named = f": {', '.join(never)}" if len(never) <= _MOST_NAMED else ""
@@ -128,11 +130,26 @@ def unchecked_lines(run: Run) -> list[str]:
     return list(filter(None, [*_unreached_lines(run), _excused_text(run), _spellings_text(run)]))
 
 
+def _precision_lines(run: Run) -> Iterator[str]:
+    targets = run.targets.values()
+    if elements := sum(target.elements for target in targets):
+        left_open = sum(target.open_elements for target in targets)
+        yield f"Of {counted(elements, 'element')}, rounding left {left_open:,} open ({percent(left_open, elements)})."
+        nearest = max(target.nearest_to_bound for target in targets)
+        passing = "Where it passed, the" if run.findings else "The"
+        if nearest:
+            yield f"{passing} differences are rounding: the largest is {nearest:.2g} times its bound."
+
+
 def own_code_lines(run: Run) -> list[str]:
     """What the user's functions did, and the commonest reasons for which they gave no verdict."""
     lines = []
     for function, name in run.own.replace.items():
         programs = sum(target.replaced.get(function, 0) for target in run.targets.values())
         lines.append(f"{name} was checked in place of {function} in {counted(programs, 'program')}.")
+    if run.own.function:
+        calls = counted(sum(target.programs for target in run.targets.values()), "call")
+        lines.append(f"{run.own.function} was checked against {run.own.reference or 'its eager result'} in {calls}.")
+        lines += _precision_lines(run)
     reasons = sum((Counter(target.limits) for target in run.targets.values() if lines), Counter())
     return lines + [f"No verdict on {count:,}: {reason}" for reason, count in reasons.most_common(_MOST_REASONS)]

@@ -4,9 +4,11 @@ from typing import Annotated, Literal, NamedTuple, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, StringConstraints, computed_field, model_validator
 
-from oracles.case import Case, Settings
+from oracles.case import Settings
+from oracles.function_case import StoredCase
 from oracles.ops.base import Family
 from oracles.verdict import Kind, symptom
+from reports.trigger import Trigger
 
 # Most urgent first.
 Status = Literal["returned", "new", "unsettled", "ongoing", "known", "unverified", "fixed"]
@@ -97,10 +99,15 @@ class OwnNames(Record):
 
     replace: dict[str, str] = {}  # MODULE:NAME, by the framework's function
     setup: list[str] = []
+    # Of `check`.
+    function: str = ""
+    inputs: str = ""
+    reference: str = ""
 
     def options(self) -> list[str]:
         setups = [f"--setup={name}" for name in self.setup]
-        return [*setups, *(f"--replace={function}={name}" for function, name in self.replace.items())]
+        checked = [f"--{role}={name}" for role in ("function", "inputs", "reference") if (name := getattr(self, role))]
+        return [*setups, *(f"--replace={function}={name}" for function, name in self.replace.items()), *checked]
 
 
 class Description(Record):
@@ -150,6 +157,7 @@ class Finding(Description):
     is_users_case: bool = False  # its case came from `--cases` on some night, and stays as it was written
     found_after: Seconds = 0.0  # into the run
     own: OwnNames = OwnNames()
+    trigger: Trigger | None = None  # of `check`, once its case has been reduced
 
     @model_validator(mode="before")
     @classmethod
@@ -198,6 +206,6 @@ class FindingFiles(NamedTuple):
     """A finding with the files of its folder."""
 
     finding: Finding
-    case: Case
+    case: StoredCase
     reproducer: str
-    original: Case | None = None  # as it was met, where `case` was made from it
+    original: StoredCase | None = None  # as it was met, where `case` was made from it

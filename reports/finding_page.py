@@ -16,11 +16,20 @@ def pointer_lines(finding: Finding) -> Iterator[str]:
         yield markdown_text(text, 2000) + (f" (<{web_link(link)}>)" if web_link(link) else "")
 
 
-def _difference(difference: Difference) -> Iterator[str]:
+def _difference(difference: Difference, of_a_function: bool) -> Iterator[str]:
     yield "## Expected and got"
     yield f"{markdown_text(reading.difference_text(difference))}. The first:"
     rows = (reading.element_row(difference, element) for element in difference.first)
     yield markdown_table(reading.ELEMENT_COLUMNS, ([markdown_text(cell) for cell in row] for row in rows))
+    if of_a_function:
+        corner = "row {}, column {}".format(*difference.corner)
+        yield f"From {corner}, with leading axes merged. `x` is wrong, `.` is right and `?` is left open:"
+        yield markdown_block("\n".join(difference.picture))
+        yield (
+            "Expected values come from the reference in float64. "
+            "The allowed error is derived from how far they move when each of its operations is rounded at random."
+        )
+        return
     yield (
         "Expected values come from a NumPy reference, which computes floats in higher precision. "
         "The allowed error bounds the rounding of a correct implementation, in any order of summation."
@@ -91,7 +100,7 @@ def _blocks(finding: Finding, reproducer: str, run: Run) -> Iterator[str]:
     yield f"The script exits non-zero {'while the bug is there' if steady else 'if it meets the bug'}."
     yield markdown_block(reproducer, "python")
     if finding.difference:
-        yield from _difference(finding.difference)
+        yield from _difference(finding.difference, bool(finding.own.function))
     if finding.trace:
         trace = markdown_block(_end_of(finding.trace))
         yield f"<details><summary>Trace</summary>\n\n{trace}\n\n</details>"

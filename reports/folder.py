@@ -6,8 +6,8 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from oracles.case_file import load_case, save_case
 from oracles.errors import InputError
+from oracles.function_case import StoredCase, parse_stored, stored_text
 from oracles.stored_file import parse_versioned, read_json, read_text, write_text
 from reports.finding import Finding, FindingFiles, Record, TargetName
 from reports.finding_page import finding_page
@@ -92,9 +92,9 @@ def describe_finding(folder: Path, run: Run, finding: Finding, reproducer: str) 
 def save_finding(path: Path, run: Run, files: FindingFiles) -> None:
     folder = finding_folder(path, files.finding.id)
     folder.mkdir(parents=True, exist_ok=True)
-    save_case(files.case, folder / "case.json")
+    write_text(folder / "case.json", stored_text(files.case))
     if files.original:
-        save_case(files.original, folder / ORIGINAL)
+        write_text(folder / ORIGINAL, stored_text(files.original))
     else:
         (folder / ORIGINAL).unlink(missing_ok=True)
     write_text(folder / "repro.py", files.reproducer)
@@ -114,9 +114,13 @@ def load_finding(folder: Path) -> SavedFinding:
     return parse_versioned(SavedFinding, read_json(file), file, FINDING_FORMAT)
 
 
+def load_stored(path: Path) -> StoredCase:
+    return parse_stored(read_json(path), path)
+
+
 def load_files(folder: Path) -> FindingFiles:
-    original = load_case(folder / ORIGINAL) if (folder / ORIGINAL).exists() else None
-    case, reproducer = load_case(folder / "case.json"), read_text(folder / "repro.py")
+    original = load_stored(folder / ORIGINAL) if (folder / ORIGINAL).exists() else None
+    case, reproducer = load_stored(folder / "case.json"), read_text(folder / "repro.py")
     return FindingFiles(load_finding(folder).finding, case, reproducer, original)
 
 

@@ -10,8 +10,8 @@ from typing import Literal, Self
 
 from pydantic import NonNegativeInt, ValidationError
 
-from oracles.case_file import case_text, parse_case
 from oracles.errors import InputError
+from oracles.function_case import parse_stored, stored_text
 from oracles.stored_file import describe
 from reports.finding import Evidence, Finding, FindingFiles, Record, Status
 from reports.run import Night, Run, Shard
@@ -195,7 +195,7 @@ class History:
                     )
                 finding.targets = list(dict.fromkeys([*finding.targets, *finding.by_target]))
                 finding.settle_status()
-                case = parse_case(json.loads(row["case_file"]), Path(f"{self.path}: case of {finding.id}"))
+                case = parse_stored(json.loads(row["case_file"]), Path(f"{self.path}: case of {finding.id}"))
                 finding_files.append(FindingFiles(finding, case, row["reproducer"]))
             return finding_files
 
@@ -203,9 +203,10 @@ class History:
         """A case of the user's function passes with the framework's, and neither's bug is a repeat of the other's."""
         with self._transaction() as database:
             row = database.execute("SELECT finding FROM findings LIMIT 1").fetchone()
-            had = Finding.model_validate(json.loads(row["finding"])).own.replace if row else run.own.replace
-        if had.keys() != run.own.replace.keys():
-            kind = f"with --replace of {', '.join(had)}" if had else "without --replace"
+            had = Finding.model_validate(json.loads(row["finding"])).own if row else run.own
+        if (had.replace.keys(), had.function) != (run.own.replace.keys(), run.own.function):
+            kind = f"with --replace of {', '.join(had.replace)}" if had.replace else "without --replace"
+            kind = f"that check {had.function}" if had.function else kind
             raise InputError(f"{self.path}: holds the findings of runs {kind}; give this run a history of its own")
 
     def before(self, run: Run) -> tuple[list[Night], dict[tuple[str, str], list[Sighting]]]:
@@ -232,7 +233,7 @@ class History:
         # A bug that two builds share was never reduced, and must not look familiar to a later run.
         findings = {f.id: f for f in run.findings if f.change != "unchanged" or f.origin == "history"}
         files = [
-            (finding.id, _json(findings[finding.id]), case_text(case), reproducer)
+            (finding.id, _json(findings[finding.id]), stored_text(case), reproducer)
             for finding, case, reproducer, _ in finding_files
             if finding.id in findings
         ]

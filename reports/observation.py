@@ -7,9 +7,8 @@ from typing import Any, Literal
 
 from pydantic import NonNegativeInt, model_validator
 
-from oracles.case import Case
-from oracles.case_file import case_content, parse_case
 from oracles.errors import InputError
+from oracles.function_case import StoredCase, parse_stored, stored_content
 from oracles.stored_file import naming_the_file, parse_versioned
 from reports.finding import Description, Outcome, Record, Seconds, TargetName
 
@@ -83,10 +82,10 @@ class ObservationLog:
         self.path = folder / OBSERVATIONS
         self._stored: set[str] = set()
 
-    def append(self, observation: Observation, case: Case) -> None:
+    def append(self, observation: Observation, case: StoredCase) -> None:
         line = {"format": OBSERVATION_FORMAT} | observation.model_dump(mode="json", exclude_defaults=True)
         if observation.case not in self._stored:
-            line["content"] = case_content(case)
+            line["content"] = stored_content(case)
         with naming_the_file(self.path), self.path.open("a", encoding="ascii") as file:
             file.write(json.dumps(line) + "\n")
         self._stored.add(observation.case)
@@ -99,7 +98,7 @@ def whole_lines(folder: Path) -> Iterator[bytes]:
             yield from (line for line in file if line.endswith(b"\n"))
 
 
-def load_observations(folder: Path) -> tuple[list[Observation], dict[str, Case]]:
+def load_observations(folder: Path) -> tuple[list[Observation], dict[str, StoredCase]]:
     """A run's observations, and their cases by digest."""
     observations, cases = [], {}
     for number, text in enumerate(whole_lines(folder), 1):
@@ -110,5 +109,5 @@ def load_observations(folder: Path) -> tuple[list[Observation], dict[str, Case]]
             raise InputError(f"{place}: not valid JSON: {error}") from None
         observations.append(Observation.model_validate(line.model_dump(exclude={"content"})))
         if line.content:
-            cases[line.case] = parse_case(line.content, place)
+            cases[line.case] = parse_stored(line.content, place)
     return observations, cases

@@ -179,12 +179,15 @@ def bisect_command(run: Run, finding: Finding, folder: str) -> str:
 
 
 def effort(run: Run) -> str:
-    programs = counted(sum(target.programs for target in run.targets.values()), "program")
+    programs = counted(
+        sum(target.programs for target in run.targets.values()), "call" if run.own.function else "program"
+    )
     executions = counted(sum(target.executions for target in run.targets.values()), "execution")
     targets = counted(len(run.versions()), "target")
     shard = f", shard {run.shard.index}/{run.shard.count}" if run.shard else ""
     merged = f", merged from {counted(len(run.parts), 'run')}" if run.parts else ""
-    return f"{programs} and {executions} on {targets} in {duration(run.seconds)}, seed {run.seed}{shard}{merged}"
+    done = programs if run.own.function else f"{programs} and {executions}"
+    return f"{done} on {targets} in {duration(run.seconds)}, seed {run.seed}{shard}{merged}"
 
 
 def target_rows(run: Run) -> list[tuple[str, ...]]:

@@ -60,6 +60,10 @@ class TargetRun(Record):
     replaced: dict[str, int] = {}  # programs with no empty tensor that the user's function took, by the one it replaces
     skipped: dict[str, int] = {}  # programs that were left out for resembling a finding, by its id
     ways: dict[str, WayRun] = {}  # a screened program is in none of the other figures, unless it was followed
+    # Of `check`, over the calls that passed: the elements of results and gradients, and the largest error by its bound.
+    elements: NonNegativeInt = 0
+    open_elements: NonNegativeInt = 0
+    nearest_to_bound: float = 0.0
     # The time of the jobs, each of which keeps one core busy.
     explore_seconds: Seconds = 0.0
     triage_seconds: Seconds = 0.0

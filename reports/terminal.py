@@ -118,7 +118,9 @@ def _report(run: Run, path: Path) -> Iterator[RenderableType]:
     yield _text(f"Report: {path / 'report.html'}")
     if run.findings and run.own.replace:
         yield _text("The framework's own function does better in each of these cases.")
-    elif run.findings and not (overview.doubts(run) or any(finding.reference_suspect for finding in run.findings)):
+    elif run.findings and not (
+        run.own.function or overview.doubts(run) or any(finding.reference_suspect for finding in run.findings)
+    ):
         yield _text("Findings are bugs in the frameworks, not a broken install.")
 
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from random import Random
-from typing import Any
+from typing import Any, TypeVar
 
 from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
 from hypothesis import strategies as st
@@ -17,6 +17,8 @@ from strategies.draft import Draft
 from strategies.features import Features
 from strategies.mixing import choose_features
 from strategies.programs import new_draft
+
+Drawn = TypeVar("Drawn")
 
 # Small, so that the features change often. Hypothesis starts each batch with its simplest example.
 BATCH_SIZE = 20
@@ -48,19 +50,25 @@ def batch_features(run_seed: int, number: int, families: Collection[Family]) -> 
     return choose_features(Choices(Random(f"features {run_seed} {number}").randrange), families)
 
 
-def drawn_by(make: Callable[[Choices], Draft | None], key: str, count: int = BATCH_SIZE) -> list[Draft]:
-    """What `make` builds from the choices that Hypothesis draws for the seed `key`."""
-    drawn: list[Draft | None] = []
+def examples(strategy: st.SearchStrategy[Drawn], key: str, count: int) -> list[Drawn]:
+    """Those that Hypothesis draws for the seed `key`, the simplest first."""
+    drawn: list[Drawn] = []
 
     @seed(key)
     @settings(_EXPLORE, max_examples=count)
-    @given(st.composite(lambda draw: make(Choices.drawn_in_blocks(draw)))())
-    def collect(draft: Draft | None) -> None:
-        drawn.append(draft)
+    @given(strategy)
+    def collect(example: Drawn) -> None:
+        drawn.append(example)
 
     with _storing_in_the_cache():
         collect()
-    return list(filter(None, drawn[1:]))
+    return drawn
+
+
+def drawn_by(make: Callable[[Choices], Draft | None], key: str, count: int = BATCH_SIZE) -> list[Draft]:
+    """What `make` builds from the choices that Hypothesis draws for the seed `key`."""
+    drafts = st.composite(lambda draw: make(Choices.drawn_in_blocks(draw)))()
+    return list(filter(None, examples(drafts, key, count)[1:]))
 
 
 def batch(run_seed: int, number: int, features: Features) -> list[Draft]:

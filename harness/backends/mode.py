@@ -11,6 +11,8 @@ from oracles.case import Case, Settings
 from oracles.tensor_type import TensorType
 
 InputTypes = Sequence[Sequence[TensorType]]  # of each call
+# A flag of the settings: the callable is a user's, so a compiler gets the defaults with which it takes any Python.
+ANY_PYTHON = "any_python"
 
 
 class Effort(NamedTuple):

@@ -8,6 +8,7 @@ from harness.campaign.plan import Plan
 from harness.campaign.queue import usual_seconds
 from harness.experiments.rerun import Replay
 from harness.triage.past import Past, passes_at_the_rate
+from oracles.case import Case
 from reports.finding import Finding, FindingFiles
 from reports.observation import Observation
 from reports.overview import mended
@@ -56,6 +57,7 @@ class Replays:
         replays = [
             (seen.status, Replay("history", finding.id, case, target, self._passes(finding, target)))
             for finding, case, *_ in earlier
+            if isinstance(case, Case)
             for target in self.versions
             if (seen := finding.by_target.get(str(target)))
         ]

@@ -4,7 +4,7 @@ import contextlib
 import sys
 import traceback
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
 
@@ -33,14 +33,14 @@ from reports.escaping import one_line
 from reports.folder import create_run_folder
 from reports.history import History
 from reports.publish import conclude
-from reports.run import Run
+from reports.run import Builds, FailOn, Run
 
 # Sees the run, and the part of --time that has passed; None before exploration starts.
 Watcher = Callable[[Run, float | None], None]
 
 
 @contextlib.contextmanager
-def _as_a_problem(run: Run) -> Iterator[None]:
+def as_a_problem(run: Run) -> Iterator[None]:
     try:
         yield
     except (JobsLostError, OSError, InputError) as error:
@@ -49,22 +49,25 @@ def _as_a_problem(run: Run) -> Iterator[None]:
         run.problems.append(f"internal error: {traceback.format_exc()[-1500:]}")
 
 
-def _opened_run(plan: Plan, dispatcher: Dispatcher) -> Run:
-    run = Run(
+def new_run(seed: int, seconds: float | None, fail_on: FailOn, builds: Mapping[str, Builds]) -> Run:
+    return Run(
         id=uuid.uuid4().hex,
-        seed=plan.seed,
+        seed=seed,
         started=datetime.now(UTC),
-        planned_seconds=plan.seconds,
+        planned_seconds=seconds,
         tool_version=version("tensorparity"),
         dependencies={name: version(name) for name in ("hypothesis", "numpy", "ml_dtypes")},
         command=["tensorparity", *sys.argv[1:]],
-        shard=plan.shard,
-        fail_on=plan.fail_on,
-        builds=dict(plan.builds),
-        own=plan.workers.own.names(),
+        fail_on=fail_on,
+        builds=dict(builds),
         machine=this_machine(),
-        problems=missing_targets(plan.selection, dispatcher.probes, bool(plan.builds)) if dispatcher.probes else [],
     )
+
+
+def _opened_run(plan: Plan, dispatcher: Dispatcher) -> Run:
+    run = new_run(plan.seed, plan.seconds, plan.fail_on, plan.builds)
+    run.shard, run.own = plan.shard, plan.workers.own.names()
+    run.problems = missing_targets(plan.selection, dispatcher.probes, bool(plan.builds)) if dispatcher.probes else []
     for target, probe in dispatcher.probes.items():
         record = run.targets[str(target)] = probe.report.model_copy(deep=True)
         if record.status == "ran":
@@ -123,10 +126,10 @@ def run_campaign(plan: Plan, jobs: Jobs, history: History | None, watch: Watcher
         record = Recorder(plan, run, remembered, past)
         replays = Replays(plan, remembered, past, {parse_target(name): v for name, v in run.versions().items()})
         create_run_folder(plan.out)
-        with _as_a_problem(run):
+        with as_a_problem(run):
             record.save()
             _drive(Coordinator(dispatcher, record, replays, clock), signals, watch)
-        with _as_a_problem(run):
+        with as_a_problem(run):
             record.refresh()
             record.save()
         _close(record, dispatcher, replays, signals[0] if signals else 0)

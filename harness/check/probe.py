@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 from packaging.specifiers import SpecifierSet
+from packaging.version import Version
 
 from harness.backends import backends
 from harness.backends.backend import UnsupportedError
@@ -46,15 +47,16 @@ def _doubling() -> Case:
     return Case(Program(inputs={"x": TensorType("float32", x.shape)}, steps=steps, outputs=("y",)), (Call({"x": x}),))
 
 
-def locate(pool: WorkerPool, target: Target) -> Probe:
+def locate(pool: WorkerPool, target: Target, environment: dict[str, str] | None = None) -> Probe:
     """Whether the framework imports and sees the device."""
+    environment = environment or mode_of(target).environment(Settings())
     try:
         if target.device == "gpu" and not any(Path(name).exists() for name in _GPU_DEVICE_FILES):
             raise AbsentError("this machine has no GPU driver")
-        report = TargetRun.model_validate({"status": "ran", **pool.facts(target)})
-        if pool.release(target) not in SpecifierSet(releases := mode_of(target).releases):
+        report = TargetRun.model_validate({"status": "ran", **pool.facts(target, environment)})
+        if Version(Version(report.version).base_version) not in SpecifierSet(releases := mode_of(target).releases):
             raise AbsentError(f"it needs a release {releases}")
-        pool.load_own_code(target, mode_of(target).environment(Settings()))
+        pool.load_own_code(target, environment)
         return Probe(report)
     except OwnCodeError as error:
         return Probe(TargetRun(status="failed", reason=str(error)), bad_input=str(error))

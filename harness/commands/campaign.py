@@ -116,6 +116,10 @@ def _jobs(jobs: int | None, scheduler: str | None, workers: WorkerOptions) -> Jo
     return DaskJobs(scheduler, workers)
 
 
+def default_folder() -> Path:
+    return Path("runs") / f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+
+
 def plan_of(given: CampaignOptions, selection: Selection) -> Plan:
     default_seconds = _DEFAULT_SECONDS if given.programs is None else None
     own = parse_own(given.replace or (), given.setup or ())
@@ -127,7 +131,7 @@ def plan_of(given: CampaignOptions, selection: Selection) -> Plan:
     # function is what sets the framework's bugs aside.
     known = load_known_files(given.known or (), shipped=not (given.no_shipped_known or own.replacements))
     plan = Plan(
-        out=given.out or Path("runs") / f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}",
+        out=given.out or default_folder(),
         seed=secrets.randbelow(10**9) if given.seed is None else given.seed,
         selection=requiring_builds(selection, workers.pythons),
         families=_families(given.family),

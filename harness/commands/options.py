@@ -9,8 +9,9 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
+from harness.calls.subject import Named
 from harness.given.builds import parse_interpreters
-from harness.worker.own_code import OwnCode
+from harness.worker.own_code import OwnCode, parse_callable
 from harness.worker.pool import WorkerOptions
 from oracles.errors import InputError
 from reports.run import Shard
@@ -28,6 +29,11 @@ Replaces = Annotated[
     typer.Option("--replace", metavar="FUNCTION=MODULE:NAME", help="Test your own function in place of this one."),
 ]
 Setups = Annotated[list[str] | None, typer.Option("--setup", metavar="MODULE:NAME", help="Call this in each worker.")]
+Function = Annotated[
+    str | None, typer.Option(metavar="FUNCTION", help="For a finding of check: as check was given it.")
+]
+Inputs = Annotated[str | None, typer.Option(metavar="MAKER", help="Likewise.")]
+Reference = Annotated[str | None, typer.Option(metavar="FUNCTION", help="What the function of check must agree with.")]
 HistoryFile = Annotated[Path | None, typer.Option("--history", metavar="FILE", help="Remember findings between runs.")]
 Timeout = Annotated[
     str | None,
@@ -65,6 +71,17 @@ def parse_shard(text: str) -> Shard:
     if not match or not 1 <= int(match[1]) <= int(match[2]):
         raise InputError(f"--shard {text}: write I/N, with I from 1 to N")
     return Shard(index=int(match[1]), count=int(match[2]))
+
+
+def parse_named(function: str | None, inputs: str | None, reference: str | None) -> Named | None:
+    if function is None and inputs is None and reference is None:
+        return None
+    if function is None or inputs is None:
+        raise InputError("--function and --inputs go together")
+    named = parse_callable(function, function), parse_callable(inputs, f"--inputs {inputs}")
+    if reference is not None and parse_callable(reference, f"--reference {reference}") == named[0]:
+        raise InputError(f"--reference {reference}: is the function itself. To check its compiled forms, leave it out")
+    return Named(*named, None if reference is None else parse_callable(reference, f"--reference {reference}"))
 
 
 def worker_options(pythons: list[str] | None, timeout: str | None = None, own: OwnCode | None = None) -> WorkerOptions:

@@ -48,11 +48,11 @@ def _output_within(process: subprocess.Popen[str], seconds: float) -> str | Fail
     return RUNAWAY if in_time else HANG
 
 
-def _shows(mismatch: Mismatch, status: int, output: str) -> bool:
+def _shows(mismatch: Mismatch, status: int, output: str, any_crash: bool) -> bool:
     if status == 0 or "\nImportError" in output or "\nModuleNotFoundError" in output:
         return False
     if mismatch.kind == "crash":
-        return error_key(crash_of(status, output)) == error_key(mismatch.failure)
+        return status < 0 if any_crash else error_key(crash_of(status, output)) == error_key(mismatch.failure)
     if mismatch.kind == "hang":
         return "Timeout (" in output
     if mismatch.kind == "exception":
@@ -62,7 +62,7 @@ def _shows(mismatch: Mismatch, status: int, output: str) -> bool:
     return failed_at_a_check(output)
 
 
-def run_reproducer(pool: WorkerPool, text: str, target: Target, mismatch: Mismatch) -> bool:
+def run_reproducer(pool: WorkerPool, text: str, target: Target, mismatch: Mismatch, any_crash: bool = False) -> bool:
     """Whether the script fails, and for the reason that was found."""
     folder = pool.scratch / "reproducer"
     folder.mkdir(exist_ok=True)
@@ -84,7 +84,7 @@ def run_reproducer(pool: WorkerPool, text: str, target: Target, mismatch: Mismat
     if isinstance(output, Failure):
         pool.time_for(target)
         return symptom_of(mismatch) == error_key(output)
-    return _shows(mismatch, process.returncode, _RANK_PREFIX.sub("", output))
+    return _shows(mismatch, process.returncode, _RANK_PREFIX.sub("", output), any_crash)
 
 
 def shortest_reproducer(pool: WorkerPool, case: Case, target: Target, mismatch: Mismatch) -> tuple[str, bool]:

@@ -52,7 +52,10 @@ def refuse_other_builds(sources: Sequence[Source]) -> None:
     for source in sources:
         if bool(source.run.builds) != bool(sources[0].run.builds):
             raise InputError(f"of {sources[0]} and {source}, only one compares builds; merge like with like")
-        if source.run.own.replace != sources[0].run.own.replace:
+        if (source.run.own.replace, source.run.own.function) != (
+            sources[0].run.own.replace,
+            sources[0].run.own.function,
+        ):
             raise InputError(f"{sources[0]} and {source} differ in --replace; merge like with like")
         for name in source.run.versions() if source.run.builds else ():
             pair = source.run.targets[name].old_version, source.run.targets[name].version

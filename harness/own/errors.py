@@ -50,6 +50,19 @@ class Raised:
         return any(re.search(pattern, self.failure.summary) for pattern in self.framework.refusals)
 
     @property
+    def is_in_own_code(self) -> bool:
+        return any(map(self._is_own, self.frames[-1:]))
+
+    @property
+    def by_its_own_check(self) -> bool:
+        """By a `raise` or an `assert` in the user's code."""
+        return self.is_in_own_code and self.frames[-1].doing in ("raises", "declines")
+
+    @property
+    def is_untraceable(self) -> bool:
+        return self.is_refusal or bool(re.search(self.framework.untraceable, self.failure.summary))
+
+    @property
     def in_a_rule(self) -> bool:
         """In a derivative or a batching rule of the user's, or in the framework's check of what one returned."""
         return any(frame.module in self.framework.rule_modules for frame in self.frames)

@@ -1,5 +1,8 @@
 """A mismatch in words and pictures."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from harness.backends.site import Target
@@ -8,6 +11,7 @@ from harness.triage.signature import signature_of
 from harness.triage.titles import strided_arguments, title_of
 from harness.worker.error_words import error_key
 from oracles.case import Case
+from oracles.dtypes import Array
 from oracles.listing import listing
 from oracles.verdict import Mismatch, allowed_at, wrong_elements
 from reports.escaping import one_line
@@ -21,20 +25,28 @@ def difference_of(mismatch: Mismatch) -> Difference | None:
     expected, got = mismatch.expected, mismatch.got
     if expected is None or got is None or got.array.shape != expected.shape or mismatch.kind == "dtype":
         return None
-    wrong, bounds = wrong_elements(expected, got.array), expected.errors()
-    if not wrong.any():
+    if not (wrong := wrong_elements(expected, got.array)).any():
         return None
+    return difference_in(
+        mismatch.name or "", got.array, wrong, np.isinf(expected.errors()), partial(allowed_at, expected)
+    )
+
+
+def difference_in(
+    name: str, got: Array, wrong: Array, is_open: Array, allowed: Callable[[tuple[int, ...]], tuple[str, float]]
+) -> Difference:
+    """`allowed` gives what one element may be, and the bound around that."""
     first = []
     for place in map(tuple, np.argwhere(wrong)[:_SHOWN_ELEMENTS].tolist()):
-        value, bound = allowed_at(expected, place)
-        first.append(Element(position=place, expected=value, got=str(got.array[place]), bound=f"{bound:.3g}"))
-    cells = np.where(wrong, "x", np.where(np.isinf(bounds), "?", ".")).reshape(-1, (expected.shape or (1,))[-1])
+        value, bound = allowed(place)
+        first.append(Element(position=place, expected=value, got=str(got[place]), bound=f"{bound:.3g}"))
+    cells = np.where(wrong, "x", np.where(is_open, "?", ".")).reshape(-1, (got.shape or (1,))[-1])
     row, column = (int(start) for start in np.argwhere(cells == "x")[0])
     top, left = row // _PICTURE_ROWS * _PICTURE_ROWS, column // _PICTURE_COLUMNS * _PICTURE_COLUMNS
     picture = ["".join(line) for line in cells[top : top + _PICTURE_ROWS, left : left + _PICTURE_COLUMNS]]
     return Difference(
-        name=mismatch.name or "",
-        shape=expected.shape,
+        name=name,
+        shape=got.shape,
         wrong=int(wrong.sum()),
         first=first,
         picture=picture,

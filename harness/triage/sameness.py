@@ -290,6 +290,9 @@ def joined_ids(findings: Iterable[Finding]) -> dict[str, str]:
     joined: dict[str, str] = {}
     by_change: defaultdict[Change | None, list[Cause]] = defaultdict(list)
     for finding in sorted(findings, key=lambda each: (each.origin == "explored", demands(as_failing(each)), each.id)):
+        if finding.own.function:  # it has no program, and its id is made of its trigger
+            joined[finding.id] = finding.id
+            continue
         failing, movable = as_failing(finding), finding.origin == "explored" and finding.reduced and not finding.known
         causes = by_change[finding.change]
         earlier = next((cause.id for cause in causes if movable and cause.explains(failing)), finding.id)

@@ -1,6 +1,7 @@
 """`--replace` and `--setup`. Only these name code to import; no stored file does."""
 
 import keyword
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +23,14 @@ class Imported(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.module}:{self.name}"
+
+    @property
+    def typed(self) -> str:
+        """As an option names it from the working folder."""
+        file = Path(self.folder, *self.module.split(".")).with_suffix(".py")
+        return (
+            f"{os.path.relpath(file)}:{self.name}" if Path(self.folder) != Path.cwd() and file.exists() else str(self)
+        )
 
     def lies_in_its_folder(self) -> bool:
         root = Path(self.folder, self.module.partition(".")[0])
@@ -70,6 +79,24 @@ def parse_imported(text: str, option: str) -> Imported:
     if not all(word.isidentifier() and not keyword.iskeyword(word) for word in f"{module}.{name}".split(".")):
         raise InputError(f"{option}: write MODULE:NAME, such as mykernels:index_add")
     return Imported(module, name, str(Path.cwd()))
+
+
+def parse_callable(text: str, option: str) -> Imported:
+    """`MODULE:NAME`, or `FILE.py:NAME`. A file is imported as a module of its folder, or of its packages' folder."""
+    place, _, name = (part.strip() for part in text.rpartition(":"))
+    if not place.endswith(".py") and "/" not in place:
+        return parse_imported(text, option)
+    file = Path(place).expanduser().absolute()
+    if not file.is_file() or file.suffix != ".py":
+        raise InputError(f"{option}: {place} is no Python file")
+    folder, parts = file.parent, [file.stem] * (file.stem != "__init__")
+    while (folder / "__init__.py").exists():
+        folder, parts = folder.parent, [folder.name, *parts]
+    if not all(word.isidentifier() and not keyword.iskeyword(word) for word in parts):
+        raise InputError(
+            f"{option}: Python cannot import {'.'.join(parts)}; use only letters, digits and _ in its name"
+        )
+    return parse_imported(f"{'.'.join(parts)}:{name}", option)._replace(folder=str(folder))
 
 
 def _replaceable_calls(function: str, framework: str) -> frozenset[str]:

@@ -6,26 +6,25 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from packaging.version import Version
 
 from harness.backends import backends
-from harness.backends.backend import Backend
 from harness.backends.emit import Source
 from harness.backends.site import Target
 from harness.backends.targets import mode_of
 from harness.worker.cache import trim_compiler_cache
 from harness.worker.environment import process_environment
+from harness.worker.messages import call_request, call_result
 from harness.worker.own_code import OwnCode
 from harness.worker.process import Worker, WorkerLostError
-from harness.worker.serve import pack, unpack
-from oracles.case import Call, Case, Settings, View
-from oracles.verdict import CallResult, Failure, Tensor
+from oracles.case import Settings
+from oracles.verdict import CallResult, Failure
 from reports.escaping import one_line
 
 _START_SECONDS = 300.0
@@ -90,9 +89,10 @@ class _Running:
     used: bool = False  # it has run a case
     has_own_code: bool = False
     late: dict[str, str] = field(default_factory=dict)  # the variables that were set after the fork
+    prepared: list[Mapping[str, Any]] = field(default_factory=list)  # the requests of `ask` that it has answered once
 
     def has_forked(self) -> None:
-        self.used, self.has_own_code, self.late = False, False, {}
+        self.used, self.has_own_code, self.late, self.prepared = False, False, {}, []
 
 
 def _late(target: Target, environment: Mapping[str, str]) -> dict[str, str]:
@@ -116,36 +116,6 @@ def _require_modules(python: str, target: Target) -> None:
     for module, reason in mode.needs.items():
         if not _has_module(python, module) and _has_module(python, mode.backend.module):
             raise AbsentError(reason)
-
-
-def _failure(error: Mapping[str, Any], backend: Backend) -> Failure:
-    summary = " ".join(backend.error_summary(error["name"], error["message"]).split())
-    classes, frames = tuple(error["classes"]), tuple(error["frames"])
-    return Failure("exception", summary[:1500], error["origin"], error["trace"], classes, frames, error["innermost"])
-
-
-def _call_request(case: Case, call: Call) -> dict[str, Any]:
-    dtypes = {name: type_.dtype for name, type_ in case.program.inputs.items()}
-    views = call.views()
-    dtypes |= {view.buffer: dtypes[name] for name, view in views.items()}
-    arrays = {
-        name: given for name, given in (*call.inputs.items(), *call.buffers.items()) if not isinstance(given, View)
-    }
-    return {
-        "arrays": {name: (dtypes[name], pack(array)) for name, array in arrays.items()},
-        "views": {name: tuple(view) for name, view in views.items()},
-    }
-
-
-def _call_result(reply: Mapping[str, Any], backend: Backend) -> CallResult:
-    if "error" in reply:
-        return CallResult(failure=_failure(reply["error"], backend), notes=frozenset(reply.get("notes", ())))
-    outputs, after = (
-        {name: Tensor(dtype, unpack(packed)) for name, (dtype, packed) in reply[part].items()}
-        for part in ("outputs", "after")
-    )
-    moved, notes = tuple(reply.get("moved", ())), frozenset(reply["notes"])
-    return CallResult(outputs, after, reply.get("addresses", {}), moved, notes=notes)
 
 
 class WorkerPool:
@@ -259,9 +229,9 @@ class WorkerPool:
             raise kind(one_line(message.strip().partition("\n")[0], 300) or name)
         return _Running(worker, facts, 0 if target.device == "gpu" else worker.resident_bytes())
 
-    def facts(self, target: Target) -> dict[str, str]:
+    def facts(self, target: Target, environment: dict[str, str] | None = None) -> dict[str, str]:
         """The framework's version and the device's name, with the worker's Python and NumPy versions."""
-        return self._worker(target, mode_of(target).environment(Settings()))[1].facts
+        return self._worker(target, environment or mode_of(target).environment(Settings()))[1].facts
 
     def load_own_code(self, target: Target, environment: dict[str, str]) -> None:
         """After the fork, since it may start threads; and before a case, so that it counts as no case's hang."""
@@ -291,20 +261,63 @@ class WorkerPool:
         """A nightly or local build counts as the release that it leads to."""
         return Version(Version(self.facts(target)["version"]).base_version)
 
+    def _ready(self, target: Target, environment: dict[str, str], unused: bool) -> tuple[_Key, _Running]:
+        key, running = self._worker(target, environment)
+        if (unused and (running.used or running.has_own_code)) or running.late not in ({}, _late(target, environment)):
+            self._replace(key)
+            key, running = self._worker(target, environment)
+        self.load_own_code(target, environment)
+        running.used = True
+        return key, running
+
+    def _answer(self, key: _Key, request: Mapping[str, Any], seconds: float) -> Any:
+        """A Failure, if the worker crashed or hung."""
+        running, began = self._running[key], time.monotonic()
+        try:
+            answer, spent = running.worker.ask({**request, "environment": running.late}, seconds)
+        except WorkerLostError as lost:
+            self._retire(key)
+            answer = lost.failure
+        if isinstance(answer, Failure):
+            spent = time.monotonic() - began  # a dead process does not tell its CPU time
+            running.has_forked()
+        self.framework_seconds += spent
+        if time.monotonic() - self._trimmed > _TRIM_SECONDS:
+            self._trimmed = time.monotonic()
+            trim_compiler_cache()
+        return answer
+
+    def ask(
+        self,
+        target: Target,
+        environment: dict[str, str],
+        request: Mapping[str, Any],
+        seconds: float,
+        first: Sequence[Mapping[str, Any]] = (),
+        renewed: Literal["never", "if grown", "always"] = "never",
+    ) -> tuple[Any, float]:
+        """The answer or a Failure, and the seconds that it took.
+
+        The requests in `first` are made once in each process. They have time of their own, and count as no growth.
+        """
+        key, running = self._worker(target, environment)
+        unused = renewed == "always" or (renewed == "if grown" and self._has_grown(running))
+        key, running = self._ready(target, environment, unused)
+        for each in (each for each in first if each not in running.prepared):
+            if answer := self._answer(key, each, _START_SECONDS):
+                return answer, 0.0
+            running.prepared.append(each)
+            running.baseline = 0
+        began = time.monotonic()
+        return self._answer(key, request, seconds), time.monotonic() - began
+
     def run(self, source: Source, target: Target) -> list[CallResult]:
         """A result for each call, up to the first that fails."""
         backend, mode, case = backends()[target.framework], mode_of(target), source.case
         self.time_for(target)
-        key, running = self._worker(target, source.environment)
-        late = _late(target, source.environment)
-        if (source.own_process and (running.used or running.has_own_code)) or running.late not in ({}, late):
-            self._replace(key)
-            key, running = self._worker(target, source.environment)
-        self.load_own_code(target, source.environment)
-        running.used, replacing = True, bool(self.options.own.replacements_in(target.framework))
+        key, running = self._ready(target, source.environment, source.own_process)
         request = {
-            "environment": late,
-            "may_decline": replacing,
+            "may_decline": bool(self.options.own.replacements_in(target.framework)),
             "prelude": source.prelude,
             "program": source.program,
             "cleanup": mode.cleanup,
@@ -312,27 +325,16 @@ class WorkerPool:
             "inputs": list(case.program.inputs),
             "outputs": case.program.outputs,
             "written": source.written,
-            "calls": [_call_request(case, call if backend.has_views else call.contiguous()) for call in case.calls],
+            "calls": [call_request(case, call if backend.has_views else call.contiguous()) for call in case.calls],
         }
         began = time.monotonic()
-        try:
-            replies, seconds = running.worker.ask(request, self.time_for(target))
-        except WorkerLostError as lost:
-            self._retire(key)
-            replies = lost.failure
-        if isinstance(replies, Failure):
-            self.framework_seconds += time.monotonic() - began  # a dead process does not tell its CPU time
-            running.has_forked()
+        if isinstance(replies := self._answer(key, request, self.time_for(target)), Failure):
             if replies.kind == "hang":
                 self.time_for(target)  # cut short by the deadline, it was none
             return [CallResult(failure=replies)]
-        self.framework_seconds += seconds
         if self._most_seconds == math.inf:
             self._slowest[target] = max(time.monotonic() - began, self._slowest.get(target, 0.0))
-        if time.monotonic() - self._trimmed > _TRIM_SECONDS:
-            self._trimmed = time.monotonic()
-            trim_compiler_cache()
-        results = [_call_result(reply, backend) for reply in replies]
+        results = [call_result(reply, backend) for reply in replies]
         if "spoiled" in replies[-1] or source.own_process or self._has_grown(running):
             self._replace(key)
         return results

@@ -9,6 +9,7 @@ import dis
 import functools
 import gc
 import importlib
+import importlib.util
 import inspect
 import linecache
 import mmap
@@ -23,11 +24,13 @@ import time
 import traceback
 import types
 import warnings
+from collections.abc import Callable
 from typing import Any, BinaryIO
 
 import numpy as np
 
 CASE_MODULE = "tensorparity_case"
+INSIDE = "tensorparity_inside"  # the package beside this file
 # No right result is this large. A corrupted shape can be, and then the shape alone is sent.
 LARGEST_ARRAY = 2**24
 MESSAGE_ENDS = 10_000  # characters
@@ -43,6 +46,17 @@ def unpack(packed: tuple[str, tuple[int, ...], bytes]) -> Any:
     if not content:
         return np.broadcast_to(np.zeros((), dtype), shape)
     return np.frombuffer(content, dtype).reshape(shape).copy()
+
+
+def with_arrays(message: Any, change: Callable[[Any], Any]) -> Any:
+    """`message`, with each array in it packed or unpacked."""
+    if isinstance(message, np.ndarray):
+        return {"packed": change(message)}
+    if isinstance(message, dict):
+        if message.keys() == {"packed"} and isinstance(message["packed"], tuple):
+            return change(message["packed"])
+        return {key: with_arrays(part, change) for key, part in message.items()}
+    return type(message)(with_arrays(part, change) for part in message) if type(message) in (list, tuple) else message
 
 
 @functools.lru_cache(maxsize=16)
@@ -118,7 +132,9 @@ def frames_of(error: BaseException) -> list[tuple[str, str]]:
             doing = "declines" if isinstance(error, NotImplementedError) else "raises"
         elif instruction == "CALL_FUNCTION_EX" and code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS):
             doing = "forwards"
-        frames = [] if module in (CASE_MODULE, __name__) else [*frames, (str(module), doing)]
+        frames = (
+            [] if str(module).partition(".")[0] in (CASE_MODULE, INSIDE, __name__) else [*frames, (str(module), doing)]
+        )
         link = link.tb_next
     return frames
 
@@ -189,6 +205,37 @@ def run_case(request: dict[str, Any]) -> list[dict[str, Any]]:
     return replies
 
 
+@functools.cache
+def inside() -> Any:
+    folder = os.path.join(os.path.dirname(__file__), "inside")  # noqa: PTH118, PTH120
+    spec = importlib.util.spec_from_file_location(INSIDE, f"{folder}/__init__.py", submodule_search_locations=[folder])
+    assert spec
+    sys.modules[INSIDE] = importlib.util.module_from_spec(spec)
+    return importlib.import_module(f"{INSIDE}.requests")
+
+
+def users_trace(error: BaseException) -> str:
+    """Without our frames and the importer's."""
+    report = traceback.TracebackException.from_exception(error)
+    ours = (os.path.dirname(__file__), "<frozen importlib", importlib.__file__)  # noqa: PTH120
+    report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(ours)]
+    return "".join(report.format())[-6000:]
+
+
+def answer_inside(request: dict[str, Any]) -> dict[str, Any]:
+    requests = inside()
+    try:
+        answer = getattr(requests, request["inside"])(**with_arrays(request["arguments"], unpack))
+        return dict(with_arrays(answer, pack))
+    except requests.RaisedError as raised:
+        error = describe(raised.__cause__, with_frames=True) | {"trace": users_trace(raised.__cause__)}
+        return {"error": error, "stage": raised.stage, "facts": raised.facts}
+    except requests.UnsupportedError as error:
+        return {"unsupported": str(error)}
+    except Exception:
+        return {"internal": traceback.format_exc()}
+
+
 def report_facts(request: dict[str, Any]) -> dict[str, Any]:
     namespace: dict[str, Any] = {}
     try:
@@ -249,7 +296,8 @@ def main() -> None:
             os._exit(0)  # the parent answers
         os.environ.update(request.get("environment", {}))
         started = cpu_seconds()
-        answer = (report_facts if "facts" in request else load_own if "setups" in request else run_case)(request)
+        kinds = {"facts": report_facts, "setups": load_own, "inside": answer_inside, "calls": run_case}
+        answer = next(kinds[key] for key in kinds if key in request)(request)
         pickle.dump((answer, cpu_seconds() - started), replies, protocol=4)
         owes_reply[0] = False
         replies.flush()

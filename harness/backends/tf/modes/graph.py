@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from harness.backends.backend import SELF_CHECK, Switch
 from harness.backends.idioms import lane_call
-from harness.backends.mode import Effort, InputTypes
+from harness.backends.mode import ANY_PYTHON, Effort, InputTypes
 from harness.backends.site import Options, Site, Spellings, listed
 from harness.backends.tf.modes.eager import Eager
 from oracles.case import Settings
@@ -46,7 +46,8 @@ def tf_function(function: str, settings: Settings, inputs: InputTypes, options: 
         sizes = [each[0] if len(set(each)) == 1 else None for each in zip(*(t.shape for t in types), strict=True)]
         specs.append(f"tf.TensorSpec({sizes}, tf.{types[0].dtype})")
     signature = f", input_signature=[{listed(specs)}]" if settings.dynamic else ""
-    return f"tf.function({function}, autograph=False{options}{signature})"
+    autograph = "" if settings.get(ANY_PYTHON) else ", autograph=False"
+    return f"tf.function({function}{autograph}{options}{signature})"
 
 
 class Graph(Eager):

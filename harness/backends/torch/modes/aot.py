@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Mapping, Sequence
 
 from harness.backends.backend import SELF_CHECK, Limit, Switch
-from harness.backends.mode import Effort, InputTypes, Mode
+from harness.backends.mode import ANY_PYTHON, Effort, InputTypes, Mode
 from harness.backends.site import Site, keywords
 from oracles.case import Settings
 from oracles.dtypes import INTEGERS
@@ -49,7 +49,12 @@ def configured(part: str, name: str, value: object) -> Switch:
 
 
 def torch_compile(function: str, settings: Settings, backend: str | None = None, options: str | None = None) -> str:
-    rest = keywords(backend=backend, fullgraph=True, dynamic=settings.dynamic or None, options=options)
+    rest = keywords(
+        backend=backend,
+        fullgraph=None if settings.get(ANY_PYTHON) else True,
+        dynamic=settings.dynamic or None,
+        options=options,
+    )
     return f"torch.compile({function}{rest})"
 
 

@@ -1,0 +1,64 @@
+"""Sizes within what a function can afford, learnt from the calls that it has had."""
+
+import math
+from collections.abc import Mapping
+
+from harness.calls.verdict import Judged
+from oracles.function_case import FunctionCall
+from strategies.calls import Wish, halved, nearest
+
+_GROWTH = 4.1  # the most by which one size exceeds that of a call that has been made; a cost may grow with its square
+_MOST_ELEMENTS = 2**20  # of one tensor; there are a dozen copies of it in float64
+_CHEAPEST_SECONDS = 0.05
+_KEPT = 400
+
+
+class Costs:
+    def __init__(self, allowed: Mapping[str, range], dearest_seconds: float, first_size: int) -> None:
+        self.allowed, self.dearest_seconds = allowed, dearest_seconds
+        start = {name: max(first_size / _GROWTH, each[0], 1) for name, each in allowed.items()}
+        self._seen: list[tuple[Mapping[str, float], float, float]] = [(start, 0.0, 0.0)]
+        self._least_seconds = math.inf
+
+    def _axes(self, call: FunctionCall) -> dict[str, float]:
+        """A choice among whole numbers is most often a size too."""
+        numbers = {name: int(text) for name, text in call.choices.items() if text.isdecimal()}
+        return {name: max(1, size) for name, size in (call.sizes | numbers).items()}
+
+    def learn(self, call: FunctionCall, judged: Judged) -> None:
+        if judged.seconds:
+            self._least_seconds = min(self._least_seconds, judged.seconds)
+            self._seen = [*self._seen[:1], *self._seen[1:][-_KEPT:], (self._axes(call), judged.seconds, judged.size)]
+
+    def affords(self, call: FunctionCall, effort: float = 1.0) -> bool:
+        """By the call that bounds its cost best. No function is expected to be faster than it has ever been."""
+        seconds = _CHEAPEST_SECONDS * (self.dearest_seconds / _CHEAPEST_SECONDS) ** effort
+        axes, fixed = self._axes(call), self._least_seconds if self._least_seconds < math.inf else 0.0
+        for sizes, spent, elements in self._seen:
+            growth = {name: max(1.0, size / sizes.get(name, size)) for name, size in axes.items()}
+            factor = math.prod(growth.values())
+            is_a_step = all(growth[name] <= _GROWTH for name in call.sizes) and (factor <= _GROWTH**2 or not spent)
+            in_time = max(spent - fixed, spent / _GROWTH**2) * factor <= max(seconds, 2 * fixed)
+            if is_a_step and in_time and elements * factor <= _MOST_ELEMENTS:
+                return True
+        return False
+
+    def lowered(self, wish: Wish) -> FunctionCall:
+        call = wish.call
+        for name, size in call.sizes.items():
+            reach = _GROWTH * max(sizes[name] for sizes, *_ in self._seen)
+            while size > reach:
+                size = nearest(halved(size), self.allowed[name])
+            call = call.but(sizes=call.sizes | {name: size})
+        while not self.affords(call, wish.effort):
+            lower = {name: nearest(halved(size), self.allowed[name]) for name, size in call.sizes.items()}
+            weights = {
+                name: size ** (0.3 if name == wish.order[0] else 1)
+                for name, size in call.sizes.items()
+                if lower[name] < size
+            }
+            if not weights:
+                break
+            name = max(weights, key=weights.__getitem__)
+            call = call.but(sizes=call.sizes | {name: lower[name]})
+        return call

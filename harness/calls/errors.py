@@ -1,0 +1,62 @@
+"""Whether a call that raised, crashed or hung is a finding, or a refusal that is counted."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from harness.backends.site import Target
+from harness.backends.targets import mode_of
+from harness.calls.subject import Subject
+from harness.calls.verdict import Judged, Wrong
+from harness.calls.words import variation
+from harness.calls.workers import Answer
+from harness.own.errors import Raised
+from harness.own.frameworks import framework_of
+from oracles.function_case import FunctionCall
+from oracles.verdict import Failure
+
+NO_GRADIENTS = "it has no gradients"
+UNTRACEABLE = "it cannot be compiled"
+
+
+def why_not_compiled(facts: Mapping[str, Any]) -> str:
+    if facts.get("gave_up"):
+        return f"{UNTRACEABLE}: Dynamo reached its limit of recompilations, and ran it eagerly"
+    if facts.get("graphs") == 0:
+        return f"{UNTRACEABLE}: Dynamo captured no graph, so it ran eagerly" + "".join(
+            f" ({each})" for each in facts["graph_breaks"][:1]
+        )
+    return ""
+
+
+def _refusal(
+    subject: Subject, call: FunctionCall, given: Mapping[str, Any], target: Target, seen: Answer, failure: Failure
+) -> str:
+    framework = framework_of(target.framework)
+    raised, compiled = Raised(failure, framework), mode_of(target).compiled
+    if subject.is_its_own_reference:  # it has just run eagerly on the same arguments
+        return f"{UNTRACEABLE}: {raised.words}" if compiled and raised.is_untraceable else ""
+    if raised.on_purpose:
+        return f"it declines: {raised.words}"
+    is_marked = any(held["marked"] for held in given["tensors"].values())
+    if call.differentiates and not is_marked:
+        # Where derivatives are traced, the framework's failure to derive one comes in many forms.
+        underived = not (framework.records_eagerly or raised.by_a_rule or raised.is_in_own_code)
+        if raised.is_refusal or underived or (seen.stage == "call" and not raised.by_a_rule):
+            return f"{NO_GRADIENTS}: {raised.words}"
+    if compiled and raised.is_untraceable:
+        return f"{UNTRACEABLE}: {raised.words}"
+    # Nobody chooses the strides of an incoming gradient, so only a check of the author's own may refuse them.
+    by_gradient = call.gradient in ("strided", "broadcast") and seen.stage == "backward" and raised.by_its_own_check
+    return f"it refuses {variation(call)}: {raised.words}" if call.layouts or by_gradient else ""
+
+
+def judged_error(
+    subject: Subject, call: FunctionCall, given: Mapping[str, Any], target: Target, seen: Answer
+) -> Judged:
+    failure = seen.failure
+    assert failure
+    if failure.kind == "exception" and (refusal := _refusal(subject, call, given, target, seen, failure)):
+        return Judged(refusal=refusal)
+    raises = f"raises {failure.summary.partition(':')[0]}{' in its backward pass' * (seen.stage == 'backward')}"
+    does = {"exception": raises, "crash": "crashes", "hang": "hangs"}[failure.kind]
+    return Judged(Wrong(failure.kind, does, failure.summary, seen.stage, failure=failure))

@@ -1,0 +1,185 @@
+"""A reproducer's statements that make the inputs and call one side."""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from harness.backends.site import Target
+from harness.backends.targets import mode_of
+from harness.calls.subject import NUMPY, Code, Subject
+from harness.calls.trials import Given
+from harness.calls.verdict import Judged, Wrong
+from harness.calls.workers import SETTINGS, eager_target
+from harness.worker.inside.side import is_float, seed_of, trained_paths
+from harness.worker.own_code import Imported
+from oracles.function_case import NEW_TENSORS, FunctionCall, FunctionCase
+
+_TF_WEIGHT = re.compile(r"^weight (\d+) .*")
+
+
+class _Spelling(NamedTuple):
+    dtype: str
+    tensor: str  # from a NumPy array
+    array: str  # to one, in a dtype that holds any other
+
+
+SPELLINGS = {
+    "torch": _Spelling("torch.{}", "torch.tensor({}).to({})", "{}.detach().cpu().double().numpy()"),
+    "jax": _Spelling("jnp.{}", "jnp.asarray({}, {})", "np.asarray({}, float)"),
+    "tf": _Spelling("tf.{}", "tf.cast({}, {})", "np.asarray({}, float)"),
+    NUMPY: _Spelling("np.{}", "{}.astype({})", "np.asarray({}, float)"),
+}
+
+
+def dtype_in(framework: str, name: str) -> str:
+    return "ml_dtypes.bfloat16" if (framework, name) == (NUMPY, "bfloat16") else SPELLINGS[framework].dtype.format(name)
+
+
+def indented(lines: Sequence[str]) -> list[str]:
+    return [f"    {line}" for line in lines]
+
+
+@dataclass
+class Calling:
+    subject: Subject
+    case: FunctionCase
+    given: Given
+    target: Target
+    judged: Judged
+    setups: Sequence[Imported] = ()
+    timeout: float = 30.0
+    against_a_value: bool = False  # the reference cannot run beside the function, as when it is on another build
+
+    @property
+    def wrong(self) -> Wrong:
+        assert self.judged.wrong
+        return self.judged.wrong
+
+    def _choice(self, name: str, text: str) -> str:
+        if name == "dtype":
+            return dtype_in(self.subject.maker.framework, text)
+        try:
+            return repr(ast.literal_eval(text))
+        except (ValueError, SyntaxError):
+            place = list(self.subject.choices[name]).index(text)
+            return f"inspect.signature({self.subject.maker.dotted}).parameters[{name!r}].default[{place}]"
+
+    def _made(self, call: FunctionCall, framework: str) -> Iterator[str]:
+        values = {name: str(size) for name, size in call.sizes.items()}
+        values |= {name: self._choice(name, text) for name, text in call.choices.items()}
+        made = f"{self.subject.maker.dotted}({', '.join(f'{name}={value}' for name, value in values.items())})"
+        names, form = ", ".join(self.given["names"]), self.given["form"]
+        yield f"seed({call.seed})"
+        if form == "dict":
+            yield f"[{names}] = {made}.values()"
+        else:
+            yield f"[{names}] = {made}" if form == "tuple" and len(self.given["names"]) < 2 else f"{names} = {made}"
+        for path, held in self.given["tensors"].items():
+            dtype = "float32" if framework == NUMPY and held["dtype"].endswith("float16") else held["dtype"]
+            if held["owner"] != framework or dtype != held["dtype"]:
+                array = SPELLINGS[held["owner"]].array.format(path)
+                array = array if is_float(dtype) else array.replace(".double()", "").replace(", float)", ")")
+                yield f"{path} = {SPELLINGS[framework].tensor.format(array, dtype_in(framework, dtype))}"
+
+    def _placed(self, call: FunctionCall, on_gpu: bool) -> Iterator[str]:
+        tensors = self.given["tensors"]
+        for path, held in tensors.items():
+            layout, moved = call.layouts.get(path), f"{path}.detach()" if held["marked"] else path
+            moved += ".cuda()" * on_gpu
+            if layout == "shared":
+                alike = (held["values"].shape, held["dtype"])
+                moved = next(name for name, each in tensors.items() if (each["values"].shape, each["dtype"]) == alike)
+            elif layout:
+                moved = f"{layout}({moved})"
+            if (
+                call.gradient != "none"
+                and path in trained_paths(self.given)
+                and (call.differentiates or held["marked"])
+            ):
+                if self.judged.facts.get("writable"):
+                    yield f"source_{list(tensors).index(path)} = {path}.detach().clone().requires_grad_()"
+                    moved = f"{moved}.detach().copy_(source_{list(tensors).index(path)})"
+                else:
+                    moved += ".requires_grad_()"
+            if moved not in (path, f"{path}.detach().requires_grad_()"):
+                yield f"{path} = {moved}"
+
+    def _invocation(self, function: str) -> str:
+        names = self.given["names"]
+        return f"{function}({', '.join(f'{name}={name}' if self.given['form'] == 'dict' else name for name in names)})"
+
+    def _incoming(self, call: FunctionCall, output: str, framework: str) -> str:
+        if framework == "torch" and call.gradient == "broadcast":
+            return f"{output}.new_ones(()).expand_as({output})"
+        made = f"incoming({output}.shape, {seed_of(output)}{', True' * (call.gradient == 'broadcast')})"
+        made = SPELLINGS[framework].tensor.format(made, output if framework == "torch" else f"{output}.dtype")
+        if framework == "torch" and call.gradient == "strided":
+            return f"strided({made})"
+        return made
+
+    def _in_torch(self, call: FunctionCall, function: str, on_gpu: bool) -> Iterator[str]:
+        yield from self._placed(call, on_gpu)
+        wrong, lines = self.wrong, [f"result = {self._invocation(function)}"]
+        if wrong.part == "hidden":
+            yield f"version = {wrong.path}._version"
+        if call.differentiates and (outputs := self.judged.facts.get("outputs")):
+            lines.append(f"given = [{', '.join(self._incoming(call, each, 'torch') for each in outputs)}]")
+            lines.append(f"torch.autograd.backward([{', '.join(outputs)}], given)")
+        scopes = ["torch.no_grad()"] * (call.gradient == "none")
+        scopes += [f"new_tensors({call.layouts[NEW_TENSORS]})"] if NEW_TENSORS in call.layouts else []
+        yield from [f"with {', '.join(scopes)}:", *indented(lines)] if scopes else lines
+
+    def _traced(self, call: FunctionCall, function: str, target: Target) -> Iterator[str]:
+        """The other arguments are constants of the program, as they were in the worker."""
+        framework, wrong = target.framework, self.wrong
+        paths, outputs = list(self.given["tensors"]), self.judged.facts.get("outputs") or ["result"]
+        sources = [wrong.path] if wrong.part in ("gradient", "lost") else trained_paths(self.given)
+        weights = f"[{', '.join(self._incoming(call, each, framework) for each in outputs)}]"
+        if not (call.differentiates or mode_of(target).compiled):
+            yield f"result = {self._invocation(function)}"
+            return
+        body = [f"[{', '.join(paths)}] = tensors"]
+        if not call.differentiates:
+            body.append(f"return {self._invocation(function)}")
+        elif framework == "jax":
+            free = [name for name in self.given["names"] if name in sources]
+            inner = [*[f"nonlocal {', '.join(free)}"] * bool(free), f"[{', '.join(sources)}] = sources"]
+            inner += [f"result = {self._invocation(function)}", f"return [{', '.join(outputs)}], result"]
+            body += ["def forward(*sources):", *indented(inner)]
+            body += [
+                f"_, pull, result = jax.vjp(forward, {', '.join(sources)}, has_aux=True)",
+                f"return result, pull({weights})[0]",
+            ]
+        else:
+            source = _TF_WEIGHT.sub(r"tape.watched_variables()[\1]", sources[0] if sources else "[]")
+            watched = [
+                f"tape.watch([{', '.join(trained_paths(self.given))}])",
+                f"result = {self._invocation(function)}",
+            ]
+            body += ["with tf.GradientTape() as tape:", *indented(watched)]
+            body.append(f"return result, tape.gradient([{', '.join(outputs)}], {source}, {weights})")
+        yield from ("def program(*tensors):", *indented(body))
+        run = mode_of(target).wrap("program", SETTINGS, ())
+        yield f"result{', gradient' * call.differentiates} = {run}({', '.join(paths)})"
+
+    def side(self, code: Code, target: Target | None, calls: Sequence[FunctionCall]) -> Iterator[str]:
+        function = code.dotted
+        if code.framework == "torch" and target and mode_of(target).compiled:
+            yield f"compiled = {mode_of(target).wrap(function, SETTINGS, ())}"
+            function = "compiled"
+        for call in calls:
+            on_gpu = bool(target and target.device == "gpu")
+            for module in self.judged.facts.get("modules", ()) if code.framework == "torch" else ():
+                if "<" not in module and (dtype := call.choices.get("dtype", "float32")) != "float32":
+                    yield f"{module}.to(torch.{dtype})"
+                yield from [f"{module}.cuda()"] * (on_gpu and "<" not in module)
+                yield from [f"{module}.zero_grad()"] * (call.differentiates and "<" not in module)
+            yield from self._made(call, code.framework)
+            if code.framework == "torch":
+                yield from self._in_torch(call, function, on_gpu)
+            elif code.framework == NUMPY:
+                yield f"result = {self._invocation(function)}"
+            else:
+                yield from self._traced(call, function, target or eager_target(code.framework))

@@ -1,0 +1,43 @@
+"""The worker's own helpers, as text for a reproducer, so that the two cannot drift."""
+
+import ast
+import re
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from harness.worker import inside
+
+
+@cache
+def _definitions() -> dict[str, str]:
+    """By name, and without their annotations."""
+    found = {}
+    for file in ("memory.py", "side.py"):
+        for node in ast.parse(text := Path(inside.__file__).with_name(file).read_text()).body:
+            for each in ast.walk(node):
+                if isinstance(each, ast.FunctionDef):
+                    each.returns = None
+                elif isinstance(each, ast.arg):
+                    each.annotation = None
+            match node:
+                case ast.FunctionDef(name) if file == "memory.py" or name == "incoming":
+                    found[name] = ast.unparse(node)
+                case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value) if (
+                    file == "memory.py" and value
+                ):
+                    found[name] = f"{name} = {ast.get_source_segment(text, value)}"
+    return found
+
+
+def helpers_for(code: str, called: Sequence[str]) -> list[str]:
+    """Those in `called`, and whatever they use."""
+    needed = [name for name in called if re.search(rf"\b{name}\b", code)]
+    for name in needed:
+        used = {node.id for node in ast.walk(ast.parse(_definitions()[name])) if isinstance(node, ast.Name)}
+        needed += [other for other in _definitions() if other in used and other not in needed]
+    texts = [text for name, text in _definitions().items() if name in needed]
+    return [
+        "\n".join(text for text in texts if not text.startswith(("def ", "@"))),
+        *(text for text in texts if text.startswith(("def ", "@"))),
+    ]

@@ -1,0 +1,176 @@
+"""A reproducer's check of the value that is wrong, and the script around it."""
+
+import re
+
+import numpy as np
+
+from harness.backends import backends
+from harness.backends.targets import mode_of
+from harness.calls.script.calling import SPELLINGS, Calling, dtype_in, indented
+from harness.calls.script.helpers import helpers_for
+from harness.calls.subject import NUMPY
+from harness.calls.verdict import Elements
+from harness.calls.workers import SETTINGS, environment_of
+from harness.script.opening import environment_lines, path_lines
+
+_MODULES = {
+    **{
+        name: f"import {name}"
+        for name in ("contextlib", "ctypes", "faulthandler", "inspect", "mmap", "os", "random", "sys")
+    },
+    "mock": "from unittest import mock",
+}
+_PACKAGES = {
+    "jax": "import jax",
+    "jnp": "import jax.numpy as jnp",
+    "ml_dtypes": "import ml_dtypes",
+    "np": "import numpy as np",
+    "tf": "import tensorflow as tf",
+    "torch": "import torch",
+}
+_SEEDING = {"torch": "torch.manual_seed({})", "tensorflow": "tf.random.set_seed({})"}
+
+
+def _looks_unwritten(elements: Elements) -> bool:
+    """The poison is NaN or huge in most dtypes, and half of it is about -0.47 or -1.7 in the halves."""
+    got = np.asarray(elements.got)[elements.excess > 1]
+    return bool(
+        (
+            ~np.isfinite(got)
+            | (np.abs(got * 1.0) > 1e9)
+            | np.isin(got, (-0.466796875, -1.7333984375, -17, -16657, 239))
+        ).any()
+    )
+
+
+class Script(Calling):
+    def _value(self, framework: str) -> str:
+        """The one that is wrong."""
+        wrong, tensors = self.wrong, list(self.given["tensors"])
+        path = re.sub(r"\.(\d+)\b", r"[\1]", wrong.path) if wrong.path not in tensors else wrong.path
+        if wrong.part in ("gradient", "lost"):
+            written = self.judged.facts.get("writable") and path in tensors
+            return (
+                "gradient"
+                if framework != "torch"
+                else f"source_{tensors.index(path)}.grad"
+                if written
+                else f"{path}.grad"
+            )
+        if owner := path.partition("the memory around ")[2]:
+            return f"{owner}.new_empty(0).set_({owner}.untyped_storage())"
+        if output := wrong.path.partition("the incoming gradient of ")[2]:
+            return f"given[{self.judged.facts['outputs'].index(output)}]"
+        return path
+
+    def _array(self, framework: str, elements: Elements) -> str:
+        value = self._value(framework)
+        if framework == "torch" and (elements.got.ndim == 0 or elements.got.dtype.kind == "c"):
+            value = f"torch.as_tensor({value})"
+        array = SPELLINGS[framework].array.format(f"tf.convert_to_tensor({value})" if framework == "tf" else value)
+        return (
+            array.replace("double()", "cdouble()").replace(", float)", ", complex)")
+            if elements.got.dtype.kind == "c"
+            else array
+        )
+
+    def _compared(self, elements: Elements, tested: list[str]) -> list[list[str]]:
+        subject, call, bound = self.subject, self.case.last, elements.expected.bound
+        got, own = f"got = {self._array(subject.function.framework, elements)}", subject.is_its_own_reference
+        with np.errstate(all="ignore"):
+            tolerance = float(f"{2 * bound.max():.2g}")
+            apart = np.nan_to_num(np.abs(elements.got - elements.native * 1.0), nan=np.inf)[elements.excess > 1]
+        is_of_the_reference = not (self.wrong.path.startswith("the incoming") and subject.is_port)
+        if apart.max() > 1.2 * tolerance and is_of_the_reference and not (self.against_a_value or self.wrong.of_eager):
+            expected = list(self.side(subject.reference, None, [call if own else call.but(layouts={})]))
+            expected.append(f"expected = {self._array(subject.reference.framework, elements)}.copy()")
+            return [expected, [*tested, got], [f"np.testing.assert_allclose(got, expected, rtol=0, atol={tolerance})"]]
+        if self.wrong.of_eager:
+            tested = list(self.side(subject.reference, None, [call]))
+        place, value = elements.worst, elements.expected.value[elements.worst].item()
+        literal = repr(value) if np.isfinite(value) else f'float("{value}")'
+        element = f"got[{', '.join(map(str, place)) or '()'}]"
+        check = f"np.testing.assert_allclose({element}, {literal}, rtol=0, atol={bound[place]:.3g})"
+        return [[*tested, got], ["# The reference's value in float64, and how far rounding can move it.", check]]
+
+    def _blocks(self) -> list[list[str]]:
+        wrong, framework = self.wrong, self.subject.function.framework
+        tested, value = (
+            list(self.side(self.subject.function, self.target, self.case.function_calls)),
+            self._value(framework),
+        )
+        if wrong.elements:
+            return self._compared(wrong.elements, tested)
+        if wrong.kind == "hang":
+            return [[f"faulthandler.dump_traceback_later({self.timeout:g}, exit=True)", *tested]]
+        if wrong.failure:
+            return [tested]
+        if wrong.part == "shares":
+            partner, shared = wrong.wanted
+            addresses = (f"{each}.untyped_storage().data_ptr()" for each in (value, partner))
+            check = (" == " if shared else " != ").join(addresses)
+        elif wrong.part == "results":
+            check = (
+                " and ".join(f"np.shape({path}) is not None and {path} is not None" for path in wrong.wanted)
+                or "result is None"
+            )
+            check += "".join(
+                f" and len(result) == {len(wrong.wanted)}" for path in wrong.wanted[:1] if path != "result"
+            )
+            check += " and not isinstance(result, (tuple, list, dict))" * (wrong.wanted == ["result"])
+        else:
+            check = {
+                "stray": "not list(stray_writes())",
+                "hidden": f"{value}._version > version",
+                "lost": f"{value} is not None",
+            }.get(wrong.part) or (
+                f"{value}.shape == {wrong.wanted}"
+                if wrong.kind == "shape"
+                else f"{value}.dtype == {dtype_in(framework, wrong.wanted)}"
+            )
+        return [tested, [f"assert {check}, {wrong.message!r}"]]
+
+    def text(self, flags: dict[str, str]) -> str:
+        subject, mode, blocks = self.subject, mode_of(self.target), ["\n".join(lines) for lines in self._blocks()]
+        codes = (subject.function, subject.maker, subject.reference)
+        packages = {package for code in codes for package in code.packages}
+        seeding = [
+            "random.seed(number)",
+            "np.random.seed(number)",
+            *(_SEEDING[name].format("number") for name in sorted(packages & set(_SEEDING))),
+        ]
+        imported = [*self.setups, *(code.imported for code in codes)]
+        imports = [
+            line
+            for module in dict.fromkeys(each.module for each in imported)
+            for line in ("seed(0)", f"import {module}")
+        ]
+        imports += [f"kept_{place} = {each.module}.{each.name}()" for place, each in enumerate(self.setups)]
+        settings = ['jax.config.update("jax_enable_x64", True)'] * (
+            "jax" in packages and self.case.last.choices.get("dtype") == "float64"
+        )
+        if mode.backend.has_views and self.wrong.elements and "far" not in self.case.last.layouts.values():
+            settings += ["poison_new_memory()"] * _looks_unwritten(self.wrong.elements)
+        prelude = mode.backend.prelude(self.target.device, SETTINGS) * (self.target.device == "gpu") + mode.prelude(
+            SETTINGS
+        )
+        code = "\n".join([*settings, *blocks])
+        layouts = {layout for call in self.case.function_calls for layout in call.layouts.values()} - {"shared"}
+        called = [
+            *layouts,
+            *(
+                name
+                for name in ("new_tensors", "stray_writes", "poison_new_memory", "incoming", "strided")
+                if f"{name}(" in code
+            ),
+        ]
+        helpers = [prelude.strip(), mode.helpers(SETTINGS, ()).strip(), *helpers_for(code, called)]
+        helpers.append("\n".join(["def seed(number):", *indented(seeding)]))
+        variables = environment_of(self.target) if self.target.framework == "torch" or mode.compiled else {}
+        before = [*environment_lines(flags, variables | mode.script_environment()), *path_lines(imported)]
+        used = set(re.findall(r"(?<![\w.])(\w+)\.", "\n".join([*before, *helpers, code])))
+        used |= {next(iter(backends()[each.framework].imports)) for each in codes if each.framework != NUMPY}
+        standard, outside = ([line for name, line in table.items() if name in used] for table in (_MODULES, _PACKAGES))
+        top = "\n\n".join("\n".join(lines) for lines in (standard, before, outside) if lines)
+        rest = "\n\n".join(filter(None, ["\n".join([*settings, *imports]), *blocks]))
+        return "\n\n\n".join([top, *filter(None, helpers), rest]) + "\n"

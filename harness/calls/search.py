@@ -1,0 +1,192 @@
+"""The search of `check` on one target: a draw, the calls that vary it, and what they add to the run's record."""
+
+import itertools
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from random import Random
+
+from harness.backends.site import Target
+from harness.backends.targets import mode_of
+from harness.calls.errors import NO_GRADIENTS, UNTRACEABLE
+from harness.calls.triage import Triage
+from harness.calls.variations import Variations, guarded
+from harness.calls.verdict import Judged
+from harness.calls.words import parameters
+from oracles.function_case import FunctionCall, FunctionCase, case_of
+from reports.escaping import one_line
+from reports.run import TargetRun
+from strategies.batches import examples
+from strategies.calls import Wish, halved, nearest, wishes
+
+_BATCH = 20
+_VARIATIONS, _VARIATIONS_COMPILED = 6, 2
+_SETS_OF_DATA = 3  # where a compilation has been paid for
+# Draws in a row on which nothing passed, after which more would teach nothing.
+_MOST_FRUITLESS, _MOST_FRUITLESS_COMPILED = 60, 4
+_TRIES_FOR_GRADIENTS = 6
+_REMEMBERED_CASES = 6
+_MERELY_SLOW = 0.02  # of the timeout; a call that takes this long at half the sizes was not stuck
+
+
+class Search:
+    def __init__(
+        self, triage: Triage, target: Target, record: TargetRun, seed: int, is_over: Callable[["Search"], bool]
+    ) -> None:
+        self.triage, self.trials, self.target, self.record, self.is_over = (
+            triage,
+            triage.trials,
+            target,
+            record,
+            is_over,
+        )
+        self.subject, self.is_compiled = triage.trials.subject, mode_of(target).compiled
+        self.variations = Variations(self.subject, target, Random(f"{seed} {target}"))
+        self.remarks: set[str] = set()
+        self.largest: dict[str, int] = {}  # of each size, in a call with a verdict
+        self.passed_choices: set[tuple[str, str]] = set()
+        self.gradients = Counter[bool]()  # draws, by whether gradients could be checked
+        self._wishes, self._fruitless = self._drawn(seed), 0
+        self._calls: list[FunctionCall] = []  # of the open case
+        self._before: deque[FunctionCase] = deque(maxlen=_REMEMBERED_CASES)
+
+    def _drawn(self, seed: int) -> Iterator[Wish]:
+        strategy = wishes(self.subject.sizes, self.subject.choices)
+        # Each choice comes in the first draws, which may be all that a slow target has time for.
+        firsts = itertools.count()
+        for number in itertools.count():
+            drawn = examples(strategy, f"{seed} {self.target} {number}", _BATCH)
+            for wish, place in zip(drawn[1:] or drawn, firsts, strict=False):
+                early = {name: texts[place] for name, texts in self.subject.choices.items() if place < len(texts)}
+                sizes = {
+                    name: max(size, nearest(5 + turn, self.subject.sizes[name])) if place < 3 else size
+                    for turn, (name, size) in enumerate(wish.call.sizes.items())
+                }
+                yield wish._replace(call=wish.call.but(choices=wish.call.choices | early, sizes=sizes))
+
+    @property
+    def is_fruitless(self) -> bool:
+        return self._fruitless >= (
+            _MOST_FRUITLESS_COMPILED if self.is_compiled and self.subject.is_its_own_reference else _MOST_FRUITLESS
+        )
+
+    def _count(self, call: FunctionCall, judged: Judged) -> None:
+        record = self.record
+        record.executions += 1
+        self.triage.costs.learn(call, judged)
+        if judged.refusal:
+            reason = one_line(judged.refusal, 240)
+            record.unsupported, record.limits[reason] = record.unsupported + 1, record.limits.get(reason, 0) + 1
+            return
+        record.programs += 1
+        self.largest = {name: max(size, self.largest.get(name, size)) for name, size in call.sizes.items()}
+        self.passed_choices.update(call.choices.items())
+        if judged.passed:
+            self._fruitless = 0
+            self.remarks |= judged.remarks
+            record.elements += judged.elements
+            record.open_elements += judged.open_elements
+            record.nearest_to_bound = max(record.nearest_to_bound, round(judged.nearest_to_bound, 3))
+
+    def _was_slow(self, call: FunctionCall) -> bool:
+        """Whether a call that ran out of time was only too large."""
+        half = call.but(
+            sizes={name: nearest(halved(size), self.subject.sizes[name]) for name, size in call.sizes.items()}
+        )
+        began, timeout = time.monotonic(), self.trials.workers.pool.options.timeout(self.target)
+        if half == call or self.trials.run(case_of(half), self.target).wrong:
+            return False
+        self.triage.costs.learn(call, Judged(seconds=timeout))
+        return time.monotonic() - began > _MERELY_SLOW * timeout
+
+    def _judge(self, call: FunctionCall) -> Judged:
+        if not self.is_compiled:
+            self._calls.clear()
+        self._calls.append(call)
+        case, judged = case_of(*self._calls), self.trials.judge(call, self.target)
+        if judged.wrong and judged.wrong.kind == "hang" and self._was_slow(call):
+            judged = Judged(refusal=f"it is too slow for {parameters(call)}")
+            self._calls.clear()
+        self._count(call, judged)
+        if judged.wrong:
+            began, self._calls = time.monotonic(), []
+            self.trials.end_case()
+            self.triage.take(case, self.target, judged, self.variations, [] if self.is_compiled else list(self._before))
+            self.record.triage_seconds += time.monotonic() - began
+        if not self._before or self._before[-1].last.seed != call.seed:
+            self._before.append(case_of(call.but(layouts={})))
+        return judged
+
+    def _has_gradients(self, call: FunctionCall) -> bool:
+        """It is asked again now and then, since the answer may depend on a choice."""
+        if not self.variations.gradients() or (
+            not self.gradients[True] and self.gradients[False] >= _TRIES_FOR_GRADIENTS and call.seed % 10
+        ):
+            return False
+        judged = self._judge(call.but(gradient="dense"))
+        if not judged.wrong:
+            self.gradients[judged.passed and bool(judged.facts.get("outputs"))] += 1
+        return judged.passed and bool(judged.facts.get("outputs"))
+
+    def _planned(self, call: FunctionCall) -> Iterator[FunctionCall]:
+        """Each passes, or is refused, before the next is asked for."""
+        given = self.trials.made(call).content
+        has_gradients = self._has_gradients(call)
+        if self.is_compiled or not self.variations.has_views:
+            again = call.but(gradient="dense" if has_gradients else "")
+            yield from (again.but(seed=call.seed + more) for more in range(1, _SETS_OF_DATA))
+        if has_gradients and self.variations.has_guards:
+            yield guarded(call.but(gradient="dense"), given, "framed")
+        if self.is_compiled and self.subject.sizes:
+            yield self.triage.costs.lowered(next(self._wishes)).but(choices=call.choices, gradient=again.gradient)
+        yield from self.variations.of(
+            call, given, _VARIATIONS_COMPILED if self.is_compiled else _VARIATIONS, has_gradients
+        )
+
+    def draw(self) -> None:
+        """One more draw, unless the run is over meanwhile."""
+        call, began, triage_before = (
+            self.triage.costs.lowered(next(self._wishes)),
+            time.monotonic(),
+            self.record.triage_seconds,
+        )
+        self._fruitless += 1
+        self._calls.clear()
+        try:
+            made = self.trials.made(call)
+            # A frame comes first, since without one a stray write corrupts the worker.
+            is_framed = self.variations.has_guards and not made.unsupported
+            if is_framed and self._judge(guarded(call, made.content, "framed")).wrong:
+                return
+            if not self._judge(call).passed or self.is_over(self):
+                return
+            for varied in self._planned(call):
+                if self.is_over(self):
+                    break
+                self._judge(varied)
+        finally:
+            self.trials.end_case()
+            self.record.explore_seconds += time.monotonic() - began - (self.record.triage_seconds - triage_before)
+
+    def replay(self, case: FunctionCase) -> None:
+        self._count(case.last, judged := self.trials.run(case, self.target))
+        if judged.wrong:
+            self.triage.take(case, self.target, judged, self.variations)
+
+    @property
+    def share(self) -> float:
+        """Of the time, against other targets."""
+        return mode_of(self.target).effort.share
+
+    def why_no_verdict(self) -> str:
+        return max(self.record.limits, key=self.record.limits.__getitem__, default="the run ended first")
+
+    @property
+    def is_untraceable(self) -> bool:
+        return (
+            not self.record.programs and self.record.unsupported > 1 and self.why_no_verdict().startswith(UNTRACEABLE)
+        )
+
+    @property
+    def gradient_refusal(self) -> str:
+        return next((reason for reason in self.record.limits if NO_GRADIENTS[3:] in reason), "")

@@ -1,0 +1,76 @@
+"""Make a failing case as small and as plain as it can be."""
+
+from collections.abc import Callable, Iterator
+
+from harness.calls.subject import Subject
+from harness.calls.variations import STRIDES
+from oracles.function_case import FunctionCase, case_of
+from strategies.calls import EDGES, nearest
+
+# Gives a case that fails as the first did: this one, or the same with other data. None if it passes.
+Failing = Callable[[FunctionCase], FunctionCase | None]
+
+
+def _plainer(case: FunctionCase, subject: Subject) -> Iterator[FunctionCase]:
+    call, earlier = case.last, case.earlier
+    if earlier:
+        yield case_of(call)
+    for place, each in enumerate(earlier):
+        yield from [case_of(each, call)] * (len(earlier) > 1)
+        if each.layouts or each.gradient:
+            yield case_of(*earlier[:place], each.but(layouts={}, gradient=""), *earlier[place + 1 :], call)
+    if call.layouts:
+        yield case.but(layouts={})
+    for path, layout in call.layouts.items():
+        yield from [case.but(layouts={path: layout})] * (len(call.layouts) > 1)
+        if layout in (*STRIDES[1:], "far"):
+            yield case.but(layouts=call.layouts | {path: "transposed"})
+    for path in call.layouts if len(call.layouts) > 2 else ():
+        yield case.but(layouts={other: each for other, each in call.layouts.items() if other != path})
+    if call.gradient:
+        yield case.but(gradient="")
+    if call.gradient in ("strided", "broadcast"):
+        yield case.but(gradient="dense")
+    for name, text in call.choices.items():
+        if text != subject.choices[name][0]:
+            yield case.but(choices=call.choices | {name: subject.choices[name][0]})
+
+
+def resized(case: FunctionCase, name: str, size: int) -> FunctionCase:
+    """Earlier calls that had the last one's size keep having it."""
+    had = case.last.sizes[name]
+    return case_of(*(c.but(sizes=c.sizes | {name: size}) if c.sizes[name] == had else c for c in case.function_calls))
+
+
+def _least(case: FunctionCase, name: str, allowed: range, failing: Failing) -> FunctionCase:
+    """Tries the smallest few, then halves the edges of tiles that are left, and then what lies between two."""
+    passes = allowed[0] - allowed.step
+    for search in ("smallest", "edges", "between"):
+        while True:
+            size = case.last.sizes[name]
+            left = range(passes + allowed.step, size, allowed.step)
+            edges = [each for each in dict.fromkeys(nearest(edge, allowed) for edge in EDGES) if each in left]
+            tries = {"smallest": [each for each in allowed[:3] if each in left][:1], "edges": edges, "between": left}[
+                search
+            ]
+            if not tries:
+                break
+            middle = tries[len(tries) // 2]
+            smaller = failing(resized(case, name, middle))
+            case, passes = (smaller, passes) if smaller else (case, middle)
+    return case
+
+
+def plainest(case: FunctionCase, subject: Subject, failing: Failing) -> FunctionCase:
+    while plainer := next(filter(None, map(failing, _plainer(case, subject))), None):
+        case = plainer
+    return case
+
+
+def shrunk(case: FunctionCase, subject: Subject, failing: Failing) -> FunctionCase:
+    before = None
+    while case != before:
+        before, case = case, plainest(case, subject, failing)
+        for name in sorted(subject.sizes, key=case.last.sizes.__getitem__, reverse=True):
+            case = _least(case, name, subject.sizes[name], failing)
+    return case

@@ -1,0 +1,36 @@
+"""Nested arguments and results. A leaf is named by its path, which is the Python that reaches it: `cache['k'][0]`."""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+from collections.abc import Callable, Mapping
+from typing import Any
+
+
+@dataclasses.dataclass(frozen=True)
+class Slot:
+    """Stands for a tensor, in arguments that travel without their tensors."""
+
+    path: str
+
+
+def mapped(tree: Any, visit: Callable[[str, Any], Any], path: str) -> Any:
+    """The tree with `visit(path, leaf)` in place of each leaf."""
+    if isinstance(tree, Mapping):
+        return {key: mapped(part, visit, f"{path}[{key!r}]") for key, part in tree.items()}
+    if isinstance(tree, (list, tuple)):
+        parts = [mapped(part, visit, f"{path}[{place}]") for place, part in enumerate(tree)]
+        return type(tree)(*parts) if hasattr(tree, "_fields") else parts if isinstance(tree, list) else tuple(parts)
+    if dataclasses.is_dataclass(tree) and not isinstance(tree, (type, Slot)):
+        changed = copy.copy(tree)
+        for field in dataclasses.fields(tree):
+            object.__setattr__(changed, field.name, mapped(getattr(tree, field.name), visit, f"{path}.{field.name}"))
+        return changed
+    return visit(path, tree)
+
+
+def leaves(tree: Any, path: str) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    mapped(tree, found.__setitem__, path)
+    return found

@@ -1,0 +1,37 @@
+"""The parameters and buffers of the PyTorch modules that a function is, or uses."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+
+from .naming import reached_from
+
+
+class Weights:
+    """Every call starts from the weights that the import left."""
+
+    def __init__(self, function: Any, name: str) -> None:
+        self.modules = {
+            dotted: found for dotted, found in reached_from(function, name) if isinstance(found, torch.nn.Module)
+        }
+        self._places = [
+            (f"{dotted}.{inner}.{key}".replace("..", "."), table, key, tensor, tensor.detach().clone())
+            for dotted, outer in self.modules.items()
+            for inner, module in outer.named_modules()
+            for table in (module._parameters, module._buffers)
+            for key, tensor in table.items()
+            if tensor is not None and not torch.nn.parameter.is_lazy(tensor)
+        ]
+
+    def restore(self, device: str, dtype: str) -> None:
+        """With those in float32 converted to `dtype`, if there is one."""
+        for _, table, key, tensor, first in self._places:
+            wanted = getattr(torch, dtype) if dtype and first.dtype == torch.float32 else first.dtype
+            tensor.data, tensor.grad, table[key] = first.to(device, wanted, copy=True), None, tensor
+
+    def current(self) -> dict[str, Any]:
+        """A tied weight comes once."""
+        named = {id(table[key]): (path, table[key]) for path, table, key, *_ in reversed(self._places)}
+        return {path: tensor for path, tensor in reversed(named.values()) if tensor is not None}

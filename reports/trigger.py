@@ -1,0 +1,107 @@
+"""What a call of a user's function must be like to meet a bug, as experiments have shown."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, PositiveInt
+
+from oracles.function_case import NEW_TENSORS, FunctionCase, Gradient, Layout
+
+Feature = Literal["negative", "duplicates", "non-finite"]
+
+_FEATURES: dict[Feature, str] = {
+    "negative": "holds a negative number",
+    "duplicates": "holds a number twice",
+    "non-finite": "holds NaN or infinity",
+}
+_LAYOUTS: dict[Layout, str] = {
+    "transposed": "is transposed",
+    "permuted": "has its outer axes swapped in memory",
+    "stepped": "has a last stride of 2",
+    "padded": "has padded rows",
+    "offset": "starts inside its storage",
+    "far": "has rows that are 2^31 elements apart",
+    "shared": "is the same tensor as an earlier argument",
+    "fenced": "ends where its memory does",
+    "fenced_before": "starts where its memory does",
+}
+
+
+def either(words: list[str], joint: str = "or") -> str:
+    return f"{', '.join(words[:-1])} {joint} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+class SizeRule(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    over: int | None = None
+    at_most: int | None = None
+    multiple_of: PositiveInt = 1
+    no_multiple_of: PositiveInt | None = None
+    no_power_of_two: bool = False
+
+    def holds(self, size: int) -> bool:
+        return (
+            (self.over is None or size > self.over)
+            and (self.at_most is None or size <= self.at_most)
+            and size % self.multiple_of == 0
+            and (self.no_multiple_of is None or size % self.no_multiple_of != 0)
+            and not (self.no_power_of_two and size.bit_count() == 1)
+        )
+
+    def __str__(self) -> str:
+        if self.at_most is not None and self.at_most == (self.over or 0) + 1:
+            return f"{self.at_most:,}"
+        parts = {
+            f"over {self.over or 0:,}": self.over is not None,
+            f"at most {self.at_most or 0:,}": self.at_most is not None,
+            "even" if self.multiple_of == 2 else f"a multiple of {self.multiple_of}": self.multiple_of > 1,
+            "odd" if self.no_multiple_of == 2 else f"no multiple of {self.no_multiple_of}": self.no_multiple_of,
+            "no power of two": self.no_power_of_two,
+        }
+        return " and ".join(words for words, applies in parts.items() if applies)
+
+
+class Trigger(BaseModel):
+    """Whatever it does not name made no difference. Of each list, any one will do."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    sizes: dict[str, SizeRule] = {}
+    choices: dict[str, list[str]] = {}
+    layouts: dict[str, list[Layout]] = {}
+    gradients: list[Gradient] = []
+    data: dict[str, Feature] = {}
+    after_another_call: bool = False
+
+    def is_met_by(self, case: FunctionCase) -> bool:
+        """As far as a case tells, which has no data and may have followed another in its worker."""
+        call = case.last
+        return (
+            all(name in call.sizes and rule.holds(call.sizes[name]) for name, rule in self.sizes.items())
+            and all(call.choices.get(name) in texts for name, texts in self.choices.items())
+            and all(call.layouts.get(path) in layouts for path, layouts in self.layouts.items())
+            and (not self.gradients or call.gradient in self.gradients)
+        )
+
+    def conditions(self) -> Iterator[str]:
+        for path, layouts in self.layouts.items():
+            # A frame only shows a stray write, and the symptom says so.
+            if words := [_LAYOUTS[layout] for layout in layouts if layout != "framed"]:
+                named = "a tensor that it allocates" if path == NEW_TENSORS else f"`{path}`"
+                yield f"{named} {either(words) if len(words) < 3 or 'transposed' not in layouts else _any(layouts)}"
+        yield from (f"`{path}` {_FEATURES[feature]}" for path, feature in self.data.items())
+        yield from (f"`{name}` is {rule}" for name, rule in self.sizes.items())
+        yield from (f"`{name}` is {either(texts)}" for name, texts in self.choices.items())
+        if self.gradients == ["none"]:
+            yield "gradients are off"
+        elif self.gradients and "dense" not in self.gradients:
+            yield f"the incoming gradient is {either(list(self.gradients))}"
+        if self.after_another_call:
+            yield "another call has come before"
+
+
+def _any(layouts: list[Layout]) -> str:
+    return (
+        "is transposed, or otherwise not contiguous" if "stepped" in layouts else "is transposed, among other layouts"
+    )
