@@ -9,6 +9,7 @@ from reports.reading import counted, framework_of, frameworks_of, listed, percen
 from reports.run import Run, TargetRun
 
 _MOST_NAMED = 5  # spellings, in one line
+REFUSED_VARIATION = "refused-variation: "  # begins a reason among a target's `trimmed`
 _MOST_REASONS = 8
 _SHADES = 5
 _SHARED_SECTIONS = {"family": "Families", "operation": "Operations", "dtype": "Dtypes", "layout": "Layouts"}
@@ -152,4 +153,7 @@ def own_code_lines(run: Run) -> list[str]:
         lines.append(f"{run.own.function} was checked against {run.own.reference or 'its eager result'} in {calls}.")
         lines += _precision_lines(run)
     reasons = sum((Counter(target.limits) for target in run.targets.values() if lines), Counter())
+    trimmed = sum((Counter(target.trimmed) for target in run.targets.values()), Counter())
+    refused = [(why, count) for why, count in trimmed.most_common() if why.startswith(REFUSED_VARIATION)]
+    lines += [f"It refused {count:,} {why.removeprefix(REFUSED_VARIATION)}" for why, count in refused[:_MOST_REASONS]]
     return lines + [f"No verdict on {count:,}: {reason}" for reason, count in reasons.most_common(_MOST_REASONS)]

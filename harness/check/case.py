@@ -27,11 +27,13 @@ def missing_from_release(pool: WorkerPool, source: Source, target: Target) -> Li
     return None
 
 
-def _judged(pool: WorkerPool, source: Source, target: Target, expected: Sequence[Expectation]) -> Verdict:
+def _judged(
+    pool: WorkerPool, source: Source, target: Target, expected: Sequence[Expectation], exploring: bool = False
+) -> Verdict:
     if pool.other:  # a program that one build refuses and the other runs has changed, whatever the refusal says
         source = replace(source, limits=())
     if pool.options.own.replacements_in(target.framework):
-        return check_replaced(pool, source, target, expected)
+        return check_replaced(pool, source, target, expected, exploring)
     return judge(source, expected, run_calls(pool, source, target))
 
 
@@ -50,8 +52,11 @@ def _is_too_slow(pool: WorkerPool, source: Source, target: Target, expected: Seq
         return is_only_slow(source.case, lambda case: not check_once(pool, case, target).hangs, pool.patience(target))
 
 
-def check_source(pool: WorkerPool, source: Source, target: Target, expected: Sequence[Expectation]) -> Verdict:
-    verdict = _judged(pool, source, target, expected)
+def check_source(
+    pool: WorkerPool, source: Source, target: Target, expected: Sequence[Expectation], exploring: bool = False
+) -> Verdict:
+    """While `exploring`, a user's function gets only some of its guards."""
+    verdict = _judged(pool, source, target, expected, exploring)
     if verdict.hangs and _is_too_slow(pool, source, target, expected):
         return Verdict(limit=TOO_SLOW, results=verdict.results)
     return verdict

@@ -100,7 +100,9 @@ def _split(programs: Sequence[Spelled], trace: str) -> tuple[Sequence[Spelled], 
 def run_alone(pool: WorkerPool, target: Target, program: Spelled, switches: Sequence[Switch] = ()) -> Judged:
     """A hang here is only suspected. Triage waits the whole timeout for it, when the run can afford that."""
     with pool.within(pool.patience(target)):
-        verdict = check_source(pool, reduce(switched, switches, program.source), target, program.expected)
+        verdict = check_source(
+            pool, reduce(switched, switches, program.source), target, program.expected, exploring=True
+        )
     return Judged(program, verdict, None)
 
 

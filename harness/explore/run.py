@@ -63,6 +63,7 @@ class Runner:
         case, operations = program.source.case, program.source.case.program.operations()
         if all(type_.size for type_ in case.typing.types.values()):  # any function is right about an empty tensor
             counts.replaced.update(verdict.replaced)
+        counts.trimmed.update(verdict.refused[:1])
         counts.programs[program.digest] = len(operations)
         counts.sequences.add(sequence_digest(operations))
         counts.executions += min(len(verdict.results), len(case.calls))

@@ -1,14 +1,12 @@
 """What it takes to judge a user's function in each framework. A back end that is not here gets the defaults."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from harness.backends import backends
 from harness.backends.emit import Source
-from harness.backends.torch import poison
+from harness.own import poison
 from oracles.case import Case
-from oracles.verdict import Tensor
 
 
 class Variation(NamedTuple):
@@ -43,8 +41,8 @@ class Framework:
     custom_derivative_file: str = ""
     poison: str = ""  # source after which uninitialised tensors hold what no program expects
     is_poisoned: str = ""  # a statement that raises where that has no effect
-    looks_unwritten: Callable[[Tensor], bool] = lambda got: False
     visible_poison: Variation | None = None
+    has_guards: bool = False
     narrow: str = ""  # restores the default that a worker changes for the sake of 64-bit values
 
     def settings_for(self, case: Case) -> str:
@@ -137,7 +135,7 @@ _FRAMEWORKS = {
         custom_derivative_file="torch/autograd/function.py",
         poison=poison.POISON,
         is_poisoned=poison.IS_POISONED,
-        looks_unwritten=poison.looks_unwritten,
+        has_guards=True,
         visible_poison=Variation("filling_empty", poison.FILLING_EMPTY, "when torch.empty is filled"),
     ),
     "jax": Framework(

@@ -12,6 +12,7 @@ from harness.backends.targets import mode_of, simpler_modes
 from harness.own.accuracy import with_wide_sums
 from harness.own.errors import Raised
 from harness.own.frameworks import Framework, Variation, framework_of
+from harness.own.guards import Guard
 from harness.own.rewrite import Rewritten, rewritten
 from harness.worker.error_words import error_key
 from harness.worker.judge import run_calls
@@ -20,6 +21,8 @@ from oracles.case import Case
 from oracles.errors import InvalidCaseError
 from oracles.reference import Estimate, Expectation, expectations
 from oracles.verdict import CallResult, Failure, Mismatch, mismatches, wrong_elements
+
+_IMPORTS = "import contextlib, ctypes, mmap\nfrom unittest import mock"  # for the poison and the guards
 
 
 def is_same(found: Mismatch, rival: Mismatch) -> bool:
@@ -47,6 +50,7 @@ class Trial:
     target: Target
     reference: Sequence[Expectation]
     variation: Variation | None = None
+    guard: Guard | None = None
 
     @property
     def case(self) -> Case:
@@ -59,12 +63,14 @@ class Trial:
     @cached_property
     def source(self) -> Source:
         poison, settings = self.framework.poison, self.framework.settings_for(self.case)
-        source = replace(self.emitted, prelude=f"{self.emitted.prelude}{poison}\n{settings}\n")
+        added = [_IMPORTS, self.guard.source if self.guard else "", poison, settings]
+        source = replace(self.emitted, prelude="\n".join([self.emitted.prelude, *added, ""]))
         return self.variation.applied_to(source) if self.variation else source
 
     @cached_property
     def own(self) -> Rewritten:
-        return rewritten(self.source, self.target, self.pool.options.own.replacements_in(self.target.framework))
+        replacements = self.pool.options.own.replacements_in(self.target.framework)
+        return rewritten(self.source, self.target, replacements, self.guard.name if self.guard else "")
 
     @cached_property
     def hosts(self) -> set[str]:
@@ -79,8 +85,9 @@ class Trial:
         return run_calls(self.pool, self.own.source, self.target)
 
     @cached_property
-    def _theirs(self) -> list[CallResult]:
-        return run_calls(self.pool, self.source, self.target)
+    def theirs(self) -> list[CallResult]:
+        control = self.guard and rewritten(self.source, self.target, self.own.called, self.guard.name, control=True)
+        return run_calls(self.pool, control.source if control else self.source, self.target)
 
     @cached_property
     def found(self) -> list[Mismatch]:
@@ -93,8 +100,8 @@ class Trial:
 
     def rivals(self, found: Mismatch) -> list[Mismatch]:
         """What is wrong with the same value of the same call, when the framework's own functions run."""
-        call = min(found.call, len(self._theirs) - 1)  # after an error there are no more
-        theirs = mismatches(self.expected[call], self._theirs[call], call)
+        call = min(found.call, len(self.theirs) - 1)  # after an error there are no more
+        theirs = mismatches(self.expected[call], self.theirs[call], call)
         return [each for each in theirs if each.name is None or each.name == found.name]
 
     def is_right_with_dense_results(self, found: Mismatch) -> bool:

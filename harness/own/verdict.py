@@ -3,8 +3,9 @@
 An excuse covers one value of one call, and rests on evidence about that call.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from weakref import WeakKeyDictionary
 
 from harness.backends.backend import Limit
@@ -12,6 +13,8 @@ from harness.backends.emit import Source
 from harness.backends.site import Target
 from harness.backends.targets import mode_of
 from harness.own.alone import Alone, declines
+from harness.own.guarded import under
+from harness.own.guards import FRAMED, later_guards
 from harness.own.mismatch import OwnMismatch
 from harness.own.trial import Trial, is_same
 from harness.worker.judge import Verdict
@@ -166,14 +169,17 @@ def _is_poisoned(trial: Trial) -> bool:
     return known[trial.target]
 
 
+def _is_called_directly(trial: Trial) -> bool:
+    return not (mode_of(trial.target).compiled or any(isinstance(step, Transform) for step in trial.case.program.steps))
+
+
 def _varied(trial: Trial) -> Iterator[Verdict]:
     """Each variation adds a run to the plain one, and never takes its place."""
     framework, case = trial.framework, trial.case
     if framework.visible_poison and not _is_poisoned(trial):
         yield _judged(replace(trial, variation=framework.visible_poison))
     # A derivative shows little of the forward pass, which may take another path when it is recorded.
-    transforms = any(isinstance(step, Transform) for step in case.program.steps)
-    if mode_of(trial.target).compiled or case.typing.memory.written or transforms:
+    if not _is_called_directly(trial) or case.typing.memory.written:
         return
     first = replace(trial.emitted, case=case.with_calls(case.calls[:1]))
     for variation in framework.training if any(type_.dtype in FLOATS for type_ in case.program.inputs.values()) else ():
@@ -182,11 +188,26 @@ def _varied(trial: Trial) -> Iterator[Verdict]:
             return
 
 
-def check_replaced(pool: WorkerPool, source: Source, target: Target, expected: Sequence[Expectation]) -> Verdict:
+def check_replaced(
+    pool: WorkerPool, source: Source, target: Target, expected: Sequence[Expectation], exploring: bool = False
+) -> Verdict:
     trial = Trial(pool, source, target, expected)
     if not trial.own.called:
         return Verdict(limit=NOT_CALLED)
+    has_guards = trial.framework.has_guards and _is_called_directly(trial) and not mode_of(target).sharded
+    # A frame comes first, since without one a stray write corrupts the worker.
+    framed = under(FRAMED, trial) if has_guards else Verdict()
+    if any(isinstance(found, OwnMismatch) and found.does for found in framed.mismatches):
+        return replace(framed, replaced=[each.function for each in trial.own.called])
     verdict = _judged(trial)
-    if not (verdict.limit or verdict.mismatches):
-        verdict.mismatches = next((each.mismatches for each in _varied(trial) if each.mismatches), [])
+    if verdict.limit or verdict.mismatches:
+        return verdict
+    guarded: Iterable[Verdict] = ()
+    if has_guards and not trial.results[0].failure:
+        guards = later_guards(trial.case, any(each.in_place for each in trial.own.called), exploring)
+        guarded = chain([framed], (under(guard, trial) for guard in guards))
+    for varied in chain(_varied(trial), guarded):
+        verdict.refused += varied.refused
+        if varied.mismatches:
+            return replace(verdict, mismatches=varied.mismatches)
     return verdict

@@ -11,7 +11,7 @@ from harness.backends.site import listed
 from harness.worker.own_code import Imported
 
 _STEERING = ("XLA_FLAGS", "TF_XLA_FLAGS")  # these change results, so the script must set them as the run did
-_STANDARD_MODULES = ("base64", "faulthandler", "os", "sys", "tempfile", "zlib")
+_STANDARD_MODULES = ("base64", "contextlib", "ctypes", "faulthandler", "mmap", "os", "sys", "tempfile", "zlib")
 
 
 def _quoted(text: str) -> str:
@@ -41,6 +41,7 @@ def opening(notation: Notation, mode: Mode, environment: Sequence[str], own: Seq
     imports, settings = [*imports, *mode_imports], [*settings, *filter(None, mode_settings)]
     used = set(re.findall(r"(?<![\w.])(\w+)\.", "\n".join([*environment, *settings, *own, code])))
     standard = [f"import {name}" for name in _STANDARD_MODULES if name in used]
+    standard += ["from unittest import mock"] * ("mock" in used)
     if "np" in used:
         imports.append("import numpy as np")
     imports.sort(key=lambda line: (line.startswith("from"), line))

@@ -11,6 +11,7 @@ from harness.backends.emit import emit, python_name
 from harness.backends.site import Target, listed
 from harness.own.frameworks import framework_of
 from harness.own.mismatch import OwnMismatch
+from harness.own.poison import looks_unwritten
 from harness.own.rewrite import bound_name, import_line, rewritten
 from harness.script import tidy
 from harness.script.checks import shape_check, value_check
@@ -19,7 +20,7 @@ from harness.script.opening import environment_lines, opening, path_lines
 from harness.worker.own_code import OwnCode
 from oracles.case import Call, Case, View
 from oracles.reference import Expectation, expectations
-from oracles.verdict import Mismatch
+from oracles.verdict import Mismatch, wrong_elements
 from reports.escaping import one_line
 
 _LONGEST_CHECK = 200  # characters, of one that only follows an error
@@ -42,7 +43,8 @@ class _Script:
     def __init__(self, case: Case, target: Target, mismatch: Mismatch | None, run: Circumstances, bare: bool) -> None:
         self.target, self.mismatch, self.run, self.backend = target, mismatch, run, backends()[target.framework]
         self.source = emit(case, self.backend, target)
-        own = rewritten(self.source, target, run.own.replacements_in(target.framework))
+        self.guard = guard = mismatch.guard if isinstance(mismatch, OwnMismatch) else None
+        own = rewritten(self.source, target, run.own.replacements_in(target.framework), guard.name if guard else "")
         self.case, self.replacements, self.parts = self.source.case, own.called, tidy.parts_of(own.source.program)
         if isinstance(mismatch, OwnMismatch) and mismatch.variation:
             self.parts = tidy.decorated(self.parts, mismatch.variation.source)
@@ -144,6 +146,8 @@ class _Script:
             return [*call, *self._every_check(expected)]
         if mismatch.failure:
             return self._failing_call(call, expected, mismatch)
+        if self.guard and not mismatch.name:  # only the guard can see it
+            return [*call, "assert not notes, notes"]
         moved = mismatch.kind == "alias" and not mismatch.partner
         before = [f"addresses = {self.notation.address(self.names[mismatch.name or ''])}"] if moved else []
         return [*before, *call, self._check(mismatch, expected)]
@@ -155,8 +159,10 @@ class _Script:
             yield "\n".join([*inputs, *(self._judged_call(call, expected, self.mismatch) if judged else call)])
 
     def _shows_poison(self) -> bool:
-        got = self.mismatch and self.mismatch.got
-        return bool(got and framework_of(self.target.framework).looks_unwritten(got))
+        got, expected = (self.mismatch.got, self.mismatch.expected) if self.mismatch else (None, None)
+        if not (got and expected and got.array.shape == expected.shape):
+            return False
+        return looks_unwritten(got.array[wrong_elements(expected, got.array)])
 
     def _own_code(self) -> Iterator[str]:
         setups, functions = self.run.own.setups, [each.by for each in self.replacements]
@@ -166,7 +172,7 @@ class _Script:
         yield from (f"{self._fresh('kept')} = {bound[each]}.{each.name}()" for each in setups)
         framework = framework_of(self.target.framework)
         if functions and framework.poison and (not self.notation.bare or self._shows_poison()):
-            yield framework.poison.strip()
+            yield f"\n{framework.poison}"
         if functions and (settings := framework.settings_for(self.case)):
             yield settings
 
@@ -174,7 +180,7 @@ class _Script:
         once, call = self._program()
         if self.mismatch and self.mismatch.kind == "hang":  # in any of the calls
             once.append(f"faulthandler.dump_traceback_later({self.run.timeout:g}, exit=True)")
-        code = ["\n".join(once), *self._calls(call)]
+        code = [self.guard.source if self.guard else "", "\n".join(once), *self._calls(call)]
         variables = self.notation.environment(self.source.environment) | self.mode.script_environment()
         environment = environment_lines(self.run.flags, variables)
         blocks = opening(self.notation, self.mode, list(environment), list(self._own_code()), "\n".join(code))

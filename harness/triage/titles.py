@@ -168,9 +168,10 @@ def title_of(
     subject = ", then ".join(names[:_MOST_STEPS]) + (
         ", and more," if len(names) > _MOST_STEPS else "," * (len(names) > 1)
     )
+    own = mismatch if isinstance(mismatch, OwnMismatch) else None
     words = [
         subject or " of ".join(around),
-        _SYMPTOMS.get(mismatch.kind) or f"raises {mismatch.message.partition(':')[0]}",
+        (own and own.does) or _SYMPTOMS.get(mismatch.kind) or f"raises {mismatch.message.partition(':')[0]}",
     ]
     if subject and around:
         words.append(f"under {_joined(around)}")
@@ -181,8 +182,8 @@ def title_of(
     phrases = (phrase.format(longest=longest) for trait, phrase in _CONDITIONS.items() if trait in traits)
     if conditions := list(dict.fromkeys([*layouts, *phrases])):
         words.append(f"with {_joined(conditions[:_MOST_CONDITIONS])}")
-    if isinstance(mismatch, OwnMismatch) and mismatch.variation:
-        words.append(mismatch.variation.words)
+    if own and not own.does and (varied := own.variation or own.guard):
+        words.append(varied.words)
     return " ".join(words)
 
 

@@ -21,6 +21,7 @@ class Verdict:
     limit: Limit | None = None
     results: list[CallResult] = field(default_factory=list)
     replaced: list[str] = field(default_factory=list)  # the functions for which the user's own ran
+    refused: list[str] = field(default_factory=list)  # why the user's function did not take a variation of it
 
     @property
     def hangs(self) -> bool:

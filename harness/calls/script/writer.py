@@ -7,11 +7,12 @@ import numpy as np
 from harness.backends import backends
 from harness.backends.targets import mode_of
 from harness.calls.script.calling import SPELLINGS, Calling, dtype_in, indented
-from harness.calls.script.helpers import helpers_for
 from harness.calls.subject import NUMPY
 from harness.calls.verdict import Elements
 from harness.calls.workers import SETTINGS, environment_of
+from harness.own.poison import looks_unwritten
 from harness.script.opening import environment_lines, path_lines
+from harness.worker.helpers import helpers_for
 
 _MODULES = {
     **{
@@ -29,18 +30,6 @@ _PACKAGES = {
     "torch": "import torch",
 }
 _SEEDING = {"torch": "torch.manual_seed({})", "tensorflow": "tf.random.set_seed({})"}
-
-
-def _looks_unwritten(elements: Elements) -> bool:
-    """The poison is NaN or huge in most dtypes, and half of it is about -0.47 or -1.7 in the halves."""
-    got = np.asarray(elements.got)[elements.excess > 1]
-    return bool(
-        (
-            ~np.isfinite(got)
-            | (np.abs(got * 1.0) > 1e9)
-            | np.isin(got, (-0.466796875, -1.7333984375, -17, -16657, 239))
-        ).any()
-    )
 
 
 class Script(Calling):
@@ -150,7 +139,8 @@ class Script(Calling):
             "jax" in packages and self.case.last.choices.get("dtype") == "float64"
         )
         if mode.backend.has_views and self.wrong.elements and "far" not in self.case.last.layouts.values():
-            settings += ["poison_new_memory()"] * _looks_unwritten(self.wrong.elements)
+            wrong = np.asarray(self.wrong.elements.got)[self.wrong.elements.excess > 1]
+            settings += ["poison_new_memory()"] * looks_unwritten(wrong)
         prelude = mode.backend.prelude(self.target.device, SETTINGS) * (self.target.device == "gpu") + mode.prelude(
             SETTINGS
         )

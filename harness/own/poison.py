@@ -1,19 +1,12 @@
-"""Memory that a kernel never writes. Left alone it often holds zeros, which may well be the right answer."""
+"""Memory that a PyTorch kernel never writes. Left alone it often holds zeros, which may well be the right answer."""
 
 import numpy as np
 
-from oracles.verdict import Tensor
-
-_JUNK = np.full(4, 0x7FEDBEEF, "<u4")
+from harness.worker.helpers import helpers_for
+from oracles.dtypes import Array
 
 # A flag of c10's CPU allocator, which no function of torch reports. It works above malloc, so with any C library.
-POISON = """
-import contextlib
-import ctypes
-
-with contextlib.suppress(ValueError):  # fill new memory with 0x7fedbeef, which is NaN in float32
-    ctypes.c_bool.in_dll(ctypes.CDLL(torch._C.__file__), "FLAGS_caffe2_cpu_allocator_do_junk_fill").value = True
-"""
+POISON = "\n\n".join([*helpers_for("poison_new_memory", ["poison_new_memory"]), "poison_new_memory()"]).strip()
 
 # It fails on other devices, and in a build that lacks the flag.
 IS_POISONED = "assert torch.empty(64, dtype=torch.int32, device=DEVICE).eq(0x7FEDBEEF).all()"
@@ -33,11 +26,12 @@ def filling_empty(function):
     return filled
 """
 
+# It is NaN or huge in dtypes of 32 bits and more. These are its parts in the narrower ones.
+_PARTS = (-0.466796875, -1.7333984375, -16657, 32749, -17, -66, -19, 127, 239, 190, 237)
 
-def looks_unwritten(got: Tensor) -> bool:
-    """Whether an element holds what `POISON` leaves."""
-    if got.dtype == "bfloat16":  # it comes as float32
-        junk = (_JUNK.view("<u2").astype("<u4") << 16).view("<f4")
-    else:
-        junk = _JUNK.view(got.array.dtype)
-    return bool(np.any(got.array != got.array) or np.isin(got.array, junk).any())
+
+def looks_unwritten(wrong: Array) -> bool:
+    """Whether any of these wrong elements holds what `POISON` leaves."""
+    if wrong.dtype.kind == "b":
+        return bool(wrong.any())
+    return bool((~np.isfinite(wrong) | (np.abs(wrong * 1.0) > 1e9) | np.isin(wrong, _PARTS)).any())

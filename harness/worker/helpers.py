@@ -1,4 +1,4 @@
-"""The worker's own helpers, as text for a reproducer, so that the two cannot drift."""
+"""The worker's own helpers, as text for a program or a reproducer, so that the two cannot drift."""
 
 import ast
 import re
@@ -13,7 +13,7 @@ from harness.worker import inside
 def _definitions() -> dict[str, str]:
     """By name, and without their annotations."""
     found = {}
-    for file in ("memory.py", "side.py"):
+    for file in ("memory.py", "guards.py", "side.py"):
         for node in ast.parse(text := Path(inside.__file__).with_name(file).read_text()).body:
             for each in ast.walk(node):
                 if isinstance(each, ast.FunctionDef):
@@ -21,10 +21,10 @@ def _definitions() -> dict[str, str]:
                 elif isinstance(each, ast.arg):
                     each.annotation = None
             match node:
-                case ast.FunctionDef(name) if file == "memory.py" or name == "incoming":
+                case ast.FunctionDef(name) if file != "side.py" or name == "incoming":
                     found[name] = ast.unparse(node)
                 case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value) if (
-                    file == "memory.py" and value
+                    file != "side.py" and value
                 ):
                     found[name] = f"{name} = {ast.get_source_segment(text, value)}"
     return found
