@@ -41,6 +41,7 @@ FORMATS = {
 _AMPLITUDE = 2.0
 # A sum of n terms, taken one by one in float32, is off by about this times sqrt(n) roundings.
 _ACCUMULATION = 0.4
+_APPROXIMATION = 3.0  # roundings by which the usual polynomials for erf and tanh are off, however small the result
 _TIE = 1e-13
 _FINITE = 1e300  # stands for infinity while ties are broken
 _OVERFLOW = 1.25  # a shake alone must not make the largest number infinite
@@ -126,22 +127,21 @@ class Noise:
         inherited = max([0.0, *(each.unit for each in operands)])
         unit = max([inherited, *map(unit_of, dtypes)])
         error = accumulated(unit, _terms(operands, result_size)) if role == "sums" else unit
-        if role in ("moves", "casts"):
-            given = [each.array for each in operands]
-        elif role == "orders":
-            given = [self._untied(each.array) if each.unit else each.array for each in operands]
-        else:
-            given = [self.shaken(each.array, error) if each.unit else each.array for each in operands]
+        is_exact = role in ("moves", "orders", "casts")
+        given = [self.shaken(each.array, error) if each.unit and not is_exact else each.array for each in operands]
+        computed = compute(given)
+        if role == "orders" and self.run:  # only the indices may change
+            untied = compute([self._untied(each.array) if each.unit else each.array for each in operands])
+            computed = [one if dtype in FORMATS else other for one, other, dtype in zip(computed, untied, dtypes)]
         results = []
-        for array, dtype in zip(compute(given), dtypes):
-            if dtype in FORMATS and role == "orders":
-                array = np.where(np.abs(array) > _FINITE / 2, array * np.inf, array)
-            elif dtype in FORMATS and role == "casts" and operands:
+        for array, dtype in zip(computed, dtypes):
+            if dtype in FORMATS and role == "casts" and operands:
                 array = self._within_range(self._cast(array, unit_of(dtype)), dtype)
-            elif dtype in FORMATS and role != "moves":
+            elif dtype in FORMATS and not is_exact:
                 beside = None
                 if role == "saturates":
-                    beside = unit * np.nan_to_num(np.abs(given[0]), posinf=0.0) + min(unit, _SINGLE.unit)
+                    approximation = _APPROXIMATION * min(unit, _SINGLE.unit)
+                    beside = (unit + approximation) * np.nan_to_num(np.abs(given[0]), posinf=0.0) + approximation
                 array = self._within_range(self.shaken(array, error, beside), dtype)
             results.append(Wide(array, max(inherited, unit_of(dtype))) if dtype in FORMATS else Wide(array))
         return results

@@ -27,6 +27,10 @@ _NAMES: dict[Role, str] = {
 _ROLES = {name: role for role, names in _NAMES.items() for name in names.split()}
 
 
+def wide_of(x: Any) -> Wide:
+    return widened(x.numpy() if x.dtype.name in FORMATS else x, x.dtype.name)
+
+
 def _wide_dtype(dtype: Any) -> Any:
     return tf.complex128 if dtype.is_complex else tf.float64 if dtype.is_floating else dtype
 
@@ -36,8 +40,6 @@ def _attribute(value: Any, wide: bool) -> Any:
         return [_attribute(each, wide) for each in value]
     if isinstance(value, tf.DType):
         return (_wide_dtype(value) if wide else value).as_datatype_enum
-    if type(value).__name__ == "NameAttrList":
-        raise NotImplementedError("control flow")
     return tf.TensorShape(value) if type(value).__name__ == "TensorShapeProto" else value
 
 
@@ -52,7 +54,7 @@ def _executed(operation: Any, arrays: list[Any], wide: bool) -> list[Any]:
     attributes = tuple(part for name in names for part in (name, _attribute(operation.get_attr(name), wide)))
     tensors = list(map(tf.convert_to_tensor, inputs))
     results = execute.execute(operation.type.encode(), len(operation.outputs), tensors, attributes, context.context())
-    return [widened(x, x.dtype.name).array for x in results or ()]
+    return [wide_of(x).array for x in results or ()]
 
 
 def _computed(operation: Any, arrays: list[Any]) -> list[Any]:
@@ -65,11 +67,13 @@ def _computed(operation: Any, arrays: list[Any]) -> list[Any]:
 
 
 def evaluate(traced: Any, arguments: Sequence[Wide], noise: Noise) -> list[Wide]:
+    if any(each.type == "func" for operation in traced.graph.get_operations() for each in operation.op_def.attr):
+        raise NotImplementedError("control flow")
     values = {x.name: value for x, value in zip(traced.inputs, arguments)}
     for operation in traced.graph.get_operations():
         if operation.type == "Const":
             (x,) = operation.outputs
-            values[x.name] = widened(tf.constant(tf.make_ndarray(operation.get_attr("value")), x.dtype), x.dtype.name)
+            values[x.name] = wide_of(tf.constant(tf.make_ndarray(operation.get_attr("value")), x.dtype))
         elif operation.type not in ("Placeholder", "NoOp"):
             results = noise.operate(
                 _ROLES.get(operation.type, "sums"),

@@ -143,7 +143,7 @@ class Shadows(TorchDispatchMode):
             number = func(*wide_args, **wide_kwargs)
             results = [x for x in tree_leaves(number) if isinstance(x, torch.Tensor)]
             results = [x for x in results if not any(x is given[place] for place in places)]
-            updated.extend(given[place].numpy() for place in places)
+            updated[:] = [given[place].numpy() for place in places]
             return [*(x.numpy(force=True) for x in results), *updated]
 
         outputs = [*made, *written]

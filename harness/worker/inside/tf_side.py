@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from .noise import Noise, widened
-from .shake_tf import evaluate
+from .noise import Noise
+from .shake_tf import evaluate, wide_of
 from .side import Given, How, Tensors, Values, incoming, seed_of
 from .traced import Traced
 
@@ -61,7 +61,7 @@ class TensorFlow(Traced):
             traced = tf.function(self.program(function, given, how), autograph=False).get_concrete_function(*tensors)
         finally:
             tf.config.run_functions_eagerly(before)
-        wide = [widened(x, self.dtype_of(x)) for x in (*tensors, *traced.captured_inputs)]
+        wide = list(map(wide_of, (*tensors, *traced.captured_inputs)))
 
         def shaken(noise: Noise) -> Values:
             results = iter(evaluate(traced, wide, noise))
