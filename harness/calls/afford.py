@@ -1,23 +1,25 @@
 """Sizes within what a function can afford, learnt from the calls that it has had."""
 
 import math
+from collections import deque
 from collections.abc import Mapping
 
 from harness.calls.verdict import Judged
 from oracles.function_case import FunctionCall
 from strategies.calls import Wish, halved, nearest
 
-_GROWTH = 4.1  # the most by which one size exceeds that of a call that has been made; a cost may grow with its square
+_GROWTH = 17.0  # the most by which a call's sizes, multiplied, exceed those of one that has been made
+_SQUARE_ALLOWANCE = 4.0
 _MOST_ELEMENTS = 2**20  # of one tensor; there are a dozen copies of it in float64
 _CHEAPEST_SECONDS = 0.05
-_KEPT = 400
+_KEPT = 600
 
 
 class Costs:
     def __init__(self, allowed: Mapping[str, range], dearest_seconds: float, first_size: int) -> None:
         self.allowed, self.dearest_seconds = allowed, dearest_seconds
-        start = {name: max(first_size / _GROWTH, each[0], 1) for name, each in allowed.items()}
-        self._seen: list[tuple[Mapping[str, float], float, float]] = [(start, 0.0, 0.0)]
+        self._first = {name: max(first_size, each[0]) for name, each in allowed.items()}  # these need no evidence
+        self._seen: deque[tuple[Mapping[str, float], float, int]] = deque(maxlen=_KEPT)  # sizes, seconds, elements
         self._least_seconds = math.inf
 
     def _axes(self, call: FunctionCall) -> dict[str, float]:
@@ -28,25 +30,28 @@ class Costs:
     def learn(self, call: FunctionCall, judged: Judged) -> None:
         if judged.seconds:
             self._least_seconds = min(self._least_seconds, judged.seconds)
-            self._seen = [*self._seen[:1], *self._seen[1:][-_KEPT:], (self._axes(call), judged.seconds, judged.size)]
+            self._seen.append((self._axes(call), judged.seconds, judged.size))
 
     def affords(self, call: FunctionCall, effort: float = 1.0) -> bool:
         """By the call that bounds its cost best. No function is expected to be faster than it has ever been."""
         seconds = _CHEAPEST_SECONDS * (self.dearest_seconds / _CHEAPEST_SECONDS) ** effort
         axes, fixed = self._axes(call), self._least_seconds if self._least_seconds < math.inf else 0.0
+        if all(size <= self._first[name] for name, size in call.sizes.items()):
+            return True
         for sizes, spent, elements in self._seen:
-            growth = {name: max(1.0, size / sizes.get(name, size)) for name, size in axes.items()}
-            factor = math.prod(growth.values())
-            is_a_step = all(growth[name] <= _GROWTH for name in call.sizes) and (factor <= _GROWTH**2 or not spent)
-            in_time = max(spent - fixed, spent / _GROWTH**2) * factor <= max(seconds, 2 * fixed)
-            if is_a_step and in_time and elements * factor <= _MOST_ELEMENTS:
+            growth = [max(1.0, size / sizes.get(name, size)) for name, size in axes.items()]
+            factor = math.prod(growth)
+            in_time = max(spent - fixed, spent / _GROWTH) * factor <= max(seconds, 2 * fixed)
+            # Even if the cost grows with the square of a size, it is then not beyond bearing.
+            in_memory = elements * factor * max(1.0, max(growth) / _SQUARE_ALLOWANCE) <= _MOST_ELEMENTS
+            if factor <= _GROWTH and in_time and in_memory:
                 return True
         return False
 
     def lowered(self, wish: Wish) -> FunctionCall:
         call = wish.call
         for name, size in call.sizes.items():
-            reach = _GROWTH * max(sizes[name] for sizes, *_ in self._seen)
+            reach = max([self._first[name], *(_GROWTH * sizes[name] for sizes, *_ in self._seen)])
             while size > reach:
                 size = nearest(halved(size), self.allowed[name])
             call = call.but(sizes=call.sizes | {name: size})

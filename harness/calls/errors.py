@@ -1,5 +1,6 @@
 """Whether a call that raised, crashed or hung is a finding, or a refusal that is counted."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,7 +16,12 @@ from oracles.function_case import FunctionCall
 from oracles.verdict import Failure
 
 NO_GRADIENTS = "it has no gradients"
-UNTRACEABLE = "it cannot be compiled"
+# After these, a target on which no call has had a verdict counts as not run.
+UNTRACEABLE, NEEDS_A_GPU = "it cannot be compiled", "it needs a GPU"
+_NAMES_A_GPU = re.compile(
+    r"(?i)\.is_cuda\b|not compiled with CUDA|no (CUDA|NVIDIA|GPU)|active drivers|Only interpret mode is supported on CPU"
+    r"|(must be|expected|requires?|only).{0,30}\b(CUDA|GPU)\b|with arguments from the 'CPU' backend"
+)
 
 
 def why_not_compiled(facts: Mapping[str, Any]) -> str:
@@ -35,6 +41,8 @@ def _refusal(
     raised, compiled = Raised(failure, framework), mode_of(target).compiled
     if subject.is_its_own_reference:  # it has just run eagerly on the same arguments
         return f"{UNTRACEABLE}: {raised.words}" if compiled and raised.is_untraceable else ""
+    if target.device == "cpu" and _NAMES_A_GPU.search(f"{failure.summary} {failure.trace.rstrip().splitlines()[-3:]}"):
+        return f"{NEEDS_A_GPU}: {raised.words}"
     if raised.on_purpose:
         return f"it declines: {raised.words}"
     is_marked = any(held["marked"] for held in given["tensors"].values())

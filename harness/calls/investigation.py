@@ -54,6 +54,8 @@ class Investigation:
             self.is_complete = False
             return Judged(refusal="out of time")
         began, pool = time.monotonic(), self.trials.workers.pool
+        if self.case.earlier and not mode_of(self.target).compiled:  # it depends on what the process has kept
+            pool.renew(self.target)
         try:
             with pool.within(_HANG_SECONDS) if self.wrong.kind == "hang" else contextlib.nullcontext():
                 judged = self.trials.run(case, self.target, edit=edit, quickly=True)
@@ -87,10 +89,11 @@ class Investigation:
         return None
 
     def shrink(self) -> None:
-        """It keeps the first case if the last, judged with all care, turns out to be within its bounds."""
+        """It keeps the first case if the last, judged with all care in a fresh process, passes."""
         first = self.case, self.judged
         shrunk(self.case, self.trials.subject, self._smaller)
         if self.case != first[0] and self.wrong.elements:
+            self.trials.workers.pool.renew(self.target)
             judged = self.trials.run(self.case, self.target)
             self.case, self.judged = (self.case, judged) if judged.wrong else first
 

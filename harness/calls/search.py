@@ -2,13 +2,13 @@
 
 import itertools
 import time
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterator
 from random import Random
 
 from harness.backends.site import Target
 from harness.backends.targets import mode_of
-from harness.calls.errors import NO_GRADIENTS, UNTRACEABLE
+from harness.calls.errors import NEEDS_A_GPU, NO_GRADIENTS, UNTRACEABLE
 from harness.calls.triage import Triage
 from harness.calls.variations import Variations, guarded
 from harness.calls.verdict import Judged
@@ -25,7 +25,7 @@ _SETS_OF_DATA = 3  # where a compilation has been paid for
 # Draws in a row on which nothing passed, after which more would teach nothing.
 _MOST_FRUITLESS, _MOST_FRUITLESS_COMPILED = 60, 4
 _TRIES_FOR_GRADIENTS = 6
-_REMEMBERED_CASES = 6
+_REMEMBERED_CALLS = 32
 _MERELY_SLOW = 0.02  # of the timeout; a call that takes this long at half the sizes was not stuck
 
 
@@ -48,7 +48,7 @@ class Search:
         self.gradients = Counter[bool]()  # draws, by whether gradients could be checked
         self._wishes, self._fruitless = self._drawn(seed), 0
         self._calls: list[FunctionCall] = []  # of the open case
-        self._before: deque[FunctionCase] = deque(maxlen=_REMEMBERED_CASES)
+        self._drawn_before: list[FunctionCall] = []
 
     def _drawn(self, seed: int) -> Iterator[Wish]:
         strategy = wishes(self.subject.sizes, self.subject.choices)
@@ -111,11 +111,18 @@ class Search:
         if judged.wrong:
             began, self._calls = time.monotonic(), []
             self.trials.end_case()
-            self.triage.take(case, self.target, judged, self.variations, [] if self.is_compiled else list(self._before))
+            self.triage.take(case, self.target, judged, self.variations, self._most_like(call))
             self.record.triage_seconds += time.monotonic() - began
-        if not self._before or self._before[-1].last.seed != call.seed:
-            self._before.append(case_of(call.but(layouts={})))
         return judged
+
+    def _most_like(self, call: FunctionCall) -> list[FunctionCall]:
+        """The earlier draws that are likeliest to have left something in a cache that this call then used."""
+
+        def likeness(other: FunctionCall) -> int:
+            return len(call.sizes.items() & other.sizes.items())
+
+        alike = sorted(self._drawn_before[:-1], key=likeness, reverse=True)[:_REMEMBERED_CALLS]
+        return [] if self.is_compiled else sorted(alike, key=self._drawn_before.index)
 
     def _has_gradients(self, call: FunctionCall) -> bool:
         """It is asked again now and then, since the answer may depend on a choice."""
@@ -151,6 +158,7 @@ class Search:
             self.record.triage_seconds,
         )
         self._fruitless += 1
+        self._drawn_before.append(call)
         self._calls.clear()
         try:
             made = self.trials.made(call)
@@ -182,9 +190,11 @@ class Search:
         return max(self.record.limits, key=self.record.limits.__getitem__, default="the run ended first")
 
     @property
-    def is_untraceable(self) -> bool:
+    def cannot_run(self) -> bool:
         return (
-            not self.record.programs and self.record.unsupported > 1 and self.why_no_verdict().startswith(UNTRACEABLE)
+            not self.record.programs
+            and self.record.unsupported > 1
+            and self.why_no_verdict().startswith((UNTRACEABLE, NEEDS_A_GPU))
         )
 
     @property

@@ -15,8 +15,11 @@ def _plainer(case: FunctionCase, subject: Subject) -> Iterator[FunctionCase]:
     call, earlier = case.last, case.earlier
     if earlier:
         yield case_of(call)
+    if half := len(earlier) // 2:
+        yield from (case_of(*earlier[:half], call), case_of(*earlier[half:], call))
     for place, each in enumerate(earlier):
-        yield from [case_of(each, call)] * (len(earlier) > 1)
+        if len(earlier) > 2:
+            yield case_of(*earlier[:place], *earlier[place + 1 :], call)
         if each.layouts or each.gradient:
             yield case_of(*earlier[:place], each.but(layouts={}, gradient=""), *earlier[place + 1 :], call)
     if call.layouts:

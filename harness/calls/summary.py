@@ -9,6 +9,7 @@ from reports.reading import percent
 from reports.run import Run
 
 _MOSTLY_OPEN = 0.9
+_FEW_VERDICTS, _FEW_OF_THE_CALLS = 20, 0.1
 
 
 def problems(run: Run, selection: Selection, searches: Sequence[Search]) -> Iterator[str]:
@@ -21,6 +22,8 @@ def problems(run: Run, selection: Selection, searches: Sequence[Search]) -> Iter
         record = search.record
         if not record.programs:
             yield f"{search.target} reached no verdict: {search.why_no_verdict()}"
+        elif record.programs < _FEW_VERDICTS and record.programs < _FEW_OF_THE_CALLS * record.unsupported:
+            yield f"on {search.target}, only {record.programs} of {record.executions:,} calls had a verdict"
         elif not record.elements and not run.findings:
             yield f"on {search.target}, {name} returned no tensor and wrote no argument, so nothing was compared"
         elif record.open_elements > _MOSTLY_OPEN * record.elements:

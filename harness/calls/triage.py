@@ -19,7 +19,7 @@ from harness.calls.workers import UsersCodeError, eager_target
 from harness.experiments.verify import run_reproducer
 from harness.worker.judge import badness
 from harness.worker.pool import UnavailableError
-from oracles.function_case import FunctionCase, case_of
+from oracles.function_case import FunctionCall, FunctionCase, case_of
 from oracles.verdict import Mismatch
 from reports.finding import Cell, Description, Evidence, Finding, FindingFiles
 from reports.trigger import Trigger
@@ -86,18 +86,18 @@ class Triage:
         return old.passed or bool(old.wrong and badness(_mismatch(old.wrong)) < badness(_mismatch(wrong)))
 
     def _isolated(
-        self, case: FunctionCase, before: Sequence[FunctionCase], target: Target
+        self, case: FunctionCase, before: Sequence[FunctionCall], target: Target
     ) -> tuple[FunctionCase, Judged, int] | None:
-        """In a fresh process: by itself, or failing that after one of the calls that its worker had had."""
+        """In a fresh process: by itself, or failing that after the calls that its worker had had."""
         pool = self.trials.workers.pool
-        pairs = (case_of(each.last, case.last) for each in reversed(before))
-        for tries, tried in enumerate([case, *pairs, *[case] * _TRIES], 1):
+        following = [case_of(*before, case.last)] if before else []
+        for tries, tried in enumerate([case, *following, *[case] * _TRIES], 1):
             self.trials.end_case()
             pool.renew(target)
             if self.is_stopped():
                 break
             if (judged := self.trials.run(tried, target)).wrong:
-                return tried, judged, tries - len(before) if tried is case and tries > 1 else 1
+                return tried, judged, tries - len(following) if tried is case and tries > 1 else 1
         return None
 
     def _simplest(self, case: FunctionCase, target: Target, judged: Judged) -> tuple[Target, Judged]:
@@ -149,9 +149,9 @@ class Triage:
         target: Target,
         judged: Judged,
         variations: Variations,
-        before: Sequence[FunctionCase] = (),
+        before: Sequence[FunctionCall] = (),
     ) -> None:
-        """`before` are the cases that its worker had just had."""
+        """`before` are calls that its worker had had."""
         findings, wrong, subject = self.findings, judged.wrong, self.trials.subject
         assert wrong
         repeated = findings.repeated_by(case, target, wrong)

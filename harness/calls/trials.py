@@ -1,7 +1,8 @@
 """Run a case: make its inputs, call the function on a target, and judge that by the reference."""
 
+import itertools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,7 +14,7 @@ from harness.backends.targets import mode_of
 from harness.calls.errors import judged_error, why_not_compiled
 from harness.calls.subject import Code, Subject
 from harness.calls.verdict import Comparison, Judged
-from harness.calls.words import circumstances
+from harness.calls.words import circumstances, variation
 from harness.calls.workers import Answer, Renewed, UsersCodeError, Workers, eager_target, place_of, source_for
 from harness.worker.pool import UnavailableError
 from oracles.function_case import NEW_TENSORS, FunctionCall, FunctionCase
@@ -79,6 +80,7 @@ class Trials:
     referee: Workers  # those that run the maker and the reference; in a comparison, the old build's
     _made: dict[object, Answer] = field(default_factory=dict)
     _expected: dict[object, _Expectation] = field(default_factory=dict)
+    _serials: Iterator[int] = field(default_factory=itertools.count)
     _open: tuple[Target, Switch | None] | None = None  # the case that a worker is in the middle of
 
     def made(self, call: FunctionCall) -> Answer:
@@ -100,6 +102,8 @@ class Trials:
                 answer = Answer({"unsupported": f"an argument has over {_MOST_ELEMENTS:,} elements"})
             elif not (answer.unsupported or self.subject.has_64_bits or call.choices.get("dtype") == "float64"):
                 _narrowed(answer.content)
+            # A maker with a generator of its own gives other data for the same key, which needs another expectation.
+            answer.content["serial"] = next(self._serials)
             _remember(self._made, key, answer)
         return self._made[key]
 
@@ -138,7 +142,7 @@ class Trials:
         own = self.subject.is_its_own_reference
         if not own and call.gradient != "broadcast":
             call = call.but(gradient="dense" if call.differentiates else "")
-        key = repr((call if own else call.but(layouts={}), outputs, given.get("edited")))
+        key = repr((call if own else call.but(layouts={}), outputs, given["serial"], given.get("edited")))
         if key not in self._expected:
             _remember(self._expected, key, _Expectation(self._ask_reference(call, given, outputs, 0)))
         kept = self._expected[key]
@@ -230,6 +234,8 @@ class Trials:
             return Judged(refusal=seen.unsupported)
         if seen.failure and NO_EFFECT in seen.failure.summary:
             return Judged(refusal=seen.failure.summary)
+        if seen.failure and seen.failure.kind == "crash" and self._reference_crashes(call, given, target):
+            return Judged(refusal=f"with {variation(call)}, the reference crashes too")
         if seen.failure:
             # Inputs on which the reference fails too are no test of the function.
             plain = call if own else call.but(gradient="")
@@ -252,6 +258,14 @@ class Trials:
                 break
         judged.remarks |= _remarks(seen.facts, expected)
         return judged
+
+    def _reference_crashes(self, call: FunctionCall, given: Given, target: Target) -> bool:
+        """A library that both use may read past the end of a tensor, into memory that is normally there."""
+        if not call.layouts or self.subject.is_its_own_reference or self.subject.is_port:
+            return False
+        failure = self.observe(call, given, target, code=self.subject.reference).failure
+        self.end_case()
+        return bool(failure and failure.kind == "crash")
 
     def run(
         self,

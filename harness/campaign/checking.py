@@ -31,7 +31,7 @@ from reports.publish import conclude
 from reports.run import Builds, FailOn, Run
 
 _SECONDS_WITH_A_REFERENCE, _SECONDS_FOR_COMPILERS = 60.0, 300.0
-_FIRST_SIZE, _FIRST_SIZE_FOR_COMPILERS = 4, 17
+_FIRST_SIZE, _FIRST_SIZE_FOR_COMPILERS = 7, 17
 _DEAREST_CALL = 1 / 150  # of the time; a draw makes about ten calls
 _LEAST_DEAREST_SECONDS = 0.4
 _INVESTIGATION_SECONDS, _INVESTIGATION_SECONDS_FOR_COMPILERS = 40.0, 300.0
@@ -139,7 +139,7 @@ class _Check:
                 search.draw()
             except UnavailableError as error:
                 give_up(run, search.target, str(error))
-            if search.is_untraceable:
+            if search.cannot_run:
                 search.record.status, search.record.reason = "unavailable", search.why_no_verdict()
 
     def close(self) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
@@ -31,6 +31,16 @@ _IN_NUMPY = {
     **{"add": np.add, "add_any": np.add, "sub": np.subtract, "mul": np.multiply, "div": np.divide, "neg": np.negative},
     **{"max": np.maximum, "min": np.minimum, "stop_gradient": np.asarray, "convert_element_type": np.asarray},
 }
+_WITH_PARAMETERS: dict[str, Callable[..., Any]] = {
+    "reduce_sum": lambda x, axes, **_: np.sum(x, tuple(axes)),
+    "reduce_max": lambda x, axes, **_: np.max(x, tuple(axes), initial=-np.inf),
+    "transpose": lambda x, permutation: np.transpose(x, permutation),
+    "squeeze": lambda x, dimensions: np.squeeze(x, tuple(dimensions)),
+    "integer_pow": lambda x, y: np.power(x, float(y)),
+    "broadcast_in_dim": lambda x, shape, broadcast_dimensions, **_: np.broadcast_to(
+        np.expand_dims(x, [axis for axis in range(len(shape)) if axis not in broadcast_dimensions]), shape
+    ),
+}
 _CALLS = ("jit", "pjit", "closed_call", "core_call", "checkpoint", "remat2", "custom_jvp_call", "custom_vjp_call")
 _OF_BITS = ("bitcast_convert_type", "nextafter", "reduce_precision")
 
@@ -48,8 +58,11 @@ def _wide_parameter(value: Any) -> Any:
 def _computed(equation: Any, arrays: list[Any]) -> Sequence[Any]:
     primitive, name, parameters = equation.primitive, equation.primitive.name, equation.params
     dtypes = list(map(_dtype, (*equation.invars, *equation.outvars)))
-    if name in _IN_NUMPY and all(dtype in FORMATS and "complex" not in dtype for dtype in dtypes):
+    is_real = all(dtype in FORMATS and "complex" not in dtype for dtype in dtypes)
+    if is_real and name in _IN_NUMPY:
         return [np.asarray(_IN_NUMPY[name](*arrays))]
+    if is_real and name in _WITH_PARAMETERS:
+        return [np.asarray(_WITH_PARAMETERS[name](*arrays, **parameters))]
     if name in ("scatter-add", "scatter-mul", "scatter-min", "scatter-max"):
         scatter = getattr(jax.lax, name.replace("-", "_"))
         results = [scatter(*arrays, parameters["dimension_numbers"], mode=parameters["mode"])]

@@ -22,7 +22,7 @@ _NAMES: dict[Role, str] = {
     "orders": "ArgMax ArgMin TopKV2",
     "casts": "Cast",
     "rounds": "Add AddV2 BiasAdd Sub Mul RealDiv DivNoNan Pow Square SquaredDifference Sqrt Rsqrt Exp Sigmoid",
-    "saturates": "Tanh Erf Erfc Expm1 Log1p Log Sin Cos Softplus Elu Selu",
+    "saturates": "Tanh Erf Erfc Expm1 Log1p Log Sin Cos Softplus Elu Selu LogSoftmax",
 }
 _ROLES = {name: role for role, names in _NAMES.items() for name in names.split()}
 

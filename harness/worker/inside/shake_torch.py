@@ -30,6 +30,7 @@ _NAMES: dict[Role, str] = {
     "casts": "_to_copy copy",
     "saturates": """
         tanh erf erfc expm1 log1p log log2 sin cos softplus elu mish gelu gelu_backward log_sigmoid_forward logaddexp
+        _log_softmax
     """,
 }
 _ROLES = {name: role for role, names in _NAMES.items() for name in names.split()}

@@ -182,7 +182,7 @@ class Torch(Side):
                 for part, more in self._backward(results, sources, before, how).items():
                     values[part] = values.get(part, {}) | more
         self.stage = ""
-        self._note_stray_writes({**results, **values["gradient"], **buffers, **tensors})
+        self._note_stray_writes({**tensors, **buffers, **results, **values["gradient"]})
         self.facts["modules"] = list(weights.modules)
         return values
 
