@@ -19,7 +19,7 @@ NO_GRADIENTS = "it has no gradients"
 # After these, a target on which no call has had a verdict counts as not run.
 UNTRACEABLE, NEEDS_A_GPU = "it cannot be compiled", "it needs a GPU"
 _NAMES_A_GPU = re.compile(
-    r"(?i)\.is_cuda\b|not compiled with CUDA|no (CUDA|NVIDIA|GPU)|active drivers|Only interpret mode is supported on CPU"
+    r"(?i)\.is_cuda\b|not compiled with CUDA|no (CUDA|NVIDIA|GPU)|active drivers|Only interpret mode is supported"
     r"|(must be|expected|requires?|only).{0,30}\b(CUDA|GPU)\b|with arguments from the 'CPU' backend"
 )
 

@@ -33,7 +33,7 @@ class Named(NamedTuple):
 class Code(NamedTuple):
     imported: Imported
     framework: str
-    packages: tuple[str, ...] = ()  # the frameworks that its import brings in
+    packages: tuple[str, ...] = ()  # the frameworks that a reproducer must seed before it imports this
 
     @property
     def dotted(self) -> str:

@@ -131,7 +131,7 @@ class Workers:
         renewed: Renewed = "never",
     ) -> Answer:
         """A request of `inside/requests.py`, in a worker that has imported `code`."""
-        load = _request("load", named=place_of(code.imported), packages=list(code.packages))
+        load = _request("load", named=place_of(code.imported))
         if code.framework == NUMPY and target is None:
             answer = self._ask_plain(load, _IMPORT_SECONDS)
             answer = answer if answer.failure else self._ask_plain(_request(name, **arguments), seconds)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import functools
 import importlib
 import inspect
@@ -10,8 +11,9 @@ import pickle
 import random
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
+from unittest import mock
 
 import numpy as np
 
@@ -24,6 +26,10 @@ from .trees import Slot, mapped
 Named = tuple[str, str, str]  # a module, a name in it, and the folder in which to look first
 _SIDES = {"torch": "torch_side.Torch", "jax": "jax_side.Jax", "tf": "tf_side.TensorFlow"}
 _PACKAGES = ("torch", "jax", "tensorflow")
+_SEEDERS: dict[str, Callable[[Any, int], object]] = {
+    "torch": lambda torch, seed: torch.manual_seed(seed),
+    "tensorflow": lambda tf, seed: tf.random.set_seed(seed),
+}
 _LEAST_RUNS = 3
 
 
@@ -37,10 +43,18 @@ class RaisedError(Exception):
 def seed_all(seed: int) -> None:
     random.seed(seed)
     np.random.seed(seed)
-    if "torch" in sys.modules:
-        sys.modules["torch"].manual_seed(seed)
-    if "tensorflow" in sys.modules:
-        sys.modules["tensorflow"].random.set_seed(seed)
+    for package in _SEEDERS.keys() & sys.modules.keys():
+        _SEEDERS[package](sys.modules[package], seed)
+
+
+def _seeding_import(name: str, *args: Any, usual: Any = builtins.__import__, **named: Any) -> Any:
+    """A port may take its weights from a module of another framework, which is then imported only now."""
+    package = name.partition(".")[0]
+    is_new = package in _SEEDERS and package not in sys.modules
+    module = usual(name, *args, **named)
+    if is_new and package in sys.modules:
+        _SEEDERS[package](sys.modules[package], 0)
+    return module
 
 
 @functools.cache
@@ -60,7 +74,8 @@ def callable_named(named: Named) -> Any:
     importlib.invalidate_caches()
     seed_all(0)  # so that weights which are drawn at import are the same in every worker
     try:
-        found = functools.reduce(getattr, name.split("."), importlib.import_module(module))
+        with mock.patch.object(builtins, "__import__", _seeding_import):
+            found = functools.reduce(getattr, name.split("."), importlib.import_module(module))
         if not callable(found):
             raise TypeError(f"{name} is a {type(found).__name__}, which cannot be called")
     except (Exception, SystemExit) as error:
@@ -68,10 +83,7 @@ def callable_named(named: Named) -> Any:
     return found
 
 
-def load(named: Named, packages: Sequence[str]) -> dict[str, Any]:
-    """`packages` are the frameworks that it imports, whose generators must be there to be seeded."""
-    for package in packages:
-        importlib.import_module(package)
+def load(named: Named) -> dict[str, Any]:
     callable_named(named)
     return {}
 
