@@ -8,6 +8,7 @@ from oracles.case import Settings
 from oracles.function_case import StoredCase
 from oracles.ops.base import Family
 from oracles.verdict import Kind, symptom
+from reports.source import Source
 from reports.trigger import Trigger
 
 # Most urgent first.
@@ -158,6 +159,7 @@ class Finding(Description):
     found_after: Seconds = 0.0  # into the run
     own: OwnNames = OwnNames()
     trigger: Trigger | None = None  # of `check`, once its case has been reduced
+    source: Source | None = None  # of `check` without a reference
 
     @model_validator(mode="before")
     @classmethod

@@ -6,6 +6,7 @@ from reports import matrix, overview, reading
 from reports.escaping import markdown_block, markdown_table, markdown_text, web_link
 from reports.finding import Difference, Finding
 from reports.run import Run, TargetRun
+from reports.source import LEGEND, Source
 
 # GitHub refuses an issue of more than 65,536 characters, and the end of a trace names the cause.
 _TRACE_LIMIT = 6000
@@ -53,6 +54,13 @@ def account(finding: Finding, run: Run) -> Iterator[str]:
         yield markdown_block("\n".join(workarounds))
 
 
+def _own_lines(source: Source) -> Iterator[str]:
+    yield "## In your code"
+    yield markdown_text(f"{source.summary} {LEGEND * bool(source.excerpts)}".strip(), 2000)
+    for excerpt in source.excerpts:
+        yield markdown_block("\n".join([excerpt.file, *(text for _, text in excerpt.shown())]))
+
+
 def _cross_check(finding: Finding, run: Run) -> Iterator[str]:
     yield f"## {matrix.matrix_title(finding)}"
     rows = []
@@ -95,6 +103,8 @@ def _environment(finding: Finding, run: Run) -> Iterator[str]:
 def _blocks(finding: Finding, reproducer: str, run: Run) -> Iterator[str]:
     yield f"# {markdown_text(finding.title, 250)}"
     yield from account(finding, run)
+    if finding.source:
+        yield from _own_lines(finding.source)
     yield "## Reproducer"
     steady = finding.confirmed and not reading.is_unsteady(finding)
     yield f"The script exits non-zero {'while the bug is there' if steady else 'if it meets the bug'}."

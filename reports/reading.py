@@ -108,7 +108,7 @@ def caveats(finding: Finding) -> dict[str, str]:
     if not finding.confirmed:
         marks["unconfirmed"] = f"The script has not been seen to fail by itself: {why_unconfirmed(finding)}."
     if not finding.reduced:
-        advice = "" if flaky else "; tensorparity reduce shrinks it"
+        advice = "" if flaky or finding.source else "; tensorparity reduce shrinks it"
         marks["unreduced"] = f"The case may be larger than it needs to be{advice}."
     return marks
 
@@ -116,6 +116,8 @@ def caveats(finding: Finding) -> dict[str, str]:
 def issue_text(finding: Finding) -> str:
     if finding.known:
         return f"Listed as {finding.known.id}: {finding.known.reason}"
+    if finding.nearest and finding.source and finding.source.likeness:
+        return f"Probably the listed bug {finding.nearest.id}: {finding.nearest.reason} {finding.source.likeness}"
     return f"Not listed, but most like {finding.nearest.id}: {finding.nearest.reason}" if finding.nearest else ""
 
 
@@ -148,7 +150,11 @@ def cures_text(cures: Collection[str], finer_cures: Collection[str]) -> str:
 def cause_text(finding: Finding) -> str:
     """What the compiler's switches showed, or nothing if none was tried."""
     if finding.cures or finding.finer_cures:
-        return cures_text(finding.cures, finding.finer_cures)
+        useless = finding.source.useless_cures if finding.source else []
+        but = (
+            f" That holds for the reduced function; the whole still fails without {listed(useless)}." if useless else ""
+        )
+        return cures_text(finding.cures, finding.finer_cures) + but
     return "No switch that was tried cures it." if finding.not_cures else ""
 
 

@@ -18,6 +18,7 @@ from reports.repeats import without_repeats
 from reports.run import Run
 
 _MOST_FINDINGS = 20
+_MOST_LINES = 8  # of the user's own, for one finding
 _STYLES = {
     "regressed": "bold red",
     "returned": "bold magenta",
@@ -75,8 +76,12 @@ def _finding(run: Run, finding: Finding, path: Path) -> Iterator[RenderableType]
         _text(one_line(finding.title, 200)),
         _text(marks, "dim"),
     )
+    if source := finding.source:
+        yield _text(f"  {one_line(source.summary, 600)}")
+        for file, line in source.left()[:_MOST_LINES]:
+            yield _text(f"    {one_line(file)}:{line.number}  {one_line(line.text, 200)}")
     for text, link in reading.pointers(finding):
-        yield _text(f"  {one_line(text, 300)} {one_line(link)}".rstrip())
+        yield _text(f"  {one_line(text, 600 if finding.source else 300)} {one_line(link)}".rstrip())
     if finding.cures or finding.finer_cures:
         yield _text(f"  {one_line(reading.cause_text(finding))}")
     for place, workaround in enumerate(reading.workarounds(finding) if finding.status in FAILING else ()):

@@ -21,7 +21,7 @@ _LAYOUTS: dict[Layout, str] = {
     "padded": "has padded rows",
     "offset": "starts inside its storage",
     "far": "has rows that are 2^31 elements apart",
-    "shared": "is the same tensor as an earlier argument",
+    "shared": "shares its memory with an earlier argument",
     "fenced": "ends where its memory does",
     "fenced_before": "starts where its memory does",
 }

@@ -101,6 +101,12 @@ class Findings:
             remove_finding(self.out, in_place_of)
         save_run(self.out, self.run)
 
+    def drop(self, name: str) -> None:
+        if self.files.pop(name, None):
+            self.restate()
+            remove_finding(self.out, name)
+            save_run(self.out, self.run)
+
     def restate(self) -> None:
         self.run.findings = list(self)
         assign_statuses(self.run, self.past)

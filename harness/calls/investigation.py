@@ -10,7 +10,7 @@ from harness.backends.finer import Tried, finer_cures
 from harness.backends.site import Target
 from harness.backends.targets import mode_of
 from harness.calls.afford import Costs
-from harness.calls.shrink import shrunk
+from harness.calls.shrink import plainest, shrunk
 from harness.calls.trials import Edit, Trials
 from harness.calls.trigger import Experiments, has_feature
 from harness.calls.variations import Variations
@@ -87,6 +87,10 @@ class Investigation:
             if not (self._is_cheap and judged.passed):
                 break
         return None
+
+    def simplify(self) -> None:
+        """Without the earlier calls, layouts and gradients that it does not need. Its sizes stay."""
+        plainest(self.case, self.trials.subject, self._smaller)
 
     def shrink(self) -> None:
         """It keeps the first case if the last, judged with all care in a fresh process, passes."""

@@ -31,6 +31,10 @@ def _mismatch(wrong: Wrong) -> Mismatch:
     return Mismatch(wrong.kind, 0, wrong.message, failure=wrong.failure)
 
 
+def is_worse(wrong: Wrong, old: Judged) -> bool:
+    return old.passed or bool(old.wrong and badness(_mismatch(old.wrong)) < badness(_mismatch(wrong)))
+
+
 def reproducer(trials: Trials, case: FunctionCase, target: Target, judged: Judged, flags: dict[str, str]) -> str:
     options, subject = trials.workers.pool.options, trials.subject
     apart = (
@@ -82,8 +86,10 @@ class Triage:
         """What cannot run the case is no better."""
         if not self.old:
             return True
-        old = self.on_old(case, target)
-        return old.passed or bool(old.wrong and badness(_mismatch(old.wrong)) < badness(_mismatch(wrong)))
+        return is_worse(wrong, self.on_old(case, target))
+
+    def _repeated(self, case: FunctionCase, target: Target, wrong: Wrong) -> Finding | None:
+        return self.findings.repeated_by(case, target, wrong)
 
     def _isolated(
         self, case: FunctionCase, before: Sequence[FunctionCall], target: Target
@@ -154,7 +160,7 @@ class Triage:
         """`before` are calls that its worker had had."""
         findings, wrong, subject = self.findings, judged.wrong, self.trials.subject
         assert wrong
-        repeated = findings.repeated_by(case, target, wrong)
+        repeated = self._repeated(case, target, wrong)
         first = findings.observe("explored", case, target, judged, None if repeated else self.described(case, wrong))
         if repeated:
             repeated.hits += 1

@@ -107,7 +107,7 @@ class Trials:
             _remember(self._made, key, answer)
         return self._made[key]
 
-    def _how(self, code: Code, call: FunctionCall, **more: Any) -> dict[str, Any]:
+    def how(self, code: Code, call: FunctionCall, **more: Any) -> dict[str, Any]:
         own = self.subject.is_its_own_reference
         return {
             "name": code.dotted,
@@ -120,7 +120,7 @@ class Trials:
     def _ask_reference(self, call: FunctionCall, given: Given, outputs: list[str] | None, stage: int) -> Answer:
         code, own = self.subject.reference, self.subject.is_its_own_reference
         # Another function's reference is given the maker's own layouts, so one expectation serves every variation.
-        how = self._how(code, call, outputs=outputs, layouts=call.layouts if own else {})
+        how = self.how(code, call, outputs=outputs, layouts=call.layouts if own else {})
         runs = ((0, *_RUNS)[stage] + 1, _RUNS[stage] + 1)
         arguments = {
             "reference": place_of(code.imported),
@@ -167,7 +167,7 @@ class Trials:
         """The first call since `end_case` starts a case."""
         code, renewed = code or self.subject.function, self._renewal(switch)
         arguments = {"function": place_of(code.imported), "framework": code.framework, "given": given, "seed": seed}
-        arguments |= {"how": self._how(code, call, device=target.device), "source": source_for(target, switch)}
+        arguments |= {"how": self.how(code, call, device=target.device), "source": source_for(target, switch)}
         self._open = target, switch
         answer = self.workers.ask(
             "observe", code, arguments, self.workers.pool.time_for(target), target, switch, renewed

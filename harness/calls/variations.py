@@ -52,6 +52,8 @@ class Variations:
             each for each in self._possible(given) if has_gradients or each[0] != "gradient" or each[1] == "none"
         ]
         self.random.shuffle(possible)
+        # A compiler has time for only a few, and has passes of its own for inference and for shared memory.
+        possible.sort(key=lambda each: each[1] not in ("shared", "none"))
         # A read past the end needs the right sizes too, so that fence is up in every other draw.
         weight = {("memory", "fenced"): max(1, len(possible) / count / 2)}
         for each in sorted(possible, key=lambda each: self.tried[each] / weight.get(each, 1))[:count]:

@@ -1,5 +1,6 @@
 """Ask the workers to make inputs, to call the function, and to say what the reference expects."""
 
+import os
 import sys
 import time
 from collections.abc import Mapping, Sequence
@@ -24,6 +25,7 @@ from oracles.verdict import Failure
 SETTINGS = Settings.model_validate({ANY_PYTHON: True})
 Renewed = Literal["never", "if grown", "always"]
 _IMPORT_SECONDS = 300.0
+_ONEDNN = "TF_ENABLE_ONEDNN_OPTS"
 
 
 class UsersCodeError(InputError):
@@ -68,10 +70,23 @@ def place_of(imported: Imported) -> tuple[str, str, str]:
     return imported.module, imported.name, imported.folder
 
 
+def settings_of(target: Target) -> Settings:
+    """People have several threads, and PyTorch's compiler writes other code for one."""
+    return SETTINGS.replace(threads=2) if target[:2] == ("torch", "cpu") and mode_of(target).compiled else SETTINGS
+
+
+def mode_environment(target: Target) -> dict[str, str]:
+    """Whether TensorFlow uses oneDNN is left to the user, or else to the processor, as it is in their own runs."""
+    variables = mode_of(target).environment(SETTINGS)
+    if variables.pop(_ONEDNN, None) and _ONEDNN in os.environ:
+        variables[_ONEDNN] = os.environ[_ONEDNN]
+    return variables
+
+
 def environment_of(target: Target, switch: Switch | None = None) -> dict[str, str]:
     """Without a card, a Triton kernel can run only in the interpreter."""
     interpreted = {"TRITON_INTERPRET": "1"} if target[:2] == ("torch", "cpu") else {}
-    return interpreted | mode_of(target).environment(SETTINGS) | dict(switch.environment if switch else {})
+    return interpreted | mode_environment(target) | dict(switch.environment if switch else {})
 
 
 def eager_target(framework: str) -> Target:
@@ -160,5 +175,5 @@ def source_for(target: Target, switch: Switch | None) -> dict[str, str]:
         f"run = {mode.wrap('program', SETTINGS, ())}",
         switch.source if switch else "",
     )
-    prelude = mode.backend.prelude(target.device, SETTINGS) + mode.prelude(SETTINGS)
+    prelude = mode.backend.prelude(target.device, settings_of(target)) + mode.prelude(SETTINGS)
     return {"prelude": prelude, "wrapping": "\n".join(wrapping), "cleanup": mode.cleanup}

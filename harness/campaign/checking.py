@@ -13,6 +13,7 @@ from harness.calls.afford import Costs
 from harness.calls.findings import Findings
 from harness.calls.opening import frameworks_named, located, old_options, started, subject_of, targets_for
 from harness.calls.search import Search
+from harness.calls.source.triage import SourceTriage
 from harness.calls.subject import Named
 from harness.calls.triage import Triage
 from harness.calls.trials import Trials
@@ -117,7 +118,8 @@ class _Check:
         costs = Costs(self.subject.sizes, dearest, _FIRST_SIZE_FOR_COMPILERS if own else _FIRST_SIZE)
         targets = [target for target in self.selection.targets if str(target) in run.versions()]
         seconds = _INVESTIGATION_SECONDS_FOR_COMPILERS if own else _INVESTIGATION_SECONDS
-        triage = Triage(self.trials, self.old, findings, targets, costs, lambda: bool(self.signals), seconds, self.say)
+        kind = SourceTriage if own else Triage
+        triage = kind(self.trials, self.old, findings, targets, costs, lambda: bool(self.signals), seconds, self.say)
         self.searches = [
             Search(triage, target, run.targets[str(target)], plan.seed, self._is_over) for target in targets
         ]

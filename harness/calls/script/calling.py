@@ -91,6 +91,7 @@ class Calling:
             if layout == "shared":
                 alike = (held["values"].shape, held["dtype"])
                 moved = next(name for name, each in tensors.items() if (each["values"].shape, each["dtype"]) == alike)
+                moved += "[...]"
             elif layout:
                 moved = f"{layout}({moved})"
             if (

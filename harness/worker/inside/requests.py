@@ -19,8 +19,10 @@ import numpy as np
 
 from . import naming
 from .noise import Noise
+from .recording.session import Session
 from .shake_inputs import InputShaker
 from .side import Given, How, Side, UnsupportedError, Values, Wrap, side_of_tensor
+from .traced import Traced
 from .trees import Slot, mapped
 
 Named = tuple[str, str, str]  # a module, a name in it, and the folder in which to look first
@@ -252,3 +254,20 @@ def expect(
             return first | unreached | _spread(InputShaker(side, function, given, asked), range(*runs), seconds)
         except Exception as error:
             raise UnsupportedError(f"the reference refuses inputs that are off by one rounding: {error}") from None
+
+
+def record(function: Named, framework: str, given: Given, how: dict[str, Any]) -> dict[str, Any]:
+    """One eager call, as the statements that `recording.session` gives."""
+    called, side, asked = callable_named(function), side_named(framework), How(**how)
+    session = Session(called, side, framework, given["names"])
+    try:
+        if isinstance(side, Traced):  # under a derivative, no value could be read
+            _called(side, session, None, given, asked._replace(gradient=""), 0)
+        else:
+            _called(side, called, lambda _: session, given, asked, 0)
+    except RaisedError:
+        if not session.recorded:  # otherwise it was the backward pass
+            raise
+    finally:
+        side.wrapped.clear()
+    return session.recorded

@@ -90,7 +90,7 @@ class Torch(Side):
             layout = how.layouts.get(path, "")
             if layout == "shared":
                 shape, dtype = held["values"].shape, self.dtype_named(held["dtype"])
-                tensors[path] = next(x for x in tensors.values() if (x.shape, x.dtype) == (shape, dtype))
+                tensors[path] = next(x for x in tensors.values() if (x.shape, x.dtype) == (shape, dtype))[...]
             elif "view" in held and layout in ("", *_GUARDS):
                 name, strides, start = held["view"]
                 if name not in buffers:

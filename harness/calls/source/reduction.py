@@ -1,0 +1,104 @@
+"""Reduce a program while it fails as the user's function did."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from harness.backends.backend import Switch
+from harness.backends.site import Target
+from harness.backends.targets import mode_of
+from harness.calls.source.candidates import Candidate, candidate
+from harness.calls.source.cutting import cut
+from harness.calls.source.program import Program
+from harness.calls.source.shrinking import shrink
+from harness.calls.trials import Trials
+from harness.calls.verdict import Judged, Wrong
+from oracles.function_case import FunctionCall
+
+_CLEAR_EXCESS = 3.0  # a reduction that ends at the very edge of a bound convinces nobody
+
+
+def symptom_of(wrong: Wrong) -> str:
+    """A tensor that is written wrongly is a wrong result only as long as a later statement reads it."""
+    return wrong.symptom.replace("mutation input", "value result")
+
+
+@dataclass
+class Bench:
+    """Where candidates are judged."""
+
+    trials: Trials  # of the user's function
+    old: Trials | None  # in a comparison
+    target: Target
+    call: FunctionCall
+    has_time: Callable[[], bool]
+    is_worse: Callable[[Wrong, Judged], bool]  # than what the old build made of it
+    compilations: int = 0
+    _seen: dict[tuple[str, str], Judged] = field(default_factory=dict)
+
+    def candidate(self, program: Program) -> Candidate:
+        return candidate(program, self.trials, self.call)
+
+    def judged(self, program: Program, switch: Switch | None = None) -> Judged:
+        if program.flaw or not program.operations:
+            return Judged(refusal=program.flaw or "it has no statement")
+        small = self.candidate(program)
+        if (key := (small.name, switch.source if switch else "")) not in self._seen:
+            if not self.has_time():
+                return Judged(refusal="out of time")
+            judged = small.judged(self.target, switch, quickly=True)
+            self.compilations += not judged.refusal
+            if judged.wrong and self.old and not switch:
+                before = candidate(program, self.old, self.call).judged(self.target)
+                judged = judged if self.is_worse(judged.wrong, before) else Judged(refusal="the old build is no better")
+            self._seen[key] = judged
+        return self._seen[key]
+
+
+@dataclass
+class Reduction:
+    bench: Bench
+    program: Program
+    judged: Judged
+    improved: Callable[["Reduction"], None]
+    cure: Switch | None = None  # every candidate must pass with this
+    shortcut: Switch | None = None
+
+    def __post_init__(self) -> None:
+        assert self.judged.wrong
+        self.wrong = self.judged.wrong
+        self._least_excess = min(_CLEAR_EXCESS, self.wrong.excess)
+
+    def _is_alike(self, wrong: Wrong | None) -> bool:
+        return bool(wrong and symptom_of(wrong) == symptom_of(self.wrong) and wrong.excess >= self._least_excess)
+
+    def wrong_in(self, program: Program) -> Wrong | None:
+        wrong = self.bench.judged(program, self.shortcut).wrong
+        return wrong if self._is_alike(wrong) else None
+
+    def takes(self, program: Program) -> bool:
+        if not (wrong := self.wrong_in(program)) or (self.cure and not self.bench.judged(program, self.cure).passed):
+            return False
+        is_new = self.bench.candidate(program).name != self.bench.candidate(self.program).name
+        self.program, self.judged, self.wrong = program, self.bench.judged(program, self.shortcut), wrong
+        if is_new:
+            self.improved(self)
+        return is_new
+
+    def fails_with_all_care(self) -> bool:
+        """Whether the best so far fails without a shortcut, and with the bounds of every shaken run."""
+        judged = self.bench.judged(self.program)
+        if judged.wrong and judged.wrong.elements and judged.wrong.excess < 100 * _CLEAR_EXCESS:
+            judged = self.bench.candidate(self.program).judged(self.bench.target)
+        if judged.wrong and symptom_of(judged.wrong) == symptom_of(self.wrong):
+            self.judged, self.wrong, self.shortcut = judged, judged.wrong, None
+            return True
+        return False
+
+    def run(self) -> None:
+        cut(self)
+        shrink(self)
+
+
+def shortcut_for(bench: Bench) -> Switch | None:
+    """In a comparison, a candidate must pass in the whole of the old build's compiler."""
+    return None if bench.old else mode_of(bench.target).shortcut

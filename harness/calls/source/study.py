@@ -1,0 +1,83 @@
+"""From a failing program to the smallest that has the same bug, and to its cures."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from harness.backends.backend import Switch
+from harness.backends.targets import mode_of
+from harness.calls.investigation import Investigation
+from harness.calls.source.candidates import Candidate
+from harness.calls.source.program import Program
+from harness.calls.source.recorded import Recorded, UnreducedError
+from harness.calls.source.reduction import Bench, Reduction, shortcut_for, symptom_of
+from harness.calls.verdict import Judged, Wrong
+from harness.calls.workers import SETTINGS
+
+
+@dataclass
+class Cures:
+    coarse: dict[str, str] = field(default_factory=dict)  # each with its workaround
+    finer: dict[str, str] = field(default_factory=dict)
+    others: list[str] = field(default_factory=list)  # switches that are none
+
+
+@dataclass
+class Study:
+    bench: Bench
+    seconds: float  # for each of its stages
+    is_stopped: Callable[[], bool]
+    investigation: Callable[[Candidate, Judged], Investigation]
+    improved: Callable[[Reduction], None]
+    is_complete: bool = True
+
+    def allow_time(self) -> None:
+        until = time.monotonic() + self.seconds
+        self.bench.has_time = lambda: time.monotonic() < until and not self.is_stopped()
+
+    def failing_form(self, recorded: Recorded, wrong: Wrong) -> Program:
+        """The statements, in a form that fails as the user's function did."""
+        program, judged = recorded.program, Judged()
+        captured = replace(program, captures=True)
+        self.allow_time()
+        for form in (program, *[captured] * bool(captured.constants and program.framework != "torch")):
+            for switch in dict.fromkeys((bool(shortcut_for(self.bench)), False)):
+                judged = self.bench.judged(form, shortcut_for(self.bench) if switch else None)
+                if judged.wrong and symptom_of(judged.wrong) == symptom_of(wrong):
+                    return form
+        if judged.refusal:
+            raise UnreducedError(f"written out as plain statements, it has no verdict ({judged.refusal})")
+        outcome = f"fails in another way ({judged.wrong.message})" if judged.wrong else "passes"
+        lost = (
+            f"a call that could not be written down ({recorded.gaps[0]})" if recorded.gaps else "its Python around them"
+        )
+        raise UnreducedError(f"written out as plain statements it {outcome}, so the bug needs {lost}")
+
+    def reduced(self, program: Program, wrong: Wrong, cure: Switch | None = None) -> Reduction:
+        """With the mode's shortcut first, if it fails there too."""
+        shortcut = shortcut_for(self.bench)
+        for switch in (*[shortcut] * bool(shortcut), None):
+            self.allow_time()
+            judged = self.bench.judged(program, switch)
+            if not (judged.wrong and symptom_of(judged.wrong) == symptom_of(wrong)):
+                continue
+            reduction = Reduction(self.bench, program, judged, self.improved, cure, switch)
+            reduction.run()
+            self.is_complete = self.bench.has_time()
+            self.allow_time()
+            if reduction.fails_with_all_care():
+                return reduction
+        raise UnreducedError("what it was reduced to did not fail when it was judged again")
+
+    def cures(self, program: Program) -> Cures:
+        self.allow_time()
+        if not mode_of(self.bench.target).compiled:
+            return Cures()
+        investigation = self.investigation(self.bench.candidate(program), self.bench.judged(program))
+        coarse, others = investigation.cures()
+        return Cures(coarse, investigation.finer_cures(coarse), others)
+
+    def switches(self, cures: Cures) -> dict[str, Switch]:
+        mode = mode_of(self.bench.target)
+        finer = {name: mode.parts.without(name.split(" together with ")) for name in cures.finer if mode.parts}
+        return finer | {name: mode.switches(SETTINGS)[name] for name in cures.coarse}

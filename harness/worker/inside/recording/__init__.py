@@ -1,0 +1,1 @@
+"""Run a user's function once, and write down the framework's calls that it makes as plain statements."""
