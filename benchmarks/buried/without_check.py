@@ -1,0 +1,121 @@
+"""One buried bug, in a process that has nothing of tensorparity: `python -m benchmarks.buried.without_check TOOL NAME`.
+
+The tool is a plain `test`, torch's `bisector`, or the first half of its `minifier`. Its last line is the answer.
+"""
+
+import importlib
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from benchmarks.buried.bugs import BY_NAME, Bug
+
+_SIZES, _OTHER_SIZES, _SEEDS = (3, 5), (2, 4), 4
+_TOLERANCE = 1e-3
+
+
+def _made(bug: Bug, sizes: tuple[int, int], seed: int) -> list[Any]:
+    np.random.seed(seed)
+    if bug.framework == "torch":
+        sys.modules["torch"].manual_seed(seed)
+    return list(getattr(sys.modules[bug.module], bug.inputs)(*sizes))
+
+
+def _seen_in_torch(bug: Bug, function: Any, seed: int) -> list[Any]:
+    import torch
+
+    if bug.needs in ("other sizes first", "shared on a second call"):
+        function(*_made(bug, _OTHER_SIZES if bug.needs == "other sizes first" else _SIZES, seed))
+    given = _made(bug, _SIZES, seed)
+    if bug.needs == "shared on a second call":
+        given[2] = given[1][:]
+    if bug.needs == "backward" and not given[0].requires_grad:
+        given = [x.requires_grad_() for x in given]
+    results = list(function(*given).values())
+    if bug.needs == "backward":
+        results += torch.autograd.grad(results[0].square().sum(), [x for x in given if x.requires_grad])
+    shared = [x.data_ptr() == y.data_ptr() for x in results for y in given]
+    return [*(x.detach().numpy() for x in (*results, *given)), shared]
+
+
+def _with_gradient_in_tf(model: Any) -> Any:
+    import tensorflow as tf
+
+    def both(x: Any, *state: Any) -> dict[str, Any]:
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            scores = model(x, *state)["scores"]
+        return {"gradient": tape.gradient(scores, x)}
+
+    return both
+
+
+def _compiled(bug: Bug, model: Any) -> Any:
+    framework, _, mode = bug.target.split(":")
+    if framework == "torch":
+        return sys.modules["torch"].compile(model, backend="aot_eager" if mode == "aot" else "inductor")
+    if framework == "jax":
+        return sys.modules["jax"].jit(model)
+    return sys.modules["tensorflow"].function(model, jit_compile=mode == "xla")
+
+
+def failure(bug: Bug, model: Any, compiled: Callable[[Any], Any], seeds: int) -> str:
+    """How the compiled model differs from the eager one, or nothing."""
+
+    def seen(function: Any, seed: int) -> list[Any]:
+        if bug.framework == "torch":
+            return _seen_in_torch(bug, function, seed)
+        return [x for _, x in sorted(function(*_made(bug, _SIZES, seed)).items())]
+
+    if (bug.framework, bug.needs) == ("tf", "backward"):
+        model = _with_gradient_in_tf(model)
+    function = compiled(model)
+    for seed in range(seeds):
+        outcomes: list[list[Any] | str] = []
+        for each in (model, function):
+            try:
+                outcomes.append(seen(each, seed))
+            except Exception as error:
+                outcomes.append(f"raises {type(error).__name__}")
+        expected, got = outcomes
+        if isinstance(expected, str):
+            return "" if isinstance(got, str) else f"only eager mode {expected}"
+        if isinstance(got, str):
+            return got
+        if not all(np.allclose(x, y, _TOLERANCE, _TOLERANCE, True) for x, y in zip(got, expected, strict=True)):
+            return "differs"
+    return ""
+
+
+def _bisected(bug: Bug, model: Any) -> str:
+    import torch
+    from torch._inductor.compiler_bisector import CompilerBisector
+
+    def passes() -> bool:
+        torch.compiler.reset()
+        return not failure(bug, model, torch.compile, 1)
+
+    found = CompilerBisector.do_bisect(passes)
+    if not found:
+        return "nothing"
+    return " ".join(str(part) for part in (found.backend, found.subsystem, found.debug_info) if part)
+
+
+def main(tool: str, name: str) -> None:
+    bug = BY_NAME[name]
+    np.random.seed(0)
+    if bug.framework == "torch":
+        torch = importlib.import_module("torch")
+        torch.manual_seed(0)
+        torch.set_num_threads(2)
+    model = getattr(importlib.import_module(bug.module), name)
+    if tool == "bisector":
+        print(_bisected(bug, model))
+    else:  # variables of the environment start the minifier
+        print(failure(bug, model, lambda each: _compiled(bug, each), _SEEDS if tool == "test" else 1) or "passes")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
