@@ -78,7 +78,10 @@ def _read_call(stored: _StoredCall, declared: dict[str, TensorType]) -> Call:
 def parse_case(content: object, path: Path) -> Case:
     """A valid case from decoded JSON. Errors name `path` and the field."""
     if isinstance(content, dict) and "function_calls" in content:
-        raise InvalidCaseError(f"{path}: is a case of `check`, and holds no program")
+        raise InvalidCaseError(
+            f"{path}: is a case of check, and holds no program. Keep it apart from the programs, "
+            "and run it with `tensorparity replay PATH --function FUNCTION --inputs MAKER`"
+        )
     stored = parse_versioned(_StoredCase, content, path, CASE_FORMAT)
     place = "program: "
     try:

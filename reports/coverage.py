@@ -91,7 +91,7 @@ def _unreached_lines(run: Run) -> list[str]:
 
 class Exclusion(NamedTuple):
     target: str
-    how: Literal["unsupported", "some data sets left out", "skipped"]
+    how: Literal["unsupported", "no verdict", "some data sets left out", "skipped"]
     programs: int
     reason: str
 
@@ -100,7 +100,10 @@ def exclusions(run: Run) -> list[Exclusion]:
     """Every reason for which programs did not run whole. A target's `unsupported` rows add up to its figure."""
     rows = []
     for name, target in run.targets.items():
-        rows += [Exclusion(name, "unsupported", count, why) for why, count in Counter(target.limits).most_common()]
+        rows += [
+            Exclusion(name, "no verdict" if run.own.function else "unsupported", count, why)
+            for why, count in Counter(target.limits).most_common()
+        ]
         rows += [Exclusion(name, "some data sets left out", count, why) for why, count in target.trimmed.items()]
         rows += [Exclusion(name, "skipped", count, f"it resembles {id}") for id, count in target.skipped.items()]
     return rows
@@ -128,6 +131,8 @@ def _excused_text(run: Run) -> str:
 
 def unchecked_lines(run: Run) -> list[str]:
     """What the run says nothing about, in brief."""
+    if run.own.function:  # its notes and `own_code_lines` say it
+        return []
     return list(filter(None, [*_unreached_lines(run), _excused_text(run), _spellings_text(run)]))
 
 

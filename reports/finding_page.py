@@ -66,7 +66,7 @@ def _cross_check(finding: Finding, run: Run) -> Iterator[str]:
     rows = []
     for name, cell in matrix.matrix_of(run, finding).items():
         version = matrix.matrix_version(run, finding, name)
-        outcome = "**wrong**" if cell.outcome == "mismatch" else matrix.OUTCOME_WORDS[cell.outcome]
+        outcome = "**wrong**" if cell.outcome == "mismatch" else matrix.outcome_word(cell, bool(finding.own.function))
         rows.append([f"`{name}`", markdown_text(version), outcome, markdown_text(cell.detail, 200)])
     yield markdown_table(["target", "version", "result", "detail"], rows)
 

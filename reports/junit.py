@@ -42,7 +42,7 @@ def _finding_test(run: Run, name: str, finding: Finding) -> Element:
     evidence = finding.by_target[name]
     message = f"{finding.change or evidence.status}: {finding.title}"
     if evidence.status in run.failing_statuses():
-        details = [*account(finding, run), reading.evidence_text(finding, name), reading.replay_command(finding)]
+        details = [*account(finding, run), reading.evidence_text(finding, name), overview.replay_command(run, finding)]
         failure = SubElement(test, "failure", type=finding.kind, message=one_line(message))
         failure.text = printable("\n\n".join(details))
     elif evidence.status != "fixed":

@@ -6,6 +6,10 @@ from reports.run import Run
 OUTCOME_WORDS = {"agrees": "right", "mismatch": "wrong", "unsupported": "not expressible", "not-run": "not run"}
 
 
+def outcome_word(cell: Cell, of_check: bool) -> str:
+    return "no verdict" if of_check and cell.outcome == "unsupported" else OUTCOME_WORDS[cell.outcome]
+
+
 def matrix_of(run: Run, finding: Finding) -> dict[str, Cell]:
     """With the target on which the case failed, and without those that could run nothing, which a report names once."""
     absent = {name for name, target in run.targets.items() if target.status == "unavailable"}

@@ -12,6 +12,7 @@ from reports.finding import FAILING, SEVERITIES, STATUSES, Finding, Status
 from reports.reading import (
     counted,
     duration,
+    finding_folder_name,
     framework_of,
     is_unsteady,
     listed,
@@ -32,7 +33,6 @@ _STATUS_MEANINGS: dict[Status, str] = {
     "unverified": "This run did not show whether it still fails.",
     "fixed": "It failed in an earlier run, and its case passes now.",
 }
-TARGET_COLUMNS = ("target", "version", "programs", "executions", "unsupported", "findings", "time")
 
 
 def _cut_short(run: Run) -> str:
@@ -120,7 +120,7 @@ def _builds_text(run: Run) -> str:
 
 def _fixes_text(run: Run) -> str:
     """How many fixes a comparison found, and how hard it looked."""
-    if not (run.builds and run.versions()):
+    if not (run.builds and run.versions()) or run.own.function:  # check looks for none
         return ""
     fixed = status_counts(run).get("fixed")
     found = f"The new build fixes {counted(fixed, 'bug')}." if fixed else "No fix was found."
@@ -141,6 +141,8 @@ def status_text(run: Run, finding: Finding) -> str:
     if finding.status == "unsettled":
         compared = "It fails on the new build, and no experiment has yet shown whether that is a regression."
         return compared if run.builds else unsettled_text(finding)
+    if finding.own.function and finding.verdict == "new":  # it has no known issues
+        return "It fails on a target where no earlier run saw it."
     if not finding.change or finding.status == "unverified":
         return _STATUS_MEANINGS[finding.status]
     target = run.targets.get(finding.targets[0], TargetRun(status="unavailable"))
@@ -178,10 +180,31 @@ def bisect_command(run: Run, finding: Finding, folder: str) -> str:
     return shlex.join(["tensorparity", "bisect", folder, "--good", good, "--bad", bad, *finding.own.options()])
 
 
-def effort(run: Run) -> str:
-    programs = counted(
-        sum(target.programs for target in run.targets.values()), "call" if run.own.function else "program"
+def replay_place(run: Run) -> str:
+    """The user's code is looked for from the working folder."""
+    return (
+        "from the folder in which the run began; RUN is the run folder"
+        if run.own.options()
+        else "inside the run folder"
     )
+
+
+def folder_to_replay(run: Run, finding: Finding) -> str:
+    return f"{'RUN/' * bool(run.own.options())}{finding_folder_name(finding)}"
+
+
+def replay_options(run: Run, finding: Finding) -> list[str]:
+    needs_old = finding.own.function and not finding.own.reference and finding.change == "regressed"
+    builds = run.builds.get(framework_of(finding.targets[0])) if needs_old else None
+    return [*finding.own.options(), *([f"--old={builds.old}"] if builds else [])]
+
+
+def replay_command(run: Run, finding: Finding) -> str:
+    return shlex.join(["tensorparity", "replay", folder_to_replay(run, finding), *replay_options(run, finding)])
+
+
+def effort(run: Run) -> str:
+    programs = counted(sum(target.programs for target in run.targets.values()), run.unit)
     executions = counted(sum(target.executions for target in run.targets.values()), "execution")
     targets = counted(len(run.versions()), "target")
     shard = f", shard {run.shard.index}/{run.shard.count}" if run.shard else ""
@@ -190,15 +213,25 @@ def effort(run: Run) -> str:
     return f"{done} on {targets} in {duration(run.seconds)}, seed {run.seed}{shard}{merged}"
 
 
+def target_columns(run: Run) -> tuple[str, ...]:
+    figures = ("calls", "no verdict") if run.own.function else ("programs", "executions", "unsupported")
+    return "target", "version", *figures, "findings", "time"
+
+
 def target_rows(run: Run) -> list[tuple[str, ...]]:
-    """The cells under `TARGET_COLUMNS`, for each target that started."""
+    """The cells under `target_columns`, for each target that started."""
     failing = Counter(
         name for finding in run.findings for name, seen in finding.by_target.items() if seen.status in FAILING
     )
     rows = []
     for name, target in run.targets.items():
         if target.status != "unavailable":
-            figures = (target.programs, target.executions, target.unsupported, failing[name])
+            figures = (
+                target.programs,
+                *[target.executions] * (not run.own.function),
+                target.unsupported,
+                failing[name],
+            )
             build = f"{target.version} on {target.device}" if target.device else target.version
             build = f"{build} (failed)".strip() if target.status == "failed" else build
             share = percent(seconds_of(target), total_seconds(run))

@@ -1,6 +1,5 @@
 """What a finding's evidence amounts to, in words that every report shares."""
 
-import shlex
 from collections.abc import Collection, Iterable
 from datetime import timedelta
 
@@ -9,7 +8,7 @@ from reports.finding import FAILING, Difference, Element, Evidence, Finding, Sev
 SEVERITY_MEANINGS: dict[Severity, str] = {
     "silent": "a wrong result, with no sign of it",
     "crash": "the process ends or hangs",
-    "error": "a valid program raises",
+    "error": "it raises on valid input",
     "edge": "it needs an empty tensor, NaN, infinity or an invalid program",
 }
 
@@ -173,7 +172,3 @@ def element_row(difference: Difference, element: Element) -> tuple[str, str, str
 def finding_folder_name(finding: Finding) -> str:
     """Relative to the run folder, so that it holds wherever the folder is copied."""
     return f"findings/{finding.id}"
-
-
-def replay_command(finding: Finding) -> str:
-    return shlex.join(["tensorparity", "replay", finding_folder_name(finding), *finding.own.options()])

@@ -204,6 +204,11 @@ class Run(Record):
         """Those that give the exit status 1."""
         return FAILS_ON["new" if self.builds else self.fail_on]
 
+    @property
+    def unit(self) -> str:
+        """What a target's `programs` counts."""
+        return "call" if self.own.function else "program"
+
     def exit_status(self) -> int:
         """A run that was cut short is never green. `fuzz` then still tells of what it had found."""
         verdict = self._verdict()

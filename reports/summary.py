@@ -57,8 +57,8 @@ def _what_to_do(run: Run) -> Iterator[str]:
     for finding in findings[:_MOST_ROWS]:
         yield f"### {markdown_text(finding.title, 200)}"
         yield from account(finding, run)
-        if command := overview.bisect_command(run, finding, reading.finding_folder_name(finding)):
-            yield "To find the first bad release, inside the run folder:"
+        if command := overview.bisect_command(run, finding, overview.folder_to_replay(run, finding)):
+            yield f"To find the first bad release, {overview.replay_place(run)}:"
             yield markdown_block(command, "sh")
     yield from _left_out(findings)
 
@@ -85,13 +85,16 @@ def _blocks(run: Run, changes: Changes) -> Iterator[str]:
     if rows := overview.target_rows(run):
         yield "## Targets"
         cells = ([f"`{name}`", *map(markdown_text, rest)] for name, *rest in rows)
-        yield markdown_table(overview.TARGET_COLUMNS, cells)
+        yield markdown_table(overview.target_columns(run), cells)
         yield markdown_text(overview.time_text(run))
     yield from _other_findings(run, changes)
     yield from _list(
         "Left out", [f"{name}, {how}, {count:,}: {why}" for name, how, count, why in coverage.exclusions(run)]
     )
-    if run.findings:
+    if run.findings and run.own.options():
+        yield f"To reproduce {'one' if run.findings[1:] else 'it'}, {overview.replay_place(run)}:"
+        yield markdown_block(overview.replay_command(run, overview.by_urgency(run)[0]), "sh")
+    elif run.findings:
         yield "To reproduce one, download the run folder and run `tensorparity replay findings/ID` inside it."
 
 

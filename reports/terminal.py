@@ -13,7 +13,7 @@ from reports.changes import what_changed
 from reports.escaping import one_line, printable
 from reports.finding import FAILING, Cell, Difference, Finding
 from reports.folder import finding_folder
-from reports.matrix import OUTCOME_WORDS
+from reports.matrix import outcome_word
 from reports.repeats import without_repeats
 from reports.run import Run
 
@@ -42,10 +42,10 @@ def _table(columns: Sequence[str]) -> Table:
     return Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
 
 
-def matrix_table(matrix: dict[str, Cell]) -> RenderableType:
+def matrix_table(matrix: dict[str, Cell], of_check: bool = False) -> RenderableType:
     table = _table(["target", "result", "detail"])
     for name, cell in matrix.items():
-        outcome = _text(OUTCOME_WORDS[cell.outcome], _STYLES.get(cell.outcome, "dim"))
+        outcome = _text(outcome_word(cell, of_check), _STYLES.get(cell.outcome, "dim"))
         table.add_row(_text(name), outcome, _text(one_line(cell.detail, 200)))
     return table
 
@@ -58,7 +58,7 @@ def difference_table(difference: Difference) -> RenderableType:
 
 
 def target_table(run: Run) -> RenderableType:
-    table = _table(overview.TARGET_COLUMNS)
+    table = _table(overview.target_columns(run))
     table.padding = 0  # seven columns fit in 80 characters only without it
     table.columns[0].no_wrap = True
     for column in table.columns[2:]:

@@ -25,4 +25,5 @@ def total_target(targets: Sequence[TargetRun]) -> TargetRun:
     total = TargetRun.model_validate(_total([target.model_dump() for target in best_first]))
     # Shards meet many of the same sequences, so this is a lower bound.
     total.sequences = max(target.sequences for target in targets)
+    total.nearest_to_bound = max(target.nearest_to_bound for target in targets)
     return total

@@ -52,6 +52,7 @@ class CheckPlan:
     fail_on: FailOn = "new"
     cases: Sequence[FunctionCase] = ()  # to run first
     stops_at_a_finding: bool = False
+    investigation_seconds: float | None = None  # to reduce one finding, and again for its trigger and cures
 
 
 def _probed(new: Workers, old: Workers | None, target: Target) -> Probe:
@@ -117,7 +118,9 @@ class _Check:
         dearest = max(_LEAST_DEAREST_SECONDS, _DEAREST_CALL * self.seconds if self.seconds < math.inf else 0.0)
         costs = Costs(self.subject.sizes, dearest, _FIRST_SIZE_FOR_COMPILERS if own else _FIRST_SIZE)
         targets = [target for target in self.selection.targets if str(target) in run.versions()]
-        seconds = _INVESTIGATION_SECONDS_FOR_COMPILERS if own else _INVESTIGATION_SECONDS
+        seconds = plan.investigation_seconds or (
+            _INVESTIGATION_SECONDS_FOR_COMPILERS if own else _INVESTIGATION_SECONDS
+        )
         kind = SourceTriage if own else Triage
         triage = kind(self.trials, self.old, findings, targets, costs, lambda: bool(self.signals), seconds, self.say)
         self.searches = [

@@ -14,6 +14,7 @@ from harness.bisect.environments import default_cache, package_of
 from harness.bisect.index import Index
 from harness.bisect.search import Boundary, find_boundary
 from harness.bisect.trial import Failing, NoVerdictError, Trials
+from harness.calls.workers import eager_target
 from harness.check.selection import select_targets
 from harness.commands import options
 from harness.commands.saved import Saved, load_one
@@ -105,6 +106,9 @@ def bisect(
     timeout: options.Timeout = None,
     replace: options.Replaces = None,
     setup: options.Setups = None,
+    function: options.Function = None,
+    inputs: options.Inputs = None,
+    reference: options.Reference = None,
 ) -> None:
     """Find the first release of a framework on which a case fails, or the first on which it is fixed."""
     saved, passes, fails = load_one(path), _release(good, "--good"), _release(bad, "--bad")
@@ -112,14 +116,18 @@ def bisect(
         raise InputError(f"--good and --bad are both {passes}")
     if package is not None and not package_name(package):
         raise InputError(f"--package {package}: write a name with no release, such as jax[cuda13]")
-    saved.require(own := parse_own(replace or (), setup or ()))
+    own, named = parse_own(replace or (), setup or ()), options.parse_named(function, inputs, reference)
+    saved.require(own, named)
     workers, index, console = options.worker_options(None, timeout, own), Index(), options.console()
     ends, fixed = sorted((passes, fails)), passes > fails
     targets = _candidates(saved, target or (), package, index, ends)
     package, cache = package or package_of(targets[0]), cache or default_cache()
     evidence = saved.recorded.finding.by_target.values() if saved.recorded else ()
     flaky = any(seen.flaky for seen in evidence)
-    trials = Trials(saved.case, package, index, cache, workers, _FLAKY_ATTEMPTS if flaky else 1)
+    # An upgrade may change the eager result too, so the good release's is then expected of every other.
+    is_relative = saved.is_judged_by_the_old_build or any(each == eager_target(each.framework) for each in targets)
+    referee = passes if named and not named.reference and is_relative else None
+    trials = Trials(saved.case, package, index, cache, workers, _FLAKY_ATTEMPTS if flaky else 1, named, referee)
     releases = index.releases(package, *ends)
     console.print(f"{len(releases)} releases of {package}; their environments go in {cache}", soft_wrap=True)
     wanted = _check_ends(trials, passes, fails, targets)

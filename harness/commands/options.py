@@ -34,6 +34,9 @@ Function = Annotated[
 ]
 Inputs = Annotated[str | None, typer.Option(metavar="MAKER", help="Likewise.")]
 Reference = Annotated[str | None, typer.Option(metavar="FUNCTION", help="What the function of check must agree with.")]
+OldReference = Annotated[
+    str | None, typer.Option("--old", metavar="BUILD", help="Without --reference: expect this build's eager result.")
+]
 HistoryFile = Annotated[Path | None, typer.Option("--history", metavar="FILE", help="Remember findings between runs.")]
 Timeout = Annotated[
     str | None,

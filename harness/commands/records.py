@@ -12,6 +12,7 @@ from harness.merge.runs import merge_runs
 from harness.triage.baseline import changes_since
 from harness.triage.sameness import whole_match
 from harness.triage.statuses import load_with_statuses
+from oracles.case import Case
 from oracles.errors import InputError
 from reports.folder import run_folder
 from reports.known import add_known
@@ -52,6 +53,11 @@ def known_add(
     _, case, recorded = load_one(path.parent if path.name == "case.json" else path)
     if recorded is None:
         raise InputError(f"{path}: not a finding folder: it has no finding.json")
+    if not isinstance(case, Case):
+        raise InputError(
+            f"{path}: is a finding of check, and known issues are for drawn programs. "
+            "Give check a --history: a finding that it has seen before is ongoing, and does not fail the run"
+        )
     finding = recorded.finding
     versions = [recorded.targets[name].version for name in finding.targets if name in recorded.targets]
     version = next(filter(None, versions), "0")

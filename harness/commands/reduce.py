@@ -14,7 +14,8 @@ from harness.check.case import check_case
 from harness.check.probe import Probe, probe
 from harness.check.selection import keeping_every_target, narrowed_to_replacements, select_targets
 from harness.commands import options
-from harness.commands.saved import load_one
+from harness.commands.reduce_call import reduce_call
+from harness.commands.saved import load_one, with_old_build
 from harness.experiments.narrow import Narrow
 from harness.experiments.reduce import Reduction, reduce_case
 from harness.experiments.rerun import TrySwitches
@@ -26,6 +27,7 @@ from harness.triage.titles import full_title
 from harness.triage.trails import Observations, switch_names, workarounds
 from harness.worker.own_code import parse_own
 from harness.worker.pool import UnavailableError, WorkerPool
+from oracles.case import Case
 from oracles.case_file import save_case
 from oracles.errors import InputError
 from oracles.stored_file import write_text
@@ -86,6 +88,10 @@ def reduce(
     timeout: options.Timeout = None,
     replace: options.Replaces = None,
     setup: options.Setups = None,
+    function: options.Function = None,
+    inputs: options.Inputs = None,
+    reference: options.Reference = None,
+    old: options.OldReference = None,
 ) -> None:
     """Make a failing case smaller, write it with its reproducer, and name its cures. The original stays."""
     saved, seconds, console = load_one(path), options.parse_duration(time, "--time"), options.console()
@@ -95,10 +101,16 @@ def reduce(
         raise InputError(f"{taken}: is there already; remove it or name another with --out")
     if out == reproducer or not out.parent.is_dir():
         raise InputError(f"--out {out}: name a .json file in a folder that exists")
-    saved.require(own := parse_own(replace or (), setup or ()))
+    own, named = parse_own(replace or (), setup or ()), options.parse_named(function, inputs, reference)
+    saved.require(own, named)
+    workers = with_old_build(options.worker_options(python, timeout, own), old, named, [saved])
+    if named:
+        reduce_call(saved, named, target or (), workers, seconds, out)
+        return
+    assert isinstance(saved.case, Case)
     selection = narrowed_to_replacements(select_targets(target or list(map(str, saved.recorded_targets()))), own)
     keeping_every_target(target or (), selection)
-    with WorkerPool(options.worker_options(python, timeout, own)) as pool:
+    with WorkerPool(workers) as pool:
         probes = {each: probe(pool, each) for each in selection.targets}
         require_own_code(probes)
         require_frameworks(selection, probes)

@@ -1,6 +1,7 @@
 """`tensorparity replay`."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -8,23 +9,21 @@ import typer
 from rich.console import Console
 
 from harness.backends.site import Target
+from harness.calls.again import trials_of
+from harness.calls.opening import frameworks_named, targets_for
+from harness.calls.subject import Named
 from harness.campaign.availability import require_frameworks, require_own_code
-from harness.check.probe import Probe, check_unprobed, locate, probe, this_machine
+from harness.check.probe import Probe, this_machine
 from harness.check.selection import Selection, keeping_every_target, narrowed_to_replacements, select_targets
 from harness.commands import options
-from harness.commands.saved import Saved, load_saved
-from harness.experiments.sample import sample_of_verdict
-from harness.experiments.verify import first_wrong_step
-from harness.triage.describe import difference_of
-from harness.triage.evidence import cell_of
-from harness.worker.judge import Verdict
+from harness.commands.replayers import Calls, Programs, Replayed
+from harness.commands.saved import Saved, load_saved, with_old_build
 from harness.worker.own_code import parse_own
-from harness.worker.pool import UnavailableError, WorkerPool
-from oracles.listing import listing
+from harness.worker.pool import UnavailableError, WorkerOptions, WorkerPool
 from reports.escaping import one_line, printable
 from reports.finding import Cell
 from reports.folder import SavedFinding, load_run
-from reports.terminal import difference_table, matrix_table
+from reports.terminal import matrix_table
 
 _FLAKY_ATTEMPTS = 10
 
@@ -45,57 +44,46 @@ def _differences(recorded: SavedFinding, probes: dict[Target, Probe]) -> Iterato
     yield from (f"{name}: recorded {then}, here {now}" for name, (then, now) in pairs.items() if then != now)
 
 
-def _verdict(pool: WorkerPool, saved: Saved, target: Target) -> Verdict:
+def _replayed(replayer: Programs | Calls, saved: Saved, target: Target) -> Replayed:
     seen = saved.recorded.finding.by_target.get(str(target)) if saved.recorded else None
     for _ in range(_FLAKY_ATTEMPTS if seen and seen.flaky else 1):
-        if (verdict := check_unprobed(pool, saved.case, target)).mismatches:
+        if (replayed := replayer.run(saved.case, target)).cell.outcome == "mismatch":
             break
-    return verdict
-
-
-def _show_mismatch(console: Console, pool: WorkerPool, saved: Saved, target: Target, verdict: Verdict) -> None:
-    mismatch = verdict.mismatches[0]
-    console.print(f"\n{target}, call {mismatch.call + 1}: {mismatch.kind}: {one_line(mismatch.message)}", style="red")
-    if mismatch.got:
-        step = first_wrong_step(pool, saved.case, target)
-        console.print(f"first wrong operation: {step or 'none alone; it shows only when they are compiled together'}")
-    if difference := difference_of(mismatch):
-        console.print(difference_table(difference))
+    return replayed
 
 
 def _replay_one(
-    console: Console, pool: WorkerPool, saved: Saved, selection: Selection, probes: dict[Target, Probe]
+    console: Console, replayer: Programs | Calls, saved: Saved, selection: Selection, probes: dict[Target, Probe]
 ) -> int:
     console.rule(one_line(str(saved.path)), align="left")
-    console.print(
-        printable("\n".join(filter(None, [saved.recorded.finding.title if saved.recorded else "", saved.case.note])))
-    )
-    console.print(listing(saved.case), soft_wrap=True)
+    console.print(printable(saved.recorded.finding.title if saved.recorded else ""))
+    console.print(printable(replayer.listing(saved.case)), soft_wrap=True)
     matrix: dict[str, Cell] = {}
-    verdicts: dict[Target, Verdict] = {}
+    ran: dict[Target, Replayed] = {}
     broken: list[Target] = []
     for target, located in probes.items():
         try:
             if located.report.status != "ran":
                 raise UnavailableError(located.report.reason)
-            verdicts[target] = _verdict(pool, saved, target)
-            matrix[str(target)] = cell_of(
-                sample_of_verdict("cross-checked", saved.case, target, verdicts[target]).observation
-            )
+            ran[target] = _replayed(replayer, saved, target)
+            matrix[str(target)] = ran[target].cell
         except UnavailableError as error:
             matrix[str(target)] = Cell(outcome="not-run", detail=str(error))
-            status = probe(pool, target).report.status if located.report.status == "ran" else located.report.status
-            broken += [target] if status != "unavailable" else []
+            status = located.report.status
+            is_absent = replayer.is_absent(target) if status == "ran" else status == "unavailable"
+            broken += [] if is_absent else [target]
     recorded = saved.recorded_targets()
-    failing = sorted((target for target in verdicts if verdicts[target].mismatches), key=lambda t: t not in recorded)
-    if failing:
-        _show_mismatch(console, pool, saved, failing[0], verdicts[failing[0]])
+    failing = sorted((each for each in ran if ran[each].cell.outcome == "mismatch"), key=lambda t: t not in recorded)
+    for part in ran[failing[0]].account if failing else ():
+        console.print(part)
     # Each `--target` must have run somewhere. So must a target that the finding was seen on, if one is selected.
     groups = [*selection.groups.values(), [each for each in recorded if each in probes] or selection.targets]
-    missed = [group for group in groups if not any(t in verdicts and not verdicts[t].limit for t in group)]
+    missed = [group for group in groups if not any(t in ran and ran[t].cell.outcome != "unsupported" for t in group)]
     missed += [[target] for target in broken]  # a broken target always counts, unlike an absent GPU
     shown = {name: cell for name, cell in matrix.items() if ":gpu:" not in name or cell.outcome != "not-run"}
-    console.print(matrix_table(shown | {str(t): matrix[str(t)] for group in missed for t in group}))
+    console.print(
+        matrix_table(shown | {str(t): matrix[str(t)] for group in missed for t in group}, isinstance(replayer, Calls))
+    )
     for line in _differences(saved.recorded, probes) if saved.recorded else ():
         console.print(f"differs from the recorded machine: {one_line(line)}", soft_wrap=True)
     for target in dict.fromkeys(group[0] for group in missed):
@@ -105,6 +93,25 @@ def _replay_one(
     return 3 if missed else int(bool(failing))
 
 
+def _of_programs(
+    stack: ExitStack, workers: WorkerOptions, patterns: Sequence[str], recorded: Collection[Target]
+) -> tuple[Programs, Selection]:
+    selection = keeping_every_target(patterns, narrowed_to_replacements(select_targets(patterns), workers.own))
+    if not patterns:  # a function's finding may be of a mode that does not run by default
+        selection.targets.extend(sorted(set(recorded).difference(selection.targets)))
+    return Programs(stack.enter_context(WorkerPool(workers))), selection
+
+
+def _of_calls(
+    stack: ExitStack, named: Named, workers: WorkerOptions, patterns: Sequence[str], recorded: Collection[Target]
+) -> tuple[Calls, Selection]:
+    """Only where it was seen, since every other mode costs a compilation of the user's model."""
+    asked = patterns or sorted(map(str, recorded))
+    trials = stack.enter_context(trials_of(named, workers, frameworks_named(asked) if asked else ()))
+    selection = targets_for(trials.subject, asked, comparing=bool(workers.old_pythons))
+    return Calls(trials), selection if patterns else Selection(selection.targets, {})
+
+
 def replay(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Case files, finding folders or run folders.")],
     target: options.Targets = None,
@@ -112,9 +119,14 @@ def replay(
     timeout: options.Timeout = None,
     replace: options.Replaces = None,
     setup: options.Setups = None,
+    function: options.Function = None,
+    inputs: options.Inputs = None,
+    reference: options.Reference = None,
+    old: options.OldReference = None,
 ) -> None:
     """Run saved cases again, and show what differs."""
     own, console = parse_own(replace or (), setup or ()), options.console()
+    named = options.parse_named(function, inputs, reference)
     cases = [saved for path in paths for saved in load_saved(path)]
     if not cases:
         if any(load_run(path).exit_status() for path in paths):
@@ -123,15 +135,14 @@ def replay(
         console.print("the run has no findings to replay")
         return
     for saved in cases:
-        saved.require(own)
-    selection = keeping_every_target(target or (), narrowed_to_replacements(select_targets(target or ()), own))
-    if not target:  # a function's finding may be of a mode that does not run by default
-        recorded = {each for saved in cases for each in saved.recorded_targets()}
-        selection.targets.extend(sorted(recorded.difference(selection.targets)))
-    with WorkerPool(options.worker_options(python, timeout, own)) as pool:
-        probes = {each: locate(pool, each) for each in selection.targets}
+        saved.require(own, named)
+    workers = with_old_build(options.worker_options(python, timeout, own), old, named, cases)
+    given = workers, target or (), {each for saved in cases for each in saved.recorded_targets()}
+    with ExitStack() as stack:
+        replayer, selection = _of_calls(stack, named, *given) if named else _of_programs(stack, *given)
+        probes = {each: replayer.locate(each) for each in selection.targets}
         require_own_code(probes)
         require_frameworks(selection, probes)
-        statuses = [_replay_one(console, pool, saved, selection, probes) for saved in cases]
+        statuses = [_replay_one(console, replayer, saved, selection, probes) for saved in cases]
     console.print(f"\n{statuses.count(0)} agree, {statuses.count(1)} mismatch, {statuses.count(3)} not checked")
     raise typer.Exit(max(statuses))

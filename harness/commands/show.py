@@ -12,6 +12,7 @@ from harness.check.selection import select_targets
 from harness.commands import options
 from harness.commands.saved import Saved, load_saved
 from harness.script.writer import script
+from oracles.case import Case
 from oracles.errors import InputError
 from oracles.stored_file import read_text
 from reports.escaping import one_line, printable
@@ -20,6 +21,11 @@ from reports.folder import refuse_links_out_of
 
 def _simplest_scripts(saved: Saved, targets: Sequence[Target]) -> Iterator[str]:
     """For each framework, that of its first target that supports the case."""
+    if not isinstance(saved.case, Case):
+        raise InputError(
+            f"{saved.path}: is a case of check, whose script needs your code. Show its finding with no --target, "
+            "or have `tensorparity reduce` write one"
+        )
     refusals: dict[Target, str] = {}
     written: set[str] = set()
     for target in (each for each in targets if each.framework not in written):

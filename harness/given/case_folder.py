@@ -21,12 +21,15 @@ def case_files(folder: Path) -> list[Path]:
     return sorted(filter(_is_case, folder.rglob("*")))
 
 
-def load_checked_case(path: Path) -> Case:
+def refusing_typos(case: Case, path: Path) -> Case:
     """A finding's case is a run's record, and opens whatever the installed back ends can spell."""
-    case = load_case(path)
     for typo in () if path.name == "case.json" and path.with_name("finding.json").exists() else typos_in_case(case):
         raise InputError(f"{path}: {typo}")
     return case
+
+
+def load_checked_case(path: Path) -> Case:
+    return refusing_typos(load_case(path), path)
 
 
 def _label(name: str) -> str:

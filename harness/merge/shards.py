@@ -52,11 +52,11 @@ def refuse_other_builds(sources: Sequence[Source]) -> None:
     for source in sources:
         if bool(source.run.builds) != bool(sources[0].run.builds):
             raise InputError(f"of {sources[0]} and {source}, only one compares builds; merge like with like")
-        if (source.run.own.replace, source.run.own.function) != (
-            sources[0].run.own.replace,
-            sources[0].run.own.function,
-        ):
-            raise InputError(f"{sources[0]} and {source} differ in --replace; merge like with like")
+        own, first = source.run.own, sources[0].run.own
+        for option in ("replace", "function", "inputs", "reference"):
+            if getattr(own, option) != getattr(first, option):
+                differing = "the function that check was given" if option == "function" else f"--{option}"
+                raise InputError(f"{sources[0]} and {source} differ in {differing}; merge like with like")
         for name in source.run.versions() if source.run.builds else ():
             pair = source.run.targets[name].old_version, source.run.targets[name].version
             if pairs.setdefault(name, pair) != pair:
