@@ -76,17 +76,21 @@ def run_script(text, folder, **environment):
 
 
 def faulty_torch(folder, patch):
-    """A PYTHONPATH under which `patch` runs in any process that imports torch."""
+    return faulty("torch", folder, patch)
+
+
+def faulty(module, folder, patch):
+    """A PYTHONPATH under which `patch` runs in any process that imports the module."""
     folder.mkdir(exist_ok=True)
     (folder / "sitecustomize.py").write_text(
         "import builtins, sys\n"
         "real_import = builtins.__import__\n"
         "def hooked(name, *rest, **named):\n"
-        "    first = name == 'torch' and 'torch' not in sys.modules\n"
+        f"    first = name == '{module}' and '{module}' not in sys.modules\n"
         "    module = real_import(name, *rest, **named)\n"
         "    if first:\n"
         "        builtins.__import__ = real_import\n"
-        f"        exec({patch!r}, {{'torch': module}})\n"
+        f"        exec({patch!r}, {{'{module}': module}})\n"
         "    return module\n"
         "builtins.__import__ = hooked\n"
     )
