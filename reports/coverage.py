@@ -155,7 +155,8 @@ def own_code_lines(run: Run) -> list[str]:
         lines.append(f"{name} was checked in place of {function} in {counted(programs, 'program')}.")
     if run.own.function:
         calls = counted(sum(target.programs for target in run.targets.values()), "call")
-        lines.append(f"{run.own.function} was checked against {run.own.reference or 'its eager result'} in {calls}.")
+        against = run.own.reference or f"its eager result{' on the old build' * bool(run.builds)}"
+        lines.append(f"{run.own.function} was checked against {against} in {calls}.")
         lines += _precision_lines(run)
     reasons = sum((Counter(target.limits) for target in run.targets.values() if lines), Counter())
     trimmed = sum((Counter(target.trimmed) for target in run.targets.values()), Counter())

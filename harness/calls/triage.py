@@ -266,6 +266,8 @@ class Triage:
                 is_alike = bool(judged.wrong and judged.wrong.symptom == evidence.symptom)
                 evidence.tried += judged.passed or is_alike
                 evidence.reproduced += is_alike
+            if judged.refusal:
+                self.findings.run.notes.append(f"{finding.id} was not replayed on {target}: {judged.refusal}")
             if judged.wrong and self.old and evidence.reproduced:
                 finding.change = "regressed" if self.is_regression(case, target, judged.wrong) else "unchanged"
             if judged.wrong and not evidence.reproduced:

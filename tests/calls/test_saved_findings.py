@@ -13,7 +13,7 @@ from tests.harness.shorthand import read_run
 
 
 def night(folder, out, *more):
-    return command(folder, "check", "model:flipped", *NAMED, EAGER, "--programs=4", "--seed=1", f"--out={out}", *more)
+    return command(folder, "check", "model:flipped", *NAMED, EAGER, "--programs=8", "--seed=1", f"--out={out}", *more)
 
 
 def statuses(run):
@@ -102,6 +102,7 @@ def test_nights_and_their_merge(project):
         assert [files.case.last.sizes for files in history.remembered()] == [{"width": 4}]
     write_model(project, wrong=False, size="columns")
     assert (night(project, "changed", "--history=history")[0], statuses(project / "changed")) == (0, ["unverified"])
+    assert "no longer takes the parameters" in read_run(project / "changed")["notes"][0]
     write_model(project, wrong=False)
     assert (night(project, "mended", "--history=history")[0], statuses(project / "mended")) == (0, ["fixed"])
     assert command(project, "report", "mended", "--baseline=run")[0] == 0

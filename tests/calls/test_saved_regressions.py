@@ -27,8 +27,9 @@ def changes(run):
 
 
 def test_a_bug_that_both_builds_have_is_not_red(builds, tmp_path):
-    write_model(tmp_path, wrong=True)
-    status, printed = command(tmp_path, *QUICK, *NAMED, f"--old=jax={builds[0]}", "--out=run")
+    write_model(tmp_path, wrong=False)
+    old, new = python_with(tmp_path / "old", FAULT), builds[1]
+    status, printed = command(tmp_path, *QUICK, *NAMED, f"--old=jax={old}", f"--python=jax={new}", "--out=run")
     assert (status, changes(tmp_path / "run")) == (0, ["unchanged"]), printed
 
 
