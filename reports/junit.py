@@ -22,7 +22,7 @@ def _trust_test(run: Run) -> Element:
     test = _test(_RUN_SUITE, "can be trusted")
     if doubts := overview.doubts(run):
         SubElement(test, "error", type="problem", message=one_line(doubts[0])).text = printable("\n".join(doubts))
-    remarks = [f"{heading}: {line}" for heading, lines in overview.remarks(run).items() for line in lines]
+    remarks = ["\n  ".join([f"{heading}:", *lines]) for heading, lines in overview.remarks(run).items()]
     SubElement(test, "system-out").text = printable("\n".join([overview.headline(run), *overview.facts(run), *remarks]))
     return test
 

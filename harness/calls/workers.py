@@ -155,7 +155,8 @@ class Workers:
             request, environment = _request(name, **arguments), environment_of(target, switch)
             answer = _answer(*self.pool.ask(target, environment, request, seconds, [load], renewed), target.framework)
         if answer.stage == "import" or (answer.failure and not answer.seconds and code.framework != NUMPY):
-            raise answer.blamed(f"the import of {code.imported}")
+            python = self.pool.options.python(target) if target else sys.executable
+            raise answer.blamed(f"the import of {code.imported}", f" in {python}" * (python != sys.executable))
         return answer
 
     def make(self, subject: Subject, sizes: Mapping[str, int], choices: Mapping[str, str], seed: int) -> Answer:
