@@ -32,23 +32,28 @@ class Bounded(NamedTuple):
             return np.where(same, 0.0, np.nan_to_num(np.abs(got - value * 1.0) / self.bound, nan=np.inf, posinf=np.inf))
 
 
-def _typical(sizes: Array) -> float:
+def typical_size(sizes: Array) -> float:
     """The median, since a mask's -1e9 is no measure of its neighbours."""
     counted = sizes[np.isfinite(sizes) & (sizes > 0)]
     return float(np.median(counted[:: max(1, counted.size // 4096)])) if counted.size else 0.0
 
 
-def bounded(centre: Array, spread: Array, dtype: str, native: Array, nan_is_open: bool) -> Bounded:
-    """For a result of `dtype`. `native` is what the reference gave in its own dtypes."""
+def bounded(centre: Array, spread: Array, dtype: str, native: Array, nan_is_open: bool, beside: float = 0.0) -> Bounded:
+    """For a result of `dtype`. `native` is what the reference gave in its own dtypes.
+
+    `beside` is the size of the terms that may cancel in it, if that is known. A backward pass is written by hand, and
+    often finds as a difference what autograd knows to be small, or 0.
+    """
     if centre.dtype.kind not in "fc":
         return Bounded(centre, np.where(spread > 0, np.inf, 0.0), spread > 0)
     with np.errstate(all="ignore"):
         unit, largest, smallest = FORMATS.get(dtype, FORMATS["float32"])
         sizes, is_computed = np.abs(centre), spread > 0
-        typical = _typical(sizes)
+        typical = typical_size(sizes)
         # Where the reference writes a 0 among computed values, another algorithm may compute it.
-        is_computed |= (centre == 0) & is_computed.any()
-        floor = _OTHER_ALGORITHM * min(unit, unit_of("float32")) * (sizes + typical) + unit * sizes + smallest
+        is_computed |= (centre == 0) & (is_computed.any() or beside > 0)
+        floor = _OTHER_ALGORITHM * min(unit, unit_of("float32")) * (sizes + max(typical, beside))
+        floor += unit * np.where(centre == 0, beside, sizes) + smallest
         bound = np.where(is_computed, _MARGIN * spread + floor, 0.0)
         # A wider value, such as a constant, that the result's dtype cannot hold.
         digits = np.frexp(sizes)[0] / unit
@@ -57,7 +62,7 @@ def bounded(centre: Array, spread: Array, dtype: str, native: Array, nan_is_open
         )
         bound = np.where(~is_computed & rounded & np.isfinite(sizes), unit * sizes + smallest, bound)
         bound = np.where(np.isfinite(centre), bound, np.where(spread > 0, np.inf, 0.0))
-        is_open = bound > _OPEN_FROM * np.maximum(sizes, typical) + 2 * smallest
+        is_open = bound > _OPEN_FROM * np.maximum(sizes, typical or beside) + 2 * smallest
         bound = np.where(is_open, _OPEN_MARGIN * bound, bound)
         undefined = (np.isnan(centre) & nan_is_open) | (np.isfinite(centre) & (bound > 0) & (sizes + bound > largest))
     return Bounded(centre, np.where(undefined, np.inf, bound), is_open | undefined)

@@ -25,6 +25,7 @@ Edit = Callable[[Given], Given]
 # Shaken runs only ever widen a bound, so a result that passes after a few needs no more. These are the totals.
 _RUNS = (4, 16, 64)
 _BEYOND_ROUNDING = 300.0  # times its bound; further runs will not bring such an error within it
+_NEAR = 0.7  # of its bound; a report should not call an error nearer to it than more runs would
 _SHAKING_SECONDS = 30.0
 _KEPT = 3  # inputs, and expectations
 _MOST_ELEMENTS = 2**24
@@ -254,7 +255,9 @@ class Trials:
             judged = Judged(facts=seen.facts, seconds=first.seconds, size=expected["largest_size"])
             comparison = Comparison(self.subject, call, given, seen.content["values"], expected, judged)
             judged.wrong = comparison.first_wrong(mode_of(target).keeps_aliases)
-            if not (judged.wrong and judged.wrong.elements) or (quickly and judged.wrong.excess > _BEYOND_ROUNDING):
+            if judged.wrong and (not judged.wrong.elements or (quickly and judged.wrong.excess > _BEYOND_ROUNDING)):
+                break
+            if not judged.wrong and (quickly or stages > 1 or judged.nearest_to_bound < _NEAR):
                 break
         judged.remarks |= _remarks(seen.facts, expected)
         return judged

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from harness.calls.bounds import Bounded, bounded
+from harness.calls.bounds import Bounded, bounded, typical_size
 from harness.calls.subject import NUMPY, Subject
 from harness.worker.error_words import error_key
 from harness.worker.inside.noise import FORMATS, unit_of
@@ -104,6 +105,12 @@ class Comparison:
     def _is_training(self) -> bool:
         return any(held["marked"] for held in self.given["tensors"].values())
 
+    @cached_property
+    def _size_of_gradients(self) -> float:
+        """0 if none is computed, as when the function only moves data."""
+        centres, spreads = (self.expected[each].get("gradient", {}) for each in ("centre", "spread"))
+        return max((typical_size(np.abs(centres[path])) for path in centres if spreads[path].any()), default=0.0)
+
     def _dtype_fits(self, dtype: str, wanted: str) -> bool:
         """A reference often computes in more precision than the function, and leaves its result so."""
         if not (dtype and wanted) or dtype == wanted:
@@ -148,8 +155,9 @@ class Comparison:
             and all(np.array_equal(before, x, equal_nan=True) for x in (got, native))
         ):
             return None
+        beside = self._size_of_gradients if part == "gradient" else 0.0
         finite = all(np.isfinite(held["values"]).all() for held in self.given["tensors"].values())
-        bound = bounded(centre, spread, dtype or wanted or "float32", native, nan_is_open=finite and not own)
+        bound = bounded(centre, spread, dtype or wanted or "float32", native, finite and not own, beside)
         excess, of_native, apart = bound.excess(got), bound.excess(native), bound.excess(got, native)
         # To be as wrong as the reference itself is no fault of the function's.
         elements = Elements(bound, native, got, np.where(apart > 1, excess, np.minimum(excess, apart)))

@@ -75,7 +75,7 @@ def reached_from(function: Any, name: str) -> Iterator[tuple[str, Any]]:
     queue, seen = [(name, function)], {id(function)}
     for place, (dotted, found) in enumerate(queue):
         yield dotted, found
-        file = getattr(getattr(found, "__code__", None), "co_filename", "")
+        file = found.__code__.co_filename if isinstance(found, types.FunctionType) else ""
         is_standard = file.startswith(sysconfig.get_path("stdlib")) and "-packages" not in file
         if place < _MOST_OBJECTS and not _framework_of_object(found) and not is_standard:
             for each in _used_by(found, dotted):
