@@ -84,12 +84,24 @@ class Trigger(BaseModel):
             and (not self.gradients or call.gradient in self.gradients)
         )
 
+    def widened_for(self, case: FunctionCase) -> "Trigger":
+        """So that it is met by a case which has been reduced to the same bug."""
+        call = case.last
+        sizes = {name: rule for name, rule in self.sizes.items() if rule.holds(call.sizes[name])}
+        choices = {name: texts for name, texts in self.choices.items() if call.choices[name] in texts}
+        layouts = {
+            path: list(dict.fromkeys([*each, call.layouts.get(path, each[0])])) for path, each in self.layouts.items()
+        }
+        return self.model_copy(update={"sizes": sizes, "choices": choices, "layouts": layouts})
+
     def conditions(self) -> Iterator[str]:
         for path, layouts in self.layouts.items():
             # A frame only shows a stray write, and the symptom says so.
-            if words := [_LAYOUTS[layout] for layout in layouts if layout != "framed"]:
+            if words := [
+                _LAYOUTS[each] for each in layouts if each != "framed" and (each != "far" or len(layouts) == 1)
+            ]:
                 named = "a tensor that it allocates" if path == NEW_TENSORS else f"`{path}`"
-                yield f"{named} {either(words) if len(words) < 3 or 'transposed' not in layouts else _any(layouts)}"
+                yield f"{named} {either(words) if len(words) < 3 else f'{words[0]}, or has other strides'}"
         yield from (f"`{path}` {_FEATURES[feature]}" for path, feature in self.data.items())
         yield from (f"`{name}` is {rule}" for name, rule in self.sizes.items())
         yield from (f"`{name}` is {either(texts)}" for name, texts in self.choices.items())
@@ -99,9 +111,3 @@ class Trigger(BaseModel):
             yield f"the incoming gradient is {either(list(self.gradients))}"
         if self.after_another_call:
             yield "another call has come before"
-
-
-def _any(layouts: list[Layout]) -> str:
-    return (
-        "is transposed, or otherwise not contiguous" if "stepped" in layouts else "is transposed, among other layouts"
-    )

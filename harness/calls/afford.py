@@ -10,7 +10,7 @@ from strategies.calls import Wish, halved, nearest
 
 _GROWTH = 17.0  # the most by which a call's sizes, multiplied, exceed those of one that has been made
 _SQUARE_ALLOWANCE = 4.0
-_MOST_ELEMENTS = 2**20  # of one tensor; there are a dozen copies of it in float64
+_MOST_ELEMENTS = 2**20  # there are a dozen copies of it in float64
 _CHEAPEST_SECONDS = 0.05
 _KEPT = 600
 

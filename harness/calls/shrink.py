@@ -27,7 +27,7 @@ def _plainer(case: FunctionCase, subject: Subject) -> Iterator[FunctionCase]:
     for path, layout in call.layouts.items():
         yield from [case.but(layouts={path: layout})] * (len(call.layouts) > 1)
         if layout in (*STRIDES[1:], "far"):
-            yield case.but(layouts=call.layouts | {path: "transposed"})
+            yield case.but(layouts=call.layouts | {path: "padded" if layout == "far" else "transposed"})
     for path in call.layouts if len(call.layouts) > 2 else ():
         yield case.but(layouts={other: each for other, each in call.layouts.items() if other != path})
     if call.gradient:

@@ -225,8 +225,9 @@ class Triage:
         finding.matrix[str(target)] = Cell(outcome="mismatch", detail=finding.message)
         if earlier := findings.files.get(final):
             finding.hits += earlier.finding.hits
-            if earlier.finding.hits and earlier.finding.trigger:  # the same bug, whose sizes were told too narrowly
-                finding.trigger = earlier.finding.trigger.model_copy(update={"sizes": {}})
+            if earlier.finding.hits and earlier.finding.trigger:  # the same bug, whose trigger was too narrow
+                assert isinstance(met.case, FunctionCase)
+                finding.trigger = earlier.finding.trigger.widened_for(met.case)
                 earlier.finding.trigger, earlier.finding.hits = finding.trigger, finding.hits
                 earlier.finding.by_target.setdefault(str(met_on), met.finding.by_target[str(met_on)])
                 findings.keep(earlier, in_place_of=name)

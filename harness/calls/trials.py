@@ -212,7 +212,7 @@ class Trials:
         judged = self._judged(call, given, target, seen, edit, quickly)
         judged.facts = seen.facts
         judged.seconds += 0.0 if mode_of(target).compiled and own else seen.seconds
-        judged.size = max([judged.size, *(held["values"].size for held in given["tensors"].values())])
+        judged.size = max(judged.size, sum(held["values"].size for held in given["tensors"].values()))
         return judged
 
     def _without_expectation(self, call: FunctionCall, expected: Answer, edit: Edit | None) -> Judged | None:

@@ -8,7 +8,7 @@ import numpy as np
 from harness.calls.shrink import resized
 from harness.calls.subject import Subject
 from harness.calls.trials import Edit, Given, fits
-from harness.calls.variations import Variations
+from harness.calls.variations import STRIDES, Variations
 from oracles.dtypes import Array
 from oracles.function_case import FunctionCase, Layout
 from reports.trigger import Feature, SizeRule, Trigger
@@ -105,19 +105,16 @@ class Experiments:
         return rule_for(outcomes, least, allowed[0])
 
     def _layouts(self, path: str, data: Mapping[str, Feature]) -> list[Layout]:
-        """At larger sizes too, where layouts that the smallest case cannot have are possible."""
-        met = self.case.last.layouts[path]
-        if met not in self.variations.layouts:
+        layouts = self.case.last.layouts
+        if (met := layouts[path]) not in STRIDES:
             return [met]
-        others = [each for each in self.variations.layouts if each != met and fits(each, path, self.given)]
-        return [
+        others = [each for each in STRIDES if each != met and fits(each, path, self.given)]
+        failing = [
             met,
-            *(
-                each
-                for each in others
-                if self.fails(self.case.but(layouts=self.case.last.layouts | {path: each}), data, None)
-            ),
+            *(each for each in others if self.fails(self.case.but(layouts=layouts | {path: each}), data, None)),
         ]
+        # To a kernel that ignores the stride of rows, a far tensor is only one more with padded rows.
+        return [*failing, "far"] if "padded" in failing else failing
 
     def trigger(self) -> Trigger:
         case, call, data = self.case, self.case.last, self._data()

@@ -68,7 +68,7 @@ class Judged:
     remarks: set[str] = field(default_factory=set)  # what was not checked, though the call passed
     facts: dict[str, Any] = field(default_factory=dict)  # the worker's
     seconds: float = 0.0  # that grow with the sizes
-    size: int = 0  # of the largest tensor
+    size: int = 0  # in elements: of the largest tensor on the way, or of all the arguments
 
     @property
     def passed(self) -> bool:

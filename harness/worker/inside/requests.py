@@ -222,9 +222,12 @@ def _deviation(centre: Any, shaken: Any) -> Any:
     return np.where(same, 0.0, apart)
 
 
-def _spread(shaker: Callable[[Noise], Values], runs: range, seconds: float) -> dict[str, Any]:
+def _spread(shaker: Callable[[Noise], Values], given: Given, runs: range, seconds: float) -> dict[str, Any]:
     until, unshaken = time.monotonic() + seconds, Noise(0)
     centre = {part: {path: np.asarray(x) for path, x in each.items()} for part, each in shaker(unshaken).items()}
+    for path, held in given["tensors"].items():  # most arguments are only read
+        if np.array_equal(centre.get("input", {}).get(path), held["values"]):
+            del centre["input"][path]
     spread = {part: {path: np.zeros(x.shape) for path, x in each.items()} for part, each in centre.items()}
     for done, run in enumerate(runs):
         if done >= _LEAST_RUNS and time.monotonic() > until:
@@ -247,11 +250,11 @@ def expect(
         return {"unsteady": True}
     with np.errstate(all="ignore"), side.settings(asked.dtype):
         try:
-            return first | _spread(side.shaker(function, given, asked), range(*runs), seconds)
+            return first | _spread(side.shaker(function, given, asked), given, range(*runs), seconds)
         except Exception as error:
             unreached = {"unreached": f"{type(error).__name__}: {error}"}
         try:
-            return first | unreached | _spread(InputShaker(side, function, given, asked), range(*runs), seconds)
+            return first | unreached | _spread(InputShaker(side, function, given, asked), given, range(*runs), seconds)
         except Exception as error:
             raise UnsupportedError(f"the reference refuses inputs that are off by one rounding: {error}") from None
 
