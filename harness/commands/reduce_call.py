@@ -47,6 +47,8 @@ def reduce_call(
     write_text(out, stored_text(files.case))
     write_text(reproducer, files.reproducer)
     say(printable(f"{finding.targets[0]}: {finding.title}\n\n{finding.listing}\n\n{finding.message}"))
+    if finding.source:
+        say(printable(finding.source.summary))
     say(f"wrote {out} and {reproducer}{', which fails in a fresh process' * finding.confirmed}")
     for line in filter(None, [*reading.caveats(finding).values(), reading.cause_text(finding)]):
         say(printable(line))

@@ -90,3 +90,17 @@ def test_a_history_keeps_the_corpus_that_an_earlier_release_wrote(samples, tmp_p
     assert (len(before), corpus()) == (44, before)
     assert any("mutated" in each for each in ways.values())
     assert {name: target.ways for name, target in merged.targets.items()} == ways
+
+
+def test_a_run_of_check_with_its_history(tmp_path):
+    samples = shutil.copytree(SAMPLES / "check", tmp_path / "samples")
+    with History(samples / "history.sqlite") as history:
+        (remembered,) = history.remembered()
+    files = load_files(samples / "run" / "findings" / remembered.finding.id)
+    assert (files.case, files.case.last.sizes) == (remembered.case, {"rows": 5})
+    assert (files.finding.own.function, files.finding.source.operations) == ("lookup:last_bucket", 2)
+    observations, cases = load_observations(samples / "run")
+    assert {each.case for each in observations} == cases.keys()
+    merged = merge_runs([samples / "run"], samples / "merged", samples / "history.sqlite")
+    assert ([finding.id for finding in merged.findings], merged.exit_status()) == ([files.finding.id], 1)
+    assert "lookup.py" in (samples / "merged" / "report.html").read_text()
