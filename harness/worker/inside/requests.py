@@ -226,7 +226,7 @@ def _spread(shaker: Callable[[Noise], Values], given: Given, runs: range, second
     until, unshaken = time.monotonic() + seconds, Noise(0)
     centre = {part: {path: np.asarray(x) for path, x in each.items()} for part, each in shaker(unshaken).items()}
     for path, held in given["tensors"].items():  # most arguments are only read
-        if np.array_equal(centre.get("input", {}).get(path), held["values"]):
+        if path in centre.get("input", ()) and np.array_equal(centre["input"][path], held["values"]):
             del centre["input"][path]
     spread = {part: {path: np.zeros(x.shape) for path, x in each.items()} for part, each in centre.items()}
     for done, run in enumerate(runs):

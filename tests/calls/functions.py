@@ -1,0 +1,156 @@
+"""Functions, references and makers for the tests of `check`."""
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+
+def matrix(rows, columns, dtype):
+    return torch.randn(rows, columns, dtype=dtype)
+
+
+def pair(rows, inner, dtype):
+    return torch.randn(rows, inner, dtype=dtype), torch.randn(inner, 3, dtype=dtype)
+
+
+def arrays(rows, inner):
+    return np.random.randn(rows, inner), np.random.randn(inner, 3)
+
+
+def product(a, b):
+    return a @ b
+
+
+def product_in_halves(a, b):
+    half = len(b) // 2
+    return (a[:, half:].double() @ b[half:].double() + (a[:, :half] @ b[:half]).double()).to(a.dtype)
+
+
+def product_without_last_term(a, b):
+    return torch.matmul(a[:, :-1], b[:-1])
+
+
+def product_in_numpy(a, b):
+    return np.einsum("ij,jk", a, b)
+
+
+def flipped(x):
+    return x.flip(0)
+
+
+def flipped_nearly(x):
+    return torch.nextafter(x.flip(0), x.new_ones(()))
+
+
+def total(x):
+    return x.abs().sum(1)
+
+
+def total_one_by_one(x):
+    return sum(x.abs().unbind(1))
+
+
+def quantised(x):
+    return (x / 0.03).round().to(torch.int32)
+
+
+def quantised_by_a_product(x):
+    return (x.float() * (1 / 0.03)).round().to(torch.int32)
+
+
+def gelu(x):
+    return functional.gelu(4 * x)
+
+
+def gelu_by_erf(x):
+    return 2 * x * (1 + torch.erf(4 * x / 2**0.5))
+
+
+def only_noise(x):
+    return (x + 1000) - 1000 - x
+
+
+def only_noise_again(x):
+    return only_noise(x)
+
+
+def dropped_out(x):
+    return functional.dropout(x.flip(0))
+
+
+def flipped_if_contiguous(x):
+    assert x.is_contiguous()
+    return x.flip(0)
+
+
+def flipped_on_a_gpu(x):
+    assert x.is_cuda
+    return x.flip(0)
+
+
+def broken(x):
+    raise ValueError("my own mistake")
+
+
+def broken_maker(rows):
+    return torch.randn(rows) / undefined  # noqa: F821
+
+
+def odd_sizes(rows, dtype, columns=range(8, 64, 8), side=("left", "right")):
+    if rows % 2 == 0:
+        raise NotImplementedError
+    return {"x": torch.randn(rows, columns, dtype=dtype)}
+
+
+def fresh_data(rows, columns):
+    return torch.from_numpy(np.random.default_rng().standard_normal((rows, columns)))
+
+
+def flipped_by_indices(x):
+    return x[torch.arange(len(x) - 1, -1, -1)]
+
+
+class _Square(torch.autograd.Function):
+    @staticmethod
+    def forward(context, x):
+        context.save_for_backward(x)
+        return x * x
+
+    @staticmethod
+    def backward(context, given):
+        return (2 * context.saved_tensors[0].flatten() * given.view(-1)).view(given.shape)
+
+
+def square_with_a_view(x):
+    return _Square.apply(x)
+
+
+def square(x):
+    return x * x
+
+
+def shared_pool(rows):
+    pool = torch.randn(2, rows, 4)
+    return pool[1], pool[1, 0]
+
+
+def doubled_then_read(layer, first_row):
+    layer *= 2
+    return first_row + 0
+
+
+def read_then_doubled(layer, first_row):
+    before = first_row + 0
+    layer *= 2
+    return before
+
+
+def uncompiled(x):
+    return torch.compiler.disable(torch.sin)(x)
+
+
+layers = torch.nn.Sequential(torch.nn.Linear(4, 4), torch.nn.BatchNorm1d(4), torch.nn.GELU())
+
+
+def features(rows, dtype):
+    return torch.randn(rows + 2, 4, dtype=dtype)
