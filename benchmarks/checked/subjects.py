@@ -95,11 +95,8 @@ def planted() -> list[Subject]:
 
 
 def right() -> list[Subject]:
-    return [
-        subject._replace(name=f"{subject.name}.{dtype}", options=(f"--dtype={dtype}",))
-        for subject in (_subject("right", kernel) for kernel in _RIGHT)
-        for dtype in ("float16", "bfloat16", "float32", "float64")
-    ]
+    dtypes = tuple(f"--dtype={dtype}" for dtype in ("float16", "bfloat16", "float32", "float64"))
+    return [_subject("right", kernel)._replace(options=dtypes) for kernel in _RIGHT]
 
 
 def ports() -> list[Subject]:

@@ -163,12 +163,15 @@ class Trials:
         target: Target,
         switch: Switch | None = None,
         seed: int = 0,
-        code: Code | None = None,
+        shielded: bool = False,
     ) -> Answer:
         """The first call since `end_case` starts a case."""
-        code, renewed = code or self.subject.function, self._renewal(switch)
+        code, renewed = self.subject.function, self._renewal(switch)
         arguments = {"function": place_of(code.imported), "framework": code.framework, "given": given, "seed": seed}
-        arguments |= {"how": self.how(code, call, device=target.device), "source": source_for(target, switch)}
+        arguments |= {
+            "how": self.how(code, call, device=target.device, shielded=shielded),
+            "source": source_for(target, switch),
+        }
         self._open = target, switch
         answer = self.workers.ask(
             "observe", code, arguments, self.workers.pool.time_for(target), target, switch, renewed
@@ -210,6 +213,15 @@ class Trials:
             return refused
         seen = self.observe(call, given, target, switch)
         judged = self._judged(call, given, target, seen, edit, quickly)
+        if (
+            judged.wrong
+            and not quickly
+            and any(layout.startswith(("far", "fenced")) for layout in call.layouts.values())
+        ):
+            # torch's own operators overflow too, and some read past an end into memory that is normally there.
+            shielded = self.observe(call, given, target, shielded=True)
+            if self._judged(call, given, target, shielded, edit, quickly).passed:
+                judged = Judged(refusal=f"with {variation(call)}, one of torch's own operators fails")
         judged.facts = seen.facts
         judged.seconds += 0.0 if mode_of(target).compiled and own else seen.seconds
         judged.size = max(judged.size, sum(held["values"].size for held in given["tensors"].values()))
@@ -235,8 +247,6 @@ class Trials:
             return Judged(refusal=seen.unsupported)
         if seen.failure and NO_EFFECT in seen.failure.summary:
             return Judged(refusal=seen.failure.summary)
-        if seen.failure and seen.failure.kind == "crash" and self._reference_crashes(call, given, target):
-            return Judged(refusal=f"with {variation(call)}, the reference crashes too")
         if seen.failure:
             # Inputs on which the reference fails too are no test of the function.
             plain = call if own else call.but(gradient="")
@@ -261,14 +271,6 @@ class Trials:
                 break
         judged.remarks |= _remarks(seen.facts, expected)
         return judged
-
-    def _reference_crashes(self, call: FunctionCall, given: Given, target: Target) -> bool:
-        """A library that both use may read past the end of a tensor, into memory that is normally there."""
-        if not call.layouts or self.subject.is_its_own_reference or self.subject.is_port:
-            return False
-        failure = self.observe(call, given, target, code=self.subject.reference).failure
-        self.end_case()
-        return bool(failure and failure.kind == "crash")
 
     def run(
         self,

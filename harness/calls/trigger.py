@@ -29,21 +29,21 @@ def has_feature(values: Array, feature: Feature) -> bool:
     )
 
 
-def _without(path: str, feature: Feature) -> Edit:
-    """Puts 0 for what is not finite, and the smallest numbers that are not there yet for the others."""
+def _without(path: str, feature: Feature, by_zero: bool) -> Edit:
+    """Puts 0 in the place of such numbers, or else the smallest that are not there yet."""
 
     def edit(given: Given) -> Given:
         values = given["tensors"][path]["values"]
         flat = values.flatten()
-        if feature == "non-finite":
-            flat[~np.isfinite(flat)] = 0
+        if by_zero:
+            flat[flat < 0 if feature == "negative" else ~np.isfinite(flat)] = 0
         else:
             is_repeat = ~np.isin(np.arange(flat.size), np.unique(flat, return_index=True)[1]) & (flat >= 0)
             chosen = flat < 0 if feature == "negative" else is_repeat
             flat[chosen] = np.setdiff1d(np.arange(flat.size), flat[~chosen])[: chosen.sum()]
         held = {key: part for key, part in given["tensors"][path].items() if key != "view"}
         tensors = given["tensors"] | {path: held | {"values": flat.reshape(values.shape)}}
-        return given | {"tensors": tensors, "edited": (path, feature)}
+        return given | {"tensors": tensors, "edited": (path, feature, by_zero)}
 
     return edit
 
@@ -82,13 +82,19 @@ class Experiments:
     # Whether a case fails, with data that has these features. None: there is no verdict, or no time for one.
     fails: Callable[[FunctionCase, Mapping[str, Feature], Edit | None], bool | None]
 
+    def _passes_without(self, path: str, feature: Feature) -> bool:
+        """A number that is not there yet may be out of range, and the reference then gives no verdict."""
+        ways = {"negative": (False, True), "duplicates": (False,), "non-finite": (True,)}[feature]
+        outcomes = (self.fails(self.case, {}, _without(path, feature, by_zero)) for by_zero in ways)
+        return next((not failed for failed in outcomes if failed is not None), False)
+
     def _data(self) -> dict[str, Feature]:
         features: tuple[Feature, ...] = ("negative", "duplicates", "non-finite")
         return {
             path: feature
             for path, held in self.given["tensors"].items()
             for feature in features
-            if has_feature(held["values"], feature) and self.fails(self.case, {}, _without(path, feature)) is False
+            if has_feature(held["values"], feature) and self._passes_without(path, feature)
         }
 
     def _size(self, name: str, data: Mapping[str, Feature]) -> SizeRule:

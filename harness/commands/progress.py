@@ -13,6 +13,7 @@ from rich.text import Text
 
 from harness.campaign.session import Watcher
 from reports.escaping import one_line
+from reports.reading import counted
 from reports.run import Run
 from reports.terminal import target_table
 
@@ -20,6 +21,9 @@ _LINE_SECONDS = 30.0
 
 
 def _headline(run: Run, progress: float | None) -> str:
+    if run.own.function:
+        calls = counted(sum(target.programs for target in run.targets.values()), "call")
+        return f"{run.seconds:.0f}s: {calls}, {counted(len(run.findings), 'finding')}"
     if progress is None:
         return f"{run.seconds:.0f}s: running each target's first program, and your own cases"
     programs = sum(target.programs for target in run.targets.values())

@@ -154,3 +154,10 @@ layers = torch.nn.Sequential(torch.nn.Linear(4, 4), torch.nn.BatchNorm1d(4), tor
 
 def features(rows, dtype):
     return torch.randn(rows + 2, 4, dtype=dtype)
+
+
+def total_through_torch(x):
+    """The operator that it calls is made to misread a far tensor, as a library with 32-bit offsets would."""
+    with torch.library._scoped_library("aten", "IMPL") as library:
+        library.impl("abs", lambda y: (y * y).sqrt() + (y.stride(0) > 2**20), "CPU")
+        return total(x)

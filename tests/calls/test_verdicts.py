@@ -72,6 +72,11 @@ def test_an_error_is_a_finding_on_the_makers_inputs_and_a_refusal_on_ours(trying
     )
 
 
+def test_a_fault_of_torchs_own_operator_on_a_far_tensor_is_counted(trying):
+    judged = trying("total_through_torch", "total", "matrix").judged(rows=4, columns=2, layouts={"x": "far"})
+    assert judged.refusal == "with `x` far, one of torch's own operators fails"
+
+
 def test_a_backward_pass_must_take_any_strides(trying):
     square = trying("square_with_a_view", "square", "matrix")
     assert square.judged(rows=2, columns=3, gradient="dense").passed

@@ -32,7 +32,7 @@ def stepped(x: Any) -> Any:
 
 
 def strided(x: Any) -> Any:
-    return stepped(transposed(x) if x.ndim > 1 else x)
+    return stepped(x.mT).mT if x.ndim > 1 else stepped(x)
 
 
 def padded(x: Any) -> Any:

@@ -42,6 +42,7 @@ _AMPLITUDE = 2.0
 # A sum of n terms, taken one by one in float32, is off by about this times sqrt(n) roundings.
 _ACCUMULATION = 0.4
 _APPROXIMATION = 3.0  # roundings by which the usual polynomials for erf and tanh are off, however small the result
+_SMALLEST_NORMAL_HALF = 2.0**-14
 _TIE = 1e-13
 _FINITE = 1e300  # stands for infinity while ties are broken
 _OVERFLOW = 1.25  # a shake alone must not make the largest number infinite
@@ -112,7 +113,10 @@ class Noise:
         sizes, (_, largest, smallest) = np.abs(array), FORMATS[dtype]
         if not np.nanmax(sizes) <= _OVERFLOW * largest:
             array = np.where(sizes > _OVERFLOW * largest, array * np.inf, array)
-        return self.shaken(array, 0.0, np.minimum(sizes, smallest)) if dtype == "float16" else array
+        if dtype != "float16":
+            return array
+        is_subnormal = (sizes < _SMALLEST_NORMAL_HALF) & (sizes % smallest != 0)
+        return self.shaken(array, 0.0, np.where(is_subnormal, np.minimum(sizes, smallest), 0.0))
 
     def operate(
         self,

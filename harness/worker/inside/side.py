@@ -33,6 +33,7 @@ class How(NamedTuple):
     layouts: dict[str, str] = {}
     gradient: str = ""
     outputs: list[str] | None = None  # to differentiate; None: all that can be
+    shielded: bool = False  # the framework's own operators get copies of what they read
     with_weights: bool = False  # their gradients, and their values afterwards, are wanted too
 
 

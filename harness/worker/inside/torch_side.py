@@ -11,6 +11,8 @@ from unittest import mock
 
 import torch
 import torch._dynamo
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_map_only
 
 from . import memory
 from .noise import Noise
@@ -35,6 +37,14 @@ def _laid_out(tensor: Any, layout: str) -> Any:
         return getattr(memory, layout)(tensor).detach() if layout else tensor
     except (OSError, torch.cuda.OutOfMemoryError):
         raise UnsupportedError(f"there is no room for a tensor that is {layout}") from None
+
+
+class _Shield(TorchDispatchMode):
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func.namespace == "aten" and not func.is_view:
+            written = [each.alias_info is not None for each in func._schema.arguments]
+            args = [x if kept else tree_map_only(torch.Tensor, torch.clone, x) for x, kept in zip(args, written)]
+        return func(*args, **kwargs or {})
 
 
 class Torch(Side):
@@ -199,7 +209,10 @@ class Torch(Side):
         counters = torch._dynamo.utils.counters
         if wrap and not self.wrapped:
             counters.clear()
-        run, watcher = self.once(how.name, function, wrap), watcher or contextlib.nullcontext()
+        run, watcher = (
+            self.once(how.name, function, wrap),
+            watcher or (_Shield() if how.shielded else contextlib.nullcontext()),
+        )
         try:
             values = self._call(function, run, given, how, watcher, writable=False)
         except Exception as error:
