@@ -1,7 +1,7 @@
 """Sizes within what a function can afford, learnt from the calls that it has had."""
 
 import math
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Mapping
 
 from harness.calls.verdict import Judged
@@ -12,6 +12,8 @@ _GROWTH = 17.0  # the most by which a call's sizes, multiplied, exceed those of 
 _SQUARE_ALLOWANCE = 4.0
 _MOST_ELEMENTS = 2**20  # there are a dozen copies of it in float64
 _CHEAPEST_SECONDS = 0.05
+_LARGEST_FIRST = 256
+_OVERSHOOT = 2.0
 _KEPT = 600
 
 
@@ -20,6 +22,7 @@ class Costs:
         self.allowed, self.dearest_seconds = allowed, dearest_seconds
         self._first = {name: max(first_size, each[0]) for name, each in allowed.items()}  # these need no evidence
         self._seen: deque[tuple[Mapping[str, float], float, int]] = deque(maxlen=_KEPT)  # sizes, seconds, elements
+        self._repeated: defaultdict[tuple[tuple[tuple[str, float], ...], bool], list[float]] = defaultdict(list)
         self._least_seconds = math.inf
 
     def _axes(self, call: FunctionCall) -> dict[str, float]:
@@ -31,6 +34,30 @@ class Costs:
         if judged.seconds:
             self._least_seconds = min(self._least_seconds, judged.seconds)
             self._seen.append((self._axes(call), judged.seconds, judged.size))
+            self._repeated[tuple(self._axes(call).items()), call.differentiates].append(judged.seconds)
+
+    def _is_past_a_dear_call(self, axes: Mapping[str, float], seconds: float) -> bool:
+        """Where a cost grows faster than the sizes, smaller calls would promise again and again that it is low.
+
+        A call is dear only if it was so twice, since the first of its shape may have been compiled.
+        """
+        for (sizes, _), spent in self._repeated.items():
+            if (
+                len(spent) > 1
+                and min(spent) > seconds
+                and any(size > self._first.get(name, size) for name, size in sizes)
+            ):
+                part = math.prod(min(1.0, axes.get(name, size) / size) for name, size in sizes)
+                if min(spent) * part**2 > seconds:
+                    return True
+        return False
+
+    def skipped(self) -> None:
+        """The maker has skipped a call. Until it takes one, it may want larger sizes, such as multiples of a tile."""
+        if not self._seen:
+            self._first = {
+                name: size + size // 4 if size < _LARGEST_FIRST else size for name, size in self._first.items()
+            }
 
     def affords(self, call: FunctionCall, effort: float = 1.0) -> bool:
         """By the call that bounds its cost best. No function is expected to be faster than it has ever been."""
@@ -38,6 +65,8 @@ class Costs:
         axes, fixed = self._axes(call), self._least_seconds if self._least_seconds < math.inf else 0.0
         if all(size <= self._first[name] for name, size in call.sizes.items()):
             return True
+        if self._is_past_a_dear_call(axes, _OVERSHOOT * max(seconds, 2 * fixed)):
+            return False
         for sizes, spent, elements in self._seen:
             growth = [max(1.0, size / sizes.get(name, size)) for name, size in axes.items()]
             factor = math.prod(growth)

@@ -38,11 +38,13 @@ def typical_size(sizes: Array) -> float:
     return float(np.median(counted[:: max(1, counted.size // 4096)])) if counted.size else 0.0
 
 
-def bounded(centre: Array, spread: Array, dtype: str, native: Array, nan_is_open: bool, beside: float = 0.0) -> Bounded:
+def bounded(
+    centre: Array, spread: Array, dtype: str, native: Array, nan_is_open: bool, beside: float = 0.0, terms: int = 1
+) -> Bounded:
     """For a result of `dtype`. `native` is what the reference gave in its own dtypes.
 
-    `beside` is the size of the terms that may cancel in it, if that is known. A backward pass is written by hand, and
-    often finds as a difference what autograd knows to be small, or 0.
+    `beside` is the size of the `terms` that may cancel in it, if that is known. A backward pass is written by hand,
+    and often finds as a difference what autograd knows to be small, or 0.
     """
     if centre.dtype.kind not in "fc":
         return Bounded(centre, np.where(spread > 0, np.inf, 0.0), spread > 0)
@@ -52,7 +54,8 @@ def bounded(centre: Array, spread: Array, dtype: str, native: Array, nan_is_open
         typical = typical_size(sizes)
         # Where the reference writes a 0 among computed values, another algorithm may compute it.
         is_computed |= (centre == 0) & (is_computed.any() or beside > 0)
-        floor = _OTHER_ALGORITHM * min(unit, unit_of("float32")) * (sizes + max(typical, beside))
+        cancelling = np.where(centre == 0, beside * terms**0.5, beside)
+        floor = _OTHER_ALGORITHM * min(unit, unit_of("float32")) * (sizes + np.maximum(typical, cancelling))
         floor += unit * np.where(centre == 0, beside, sizes) + smallest
         bound = np.where(is_computed, _MARGIN * spread + floor, 0.0)
         # A wider value, such as a constant, that the result's dtype cannot hold.

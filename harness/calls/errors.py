@@ -24,6 +24,11 @@ _NAMES_A_GPU = re.compile(
 )
 
 
+def declines(failure: Failure) -> bool:
+    """With the error that says so, or by skipping a test."""
+    return any(name.endswith((".NotImplementedError", ".Skipped", ".SkipTest")) for name in failure.classes)
+
+
 def why_not_compiled(facts: Mapping[str, Any]) -> str:
     if facts.get("gave_up"):
         return f"{UNTRACEABLE}: Dynamo reached its limit of recompilations, and ran it eagerly"
@@ -41,15 +46,17 @@ def _refusal(
     raised, compiled = Raised(failure, framework), mode_of(target).compiled
     if subject.is_its_own_reference:  # it has just run eagerly on the same arguments
         return f"{UNTRACEABLE}: {raised.words}" if compiled and raised.is_untraceable else ""
-    if target.device == "cpu" and _NAMES_A_GPU.search(f"{failure.summary} {failure.trace.rstrip().splitlines()[-3:]}"):
+    check = "".join(failure.trace.rstrip().splitlines()[-3:]) if raised.by_its_own_check else ""
+    if target.device == "cpu" and _NAMES_A_GPU.search(failure.summary + check):
         return f"{NEEDS_A_GPU}: {raised.words}"
-    if raised.on_purpose:
+    if declines(failure) and (raised.on_purpose or "builtins.NotImplementedError" not in failure.classes):
         return f"it declines: {raised.words}"
     is_marked = any(held["marked"] for held in given["tensors"].values())
     if call.differentiates and not is_marked:
         # Where derivatives are traced, the framework's failure to derive one comes in many forms.
         underived = not (framework.records_eagerly or raised.by_a_rule or raised.is_in_own_code)
-        if raised.is_refusal or underived or (seen.stage == "call" and not raised.by_a_rule):
+        says_so = raised.by_its_own_check or "grad" in failure.summary or not framework.records_eagerly
+        if raised.is_refusal or underived or (seen.stage == "call" and says_so and not raised.by_a_rule):
             return f"{NO_GRADIENTS}: {raised.words}"
     if compiled and raised.is_untraceable:
         return f"{UNTRACEABLE}: {raised.words}"

@@ -26,6 +26,7 @@ _SETS_OF_DATA = 3  # where a compilation has been paid for
 _MOST_FRUITLESS, _MOST_FRUITLESS_COMPILED = 60, 4
 _TRIES_FOR_GRADIENTS = 6
 _REMEMBERED_CALLS = 32
+_ALWAYS_VARIED = 20  # calls; after them, a draw that has turned out too dear is left
 _MERELY_SLOW = 0.02  # of the timeout; a call that takes this long at half the sizes was not stuck
 
 
@@ -43,6 +44,7 @@ class Search:
         self.subject, self.is_compiled = triage.trials.subject, mode_of(target).compiled
         self.variations = Variations(self.subject, target, Random(f"{seed} {target}"))
         self.remarks: set[str] = set()
+        self.open_values: dict[str, bool] = {}  # whether each has been nearly all open in every call
         self.largest: dict[str, int] = {}  # of each size, in a call with a verdict
         self.passed_choices: set[tuple[str, str]] = set()
         self.gradients = Counter[bool]()  # draws, by whether gradients could be checked
@@ -84,6 +86,9 @@ class Search:
         if judged.passed:
             self._fruitless = 0
             self.remarks |= judged.remarks
+            self.open_values = self.open_values | {
+                name: each and self.open_values.get(name, True) for name, each in judged.open_values.items()
+            }
             record.elements += judged.elements
             record.open_elements += judged.open_elements
             record.nearest_to_bound = max(record.nearest_to_bound, round(judged.nearest_to_bound, 3))
@@ -93,11 +98,11 @@ class Search:
         half = call.but(
             sizes={name: nearest(halved(size), self.subject.sizes[name]) for name, size in call.sizes.items()}
         )
-        began, timeout = time.monotonic(), self.trials.workers.pool.options.timeout(self.target)
-        if half == call or self.trials.run(case_of(half), self.target).wrong:
+        timeout = self.trials.workers.pool.options.timeout(self.target)
+        if half == call or (smaller := self.trials.run(case_of(half), self.target)).wrong:
             return False
         self.triage.costs.learn(call, Judged(seconds=timeout))
-        return time.monotonic() - began > _MERELY_SLOW * timeout
+        return smaller.own_seconds > _MERELY_SLOW * timeout
 
     def _judge(self, call: FunctionCall) -> Judged:
         if not self.is_compiled:
@@ -162,6 +167,8 @@ class Search:
         self._calls.clear()
         try:
             made = self.trials.made(call)
+            if made.unsupported:
+                self.triage.costs.skipped()
             # A frame comes first, since without one a stray write corrupts the worker.
             is_framed = self.variations.has_guards and not made.unsupported
             if is_framed and self._judge(guarded(call, made.content, "framed")).wrong:
@@ -171,7 +178,12 @@ class Search:
             for varied in self._planned(call):
                 if self.is_over(self):
                     break
-                self._judge(varied)
+                if (
+                    self._judge(varied).own_seconds > 2 * self.triage.costs.dearest_seconds
+                    and not self.is_compiled
+                    and self.record.programs > _ALWAYS_VARIED
+                ):
+                    break
         finally:
             self.trials.end_case()
             self.record.explore_seconds += time.monotonic() - began - (self.record.triage_seconds - triage_before)

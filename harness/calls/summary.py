@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from harness.calls.search import Search
 from harness.calls.subject import Subject
+from harness.calls.verdict import MOSTLY_OPEN
 from harness.check.selection import Selection
+from reports.escaping import one_line
 from reports.reading import percent
 from reports.run import Run
 
-_MOSTLY_OPEN = 0.9
 _FEW_VERDICTS, _FEW_OF_THE_CALLS = 20, 0.1
 
 
@@ -26,7 +27,7 @@ def problems(run: Run, selection: Selection, searches: Sequence[Search]) -> Iter
             yield f"on {search.target}, only {record.programs} of {record.executions:,} calls had a verdict"
         elif not record.elements and not run.findings:
             yield f"on {search.target}, {name} returned no tensor and wrote no argument, so nothing was compared"
-        elif record.open_elements > _MOSTLY_OPEN * record.elements:
+        elif record.open_elements > MOSTLY_OPEN * record.elements:
             share = percent(record.open_elements, record.elements)
             yield f"on {search.target}, rounding leaves {share} of the elements open, so a pass says little"
     if not selection.groups and searches and not run.versions() and not run.findings:
@@ -38,6 +39,9 @@ def notes(subject: Subject, searches: Sequence[Search]) -> Iterator[str]:
     if not ran:
         return
     yield from sorted({f"{name}: {remark}" for search in ran for remark in search.remarks})
+    values = {value for search in ran for value in search.open_values}
+    if left_open := sorted(each for each in values if all(search.open_values.get(each, True) for search in ran)):
+        yield f"rounding left nearly all of these open, in every call: {one_line('; '.join(left_open), 400)}"
     if subject.sizes:
         largest = (f"{size}={max(search.largest[size] for search in ran):,}" for size in subject.sizes)
         yield f"the largest sizes that were reached: {', '.join(largest)}"

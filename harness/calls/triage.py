@@ -10,8 +10,10 @@ from harness.backends.targets import mode_of, simpler_modes
 from harness.calls.afford import Costs
 from harness.calls.findings import Findings, finding_id, needs_of, outcome_of
 from harness.calls.investigation import Investigation
+from harness.calls.script.names import with_free_names
 from harness.calls.script.writer import Script
 from harness.calls.trials import Trials
+from harness.calls.trigger import WAYS, without
 from harness.calls.variations import Variations
 from harness.calls.verdict import Judged, Wrong
 from harness.calls.words import described, listing
@@ -42,7 +44,8 @@ def reproducer(trials: Trials, case: FunctionCase, target: Target, judged: Judge
         or len({options.pythons.get(each.framework) for each in (subject.function, subject.reference)}) > 1
     )
     given = trials.made(case.last).content
-    return Script(subject, case, given, target, judged, options.own.setups, options.timeout(target), apart).text(flags)
+    script = Script(subject, case, given, target, judged, options.own.setups, options.timeout(target), apart)
+    return with_free_names(script).text(flags)
 
 
 @dataclass
@@ -89,7 +92,21 @@ class Triage:
         return is_worse(wrong, self.on_old(case, target))
 
     def _repeated(self, case: FunctionCase, target: Target, wrong: Wrong) -> Finding | None:
-        return self.findings.repeated_by(case, target, wrong)
+        finding = self.findings.repeated_by(case, target, wrong)
+        if not (finding and (trigger := finding.trigger)):
+            return None
+        # What a case does not show takes an experiment: without it, a repeat passes.
+        edits = [without(path, feature, by_zero) for path, feature in trigger.data.items() for by_zero in WAYS[feature]]
+        if edits and not any(self.trials.run(case, target, edit=edit).passed for edit in edits):
+            return None
+        if trigger.after_another_call or finding.by_target[str(target)].flaky:
+            self.trials.workers.pool.renew(target)
+            if all(
+                self.trials.run(case_of(case.last), target).wrong
+                for _ in range(1 if trigger.after_another_call else _TRIES)
+            ):
+                return None
+        return finding
 
     def _isolated(
         self, case: FunctionCase, before: Sequence[FunctionCall], target: Target

@@ -11,9 +11,9 @@ import numpy as np
 from harness.backends.backend import NO_EFFECT, SELF_CHECK, Switch
 from harness.backends.site import Target
 from harness.backends.targets import mode_of
-from harness.calls.errors import judged_error, why_not_compiled
+from harness.calls.errors import declines, judged_error, why_not_compiled
 from harness.calls.subject import Code, Subject
-from harness.calls.verdict import Comparison, Judged
+from harness.calls.verdict import Comparison, Judged, detached
 from harness.calls.words import circumstances, variation
 from harness.calls.workers import Answer, Renewed, UsersCodeError, Workers, eager_target, place_of, source_for
 from harness.worker.pool import UnavailableError
@@ -89,7 +89,7 @@ class Trials:
         key = repr((call.sizes, call.choices, call.seed))
         if key not in self._made:
             answer = self.referee.make(self.subject, call.sizes, call.choices, call.seed)
-            if answer.failure and "builtins.NotImplementedError" in answer.failure.classes:
+            if answer.failure and declines(answer.failure):
                 answer = Answer({"unsupported": f"the maker skips these sizes: {answer.failure.summary}"})
             elif answer.stage == "sending":
                 raise answer.blamed(f"{self.subject.maker.imported} made an argument that cannot be pickled, and that")
@@ -163,13 +163,13 @@ class Trials:
         target: Target,
         switch: Switch | None = None,
         seed: int = 0,
-        shielded: bool = False,
+        **more: Any,
     ) -> Answer:
         """The first call since `end_case` starts a case."""
         code, renewed = self.subject.function, self._renewal(switch)
         arguments = {"function": place_of(code.imported), "framework": code.framework, "given": given, "seed": seed}
         arguments |= {
-            "how": self.how(code, call, device=target.device, shielded=shielded),
+            "how": self.how(code, call, device=target.device, **more),
             "source": source_for(target, switch),
         }
         self._open = target, switch
@@ -208,21 +208,31 @@ class Trials:
         given = edit(made.content) if edit else made.content
         if not all(fits(layout, path, given) for path, layout in call.layouts.items()):
             return Judged(refusal="its arguments cannot be laid out so")
-        own = self.subject.is_its_own_reference
+        own, derived = self.subject.is_its_own_reference, None
         if own and (refused := self._without_expectation(call, self.expected(call, given), edit)):
             return refused
-        seen = self.observe(call, given, target, switch)
-        judged = self._judged(call, given, target, seen, edit, quickly)
+        if call.differentiates and not own:
+            derived = self.expected(call, given).facts.get("outputs") or None
+
+        def tried(shielded: bool = False) -> tuple[Answer, Judged]:
+            seen = self.observe(call, given, target, switch, outputs=derived, shielded=shielded)
+            return seen, self._judged(call, given, target, seen, edit, quickly)
+
+        seen, judged = tried()
+        is_guarded = any(layout.startswith(("far", "fenced")) for layout in call.layouts.values())
+        # torch's own operators overflow too, and some read past an end into memory that is normally there.
         if (
             judged.wrong
+            and is_guarded
             and not quickly
-            and any(layout.startswith(("far", "fenced")) for layout in call.layouts.values())
+            and all(tried(each)[1].passed == each for each in (True, False) * 2)
         ):
-            # torch's own operators overflow too, and some read past an end into memory that is normally there.
-            shielded = self.observe(call, given, target, shielded=True)
-            if self._judged(call, given, target, shielded, edit, quickly).passed:
-                judged = Judged(refusal=f"with {variation(call)}, one of torch's own operators fails")
-        judged.facts = seen.facts
+            judged = Judged(refusal=f"with {variation(call)}, one of torch's own operators fails")
+        if judged.passed and derived and seen.facts.get("outputs"):
+            judged.remarks |= {f"`{path}` has no gradient" for path in derived if path not in seen.facts["outputs"]}
+        if judged.passed and derived and any(held["marked"] for held in given["tensors"].values()):
+            judged.wrong = next((detached(path) for path in derived if path not in seen.facts["outputs"]), None)
+        judged.facts, judged.own_seconds = seen.facts, seen.seconds
         judged.seconds += 0.0 if mode_of(target).compiled and own else seen.seconds
         judged.size = max(judged.size, sum(held["values"].size for held in given["tensors"].values()))
         return judged
@@ -258,6 +268,8 @@ class Trials:
         outputs = seen.facts.get("outputs") if call.differentiates and not own else None
         if outputs == []:
             call, outputs = call.but(gradient=""), None
+        elif outputs and outputs == self.expected(call, given).facts.get("outputs"):
+            outputs = None
         if refused := self._without_expectation(call, first := self.expected(call, given, outputs), edit):
             return refused
         for stages in range(1, len(_RUNS) + (not quickly)):
@@ -270,6 +282,7 @@ class Trials:
             if not judged.wrong and (quickly or stages > 1 or judged.nearest_to_bound < _NEAR):
                 break
         judged.remarks |= _remarks(seen.facts, expected)
+        judged.remarks |= {f"{each}, holds tensors that were not varied or compared" for each in given["opaque"]}
         return judged
 
     def run(

@@ -14,6 +14,8 @@ from oracles.function_case import FunctionCase, Layout
 from reports.trigger import Feature, SizeRule, Trigger
 from strategies.calls import nearest
 
+# For each feature, the values of `by_zero` with which `without` can take it away.
+WAYS = {"negative": (False, True), "duplicates": (False,), "non-finite": (True,)}
 _LARGEST_TILE = 1024
 _MOST_CHOICES = 8
 _IMPLIED_SIZE = 3  # a layout needs axes this long to be one
@@ -29,7 +31,7 @@ def has_feature(values: Array, feature: Feature) -> bool:
     )
 
 
-def _without(path: str, feature: Feature, by_zero: bool) -> Edit:
+def without(path: str, feature: Feature, by_zero: bool) -> Edit:
     """Puts 0 in the place of such numbers, or else the smallest that are not there yet."""
 
     def edit(given: Given) -> Given:
@@ -84,8 +86,7 @@ class Experiments:
 
     def _passes_without(self, path: str, feature: Feature) -> bool:
         """A number that is not there yet may be out of range, and the reference then gives no verdict."""
-        ways = {"negative": (False, True), "duplicates": (False,), "non-finite": (True,)}[feature]
-        outcomes = (self.fails(self.case, {}, _without(path, feature, by_zero)) for by_zero in ways)
+        outcomes = (self.fails(self.case, {}, without(path, feature, by_zero)) for by_zero in WAYS[feature])
         return next((not failed for failed in outcomes if failed is not None), False)
 
     def _data(self) -> dict[str, Feature]:

@@ -18,6 +18,9 @@ from oracles.verdict import Failure, Kind
 Values = Mapping[str, Mapping[str, tuple[str, Array]]]  # by part and path, each with its dtype
 
 
+MOSTLY_OPEN = 0.9
+
+
 class Elements(NamedTuple):
     """A value that has wrong elements."""
 
@@ -67,12 +70,19 @@ class Judged:
     nearest_to_bound: float = 0.0
     remarks: set[str] = field(default_factory=set)  # what was not checked, though the call passed
     facts: dict[str, Any] = field(default_factory=dict)  # the worker's
+    open_values: dict[str, bool] = field(default_factory=dict)  # by name: whether nearly all of it was open
+    own_seconds: float = 0.0  # the function's
     seconds: float = 0.0  # that grow with the sizes
     size: int = 0  # in elements: of the largest tensor on the way, or of all the arguments
 
     @property
     def passed(self) -> bool:
         return not (self.wrong or self.refusal)
+
+
+def detached(path: str) -> Wrong:
+    message = f"{path} has no gradient, and the reference's has. If it needs none, detach it in the reference"
+    return Wrong("value", f"cuts `{path}` off from autograd", message, "detached", path)
 
 
 def _named(part: str, path: str) -> str:
@@ -111,6 +121,11 @@ class Comparison:
         centres, spreads = (self.expected[each].get("gradient", {}) for each in ("centre", "spread"))
         return max((typical_size(np.abs(centres[path])) for path in centres if spreads[path].any()), default=0.0)
 
+    @cached_property
+    def _shared_weights(self) -> set[str]:
+        ours, theirs = (facts.get("weights", {}) for facts in (self.judged.facts, self.expected["facts"]))
+        return {path for path in ours if path.startswith("self.") and ours[path] == theirs.get(path)}
+
     def _dtype_fits(self, dtype: str, wanted: str) -> bool:
         """A reference often computes in more precision than the function, and leaves its result so."""
         if not (dtype and wanted) or dtype == wanted:
@@ -121,7 +136,8 @@ class Comparison:
             return self.subject.is_port and not {dtype, wanted} & {*FORMATS, "bool"}
         given = {held["dtype"] for held in self.given["tensors"].values()}
         loose = self.subject.reference.framework == NUMPY and dtype == "float32" and "float64" not in given
-        return (dtype in given and unit_of(wanted) < unit_of(dtype)) or loose
+        first = next((held["dtype"] for held in self.given["tensors"].values() if held["dtype"] in FORMATS), "")
+        return (dtype == self.call.choices.get("dtype", first) and unit_of(wanted) < unit_of(dtype)) or loose
 
     def _before(self, path: str) -> Array | None:
         held = self.given["tensors"].get(path) or self.given["buffers"].get(path)
@@ -156,8 +172,9 @@ class Comparison:
         ):
             return None
         beside = self._size_of_gradients if part == "gradient" else 0.0
-        finite = all(np.isfinite(held["values"]).all() for held in self.given["tensors"].values())
-        bound = bounded(centre, spread, dtype or wanted or "float32", native, finite and not own, beside)
+        terms = max([1, *(size for held in self.given["tensors"].values() for size in held["values"].shape)])
+        has_nan = any(np.isnan(held["values"]).any() for held in self.given["tensors"].values())
+        bound = bounded(centre, spread, dtype or wanted or "float32", native, not (has_nan or own), beside, terms)
         excess, of_native, apart = bound.excess(got), bound.excess(native), bound.excess(got, native)
         # To be as wrong as the reference itself is no fault of the function's.
         elements = Elements(bound, native, got, np.where(apart > 1, excess, np.minimum(excess, apart)))
@@ -173,6 +190,8 @@ class Comparison:
             if before is not None
             else np.full(got.shape, part != "input" or spread.any())
         )
+        if counted.any():
+            self.judged.open_values[name] = bool(bound.is_open[counted].mean() > MOSTLY_OPEN)
         self.judged.elements += int(counted.sum())
         self.judged.open_elements += int((bound.is_open & counted).sum())
         self.judged.nearest_to_bound = float(elements.excess.max(initial=self.judged.nearest_to_bound))
@@ -189,10 +208,27 @@ class Comparison:
             return
         for part in ("result", "input", "gradient"):
             for path, (dtype, native) in wanted.get(part, {}).items():
+                if path.startswith("self.") and path not in self._shared_weights:
+                    continue
                 if path in self.got.get(part, {}):
                     yield self._compared(part, path, dtype, native)
                 elif part == "gradient" and native.any():
                     yield self._without_gradient(path)
+                elif (
+                    part == "input"
+                    and "[" in path
+                    and path not in self.given["tensors"]
+                    and not path.startswith("the ")
+                    and not self.subject.is_port
+                ):
+                    yield Wrong(
+                        "shape", f"leaves no `{path}`", f"after the call, there is no {path}", "results", wanted=[path]
+                    )
+        if others := [path for path in self.judged.facts.get("weights", ()) if path not in self._shared_weights]:
+            self.judged.remarks.add(
+                f"the reference has no weight of the same name and values as `{others[0]}`, so the gradients of such "
+                "weights were not compared. Pass them as arguments"
+            )
         # What the reference's framework cannot write must stay as it was.
         for path, (dtype, _) in self.got["input"].items():
             if path not in wanted["input"] and not path.startswith("the memory"):
@@ -207,7 +243,7 @@ class Comparison:
                 yield self._compared("gradient", path, dtype, np.zeros_like(got))
 
     def _without_gradient(self, path: str) -> Wrong | None:
-        if self._is_training or self.subject.is_its_own_reference:
+        if self._is_training or self.subject.is_its_own_reference or path.startswith("self."):
             message = f"the gradient of {path} is None, and the reference has one"
             return Wrong("value", f"gives no gradient for `{path}`", message, "lost", path)
         self.judged.remarks.add(

@@ -161,3 +161,63 @@ def total_through_torch(x):
     with torch.library._scoped_library("aten", "IMPL") as library:
         library.impl("abs", lambda y: (y * y).sqrt() + (y.stride(0) > 2**20), "CPU")
         return total(x)
+
+
+def marked(rows):
+    return torch.randn(rows, 3, requires_grad=True)
+
+
+def square_detached(x):
+    return square(x.detach())
+
+
+def square_unless_trained(x):
+    return x[len(x)] if x.requires_grad else square(x)
+
+
+def bytes_(rows):
+    return torch.randint(-127, 128, (rows,), dtype=torch.int8)
+
+
+def dequantised(q):
+    return torch.div(q, 127)
+
+
+def dequantised_by_a_product(q):
+    return torch.mul(q, 1 / 127)
+
+
+def cached(rows):
+    return {"cache": {"keys": torch.randn(rows, 2)}, "offset": (torch.randn(1, 2), torch.randn(2, 2)), "seed": 1}
+
+
+def appended(cache, offset, seed):
+    cache["keys"] = torch.cat([cache["keys"], *offset])
+
+
+def appended_if_dense(cache, offset, seed):
+    cache["keys"] = torch.cat([cache["keys"], offset[0], offset[1].as_strided((2, 2), (2, 1))])
+
+
+class Gain(torch.nn.Module):
+    def __init__(self, factor):
+        super().__init__()
+        self.weight, self.factor = torch.nn.Parameter(torch.ones(3)), factor
+
+    def forward(self, x):
+        return x * (self.factor * self.weight - (self.factor - 1) * self.weight.detach())
+
+
+gain, gain_again, gain_with_a_wrong_gradient = Gain(1), Gain(1), Gain(3)
+
+
+def scattered(count, dtype):
+    return torch.randn(count, 64, dtype=dtype), torch.randint(2, (count,))
+
+
+def added_in_places(rows, places):
+    return torch.zeros(2, 64).index_add(0, places, rows.float()).to(rows.dtype)
+
+
+def added_as_atomics_do(rows, places):
+    return torch.stack([sum(rows[places == place], rows.new_zeros(64)) for place in (0, 1)])

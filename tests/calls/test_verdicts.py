@@ -1,9 +1,15 @@
 """One call of a user's function: what passes, what is wrong, and what is nobody's fault."""
 
+import subprocess
+import sys
+
 import pytest
 
+from harness.backends.targets import parse_target
+from harness.calls.triage import reproducer
 from harness.calls.workers import UsersCodeError
 from oracles.errors import InputError
+from oracles.function_case import case_of
 
 DTYPES = ("float32", "float16", "bfloat16", "float64")
 PORTS, RIGHT = "benchmarks.checked.ports", "benchmarks.checked.right"
@@ -75,6 +81,45 @@ def test_an_error_is_a_finding_on_the_makers_inputs_and_a_refusal_on_ours(trying
 def test_a_fault_of_torchs_own_operator_on_a_far_tensor_is_counted(trying):
     judged = trying("total_through_torch", "total", "matrix").judged(rows=4, columns=2, layouts={"x": "far"})
     assert judged.refusal == "with `x` far, one of torch's own operators fails"
+
+
+def test_a_result_that_is_cut_off_from_autograd_is_wrong_once_the_maker_marks_an_argument(trying):
+    assert trying("square_detached", "square", "matrix").judged(rows=2, columns=2, gradient="dense").passed
+    assert trying("square_detached", "square", "marked").judged(rows=2, gradient="dense").wrong.part == "detached"
+
+
+def test_a_mistake_on_the_path_for_training_is_no_refusal(trying):
+    judged = trying("square_unless_trained", "square", "matrix").judged(rows=2, columns=2, gradient="dense")
+    assert judged.wrong.does == "raises IndexError"
+
+
+def test_the_weights_of_two_modules_get_the_same_gradients(trying):
+    assert trying("gain_again", "gain", "marked").judged(rows=2, gradient="dense").passed
+    assert (
+        trying("gain_with_a_wrong_gradient", "gain", "marked").judged(rows=2, gradient="dense").wrong.path
+        == "self.weight"
+    )
+
+
+def test_floats_that_are_computed_from_integers_have_bounds(trying):
+    assert trying("dequantised_by_a_product", "dequantised", "bytes_").judged(rows=500).passed
+
+
+def test_a_scatter_may_add_in_its_own_dtype(trying):
+    assert trying("added_as_atomics_do", "added_in_places", "scattered").judged(count=2000, dtype="bfloat16").passed
+
+
+def test_a_tensor_that_is_put_into_a_dict_is_compared_and_the_reproducer_keeps_its_own_names(trying, tmp_path):
+    appending, varied = trying("appended_if_dense", "appended", "cached"), {"layouts": {"offset[1]": "transposed"}}
+    assert appending.judged(rows=2).passed
+    judged = appending.judged(rows=2, **varied)
+    assert judged.wrong.path == "cache['keys']"
+    text = reproducer(
+        appending.trials, case_of(appending.call(rows=2, **varied)), parse_target("torch:cpu:eager"), judged, {}
+    )
+    assert (
+        "Not equal to tolerance" in subprocess.run([sys.executable, "-c", text], capture_output=True, text=True).stderr
+    )
 
 
 def test_a_backward_pass_must_take_any_strides(trying):

@@ -20,7 +20,8 @@ def bag_mean(bug: str, table: Any, ids: Any) -> Any:
         def backward(incoming: Any) -> Any:
             overwrites = bug == "backward_overwrites_duplicates"
             scatter = tf.tensor_scatter_nd_update if overwrites else tf.tensor_scatter_nd_add
-            return scatter(tf.zeros_like(table), rows[..., None], incoming[:, None] * shares)
+            terms = tf.cast(incoming[:, None] * shares, tf.float32)
+            return tf.cast(scatter(tf.zeros_like(table, tf.float32), rows[..., None], terms), table.dtype)
 
         return tf.reduce_sum(tf.gather(table, rows) * shares, 1), backward
 

@@ -58,6 +58,8 @@ class Calling:
         return self.judged.wrong
 
     def _choice(self, name: str, text: str) -> str:
+        if name == "dtype" and name in self.given["texts"]:
+            return repr(text)
         if name == "dtype":
             return dtype_in(self.subject.maker.framework, text)
         try:
@@ -76,6 +78,9 @@ class Calling:
             yield f"[{names}] = {made}.values()"
         else:
             yield f"[{names}] = {made}" if form == "tuple" and len(self.given["names"]) < 2 else f"{names} = {made}"
+        is_placed = bool(call.layouts or call.differentiates or self.subject.is_port or self.target.device == "gpu")
+        if is_placed or framework != self.subject.maker.framework or mode_of(self.target).compiled:
+            yield from (f"{path} = list({path})" for path in self.given["tuples"])
         for path, held in self.given["tensors"].items():
             dtype = "float32" if framework == NUMPY and held["dtype"].endswith("float16") else held["dtype"]
             if held["owner"] != framework or dtype != held["dtype"]:
@@ -109,7 +114,11 @@ class Calling:
 
     def _invocation(self, function: str) -> str:
         names = self.given["names"]
-        return f"{function}({', '.join(f'{name}={name}' if self.given['form'] == 'dict' else name for name in names)})"
+        if self.given["form"] == "dict":
+            names = [
+                f"{keyword}={name}" for keyword, name in zip(self.given.get("keywords") or names, names, strict=True)
+            ]
+        return f"{function}({', '.join(names)})"
 
     def _incoming(self, call: FunctionCall, output: str, framework: str) -> str:
         if framework == "torch" and call.gradient == "broadcast":

@@ -7,7 +7,7 @@ import numpy as np
 from harness.backends import backends
 from harness.backends.targets import mode_of
 from harness.calls.script.calling import SPELLINGS, Calling, dtype_in, indented
-from harness.calls.subject import NUMPY
+from harness.calls.subject import NUMPY, Code
 from harness.calls.verdict import Elements
 from harness.calls.workers import SETTINGS, environment_of
 from harness.own.poison import looks_unwritten
@@ -33,10 +33,11 @@ _SEEDING = {"torch": "torch.manual_seed({})", "tensorflow": "tf.random.set_seed(
 
 
 class Script(Calling):
-    def _value(self, framework: str) -> str:
+    def _value(self, code: Code) -> str:
         """The one that is wrong."""
-        wrong, tensors = self.wrong, list(self.given["tensors"])
+        wrong, tensors, framework = self.wrong, list(self.given["tensors"]), code.framework
         path = re.sub(r"\.(\d+)\b", r"[\1]", wrong.path) if wrong.path not in tensors else wrong.path
+        path = re.sub(r"^self\b", code.dotted, path)
         if wrong.part in ("gradient", "lost"):
             written = self.judged.facts.get("writable") and path in tensors
             return (
@@ -52,27 +53,25 @@ class Script(Calling):
             return f"given[{self.judged.facts['outputs'].index(output)}]"
         return path
 
-    def _array(self, framework: str, elements: Elements) -> str:
-        value = self._value(framework)
-        if framework == "torch" and (elements.got.ndim == 0 or elements.got.dtype.kind == "c"):
+    def _array(self, code: Code, elements: Elements) -> str:
+        value, kind = self._value(code), elements.got.dtype.kind
+        if code.framework == "torch" and elements.got.ndim == 0:
             value = f"torch.as_tensor({value})"
-        array = SPELLINGS[framework].array.format(f"tf.convert_to_tensor({value})" if framework == "tf" else value)
-        return (
-            array.replace("double()", "cdouble()").replace(", float)", ", complex)")
-            if elements.got.dtype.kind == "c"
-            else array
+        array = SPELLINGS[code.framework].array.format(
+            f"tf.convert_to_tensor({value})" if code.framework == "tf" else value
         )
+        return array if kind in "fb" else array.replace(".double()", "").replace(", float)", ")")
 
     def _compared(self, elements: Elements, tested: list[str]) -> list[list[str]]:
         subject, call, bound = self.subject, self.case.last, elements.expected.bound
-        got, own = f"got = {self._array(subject.function.framework, elements)}", subject.is_its_own_reference
+        got, own = f"got = {self._array(subject.function, elements)}", subject.is_its_own_reference
         with np.errstate(all="ignore"):
             tolerance = float(f"{2 * bound.max():.2g}")
             apart = np.nan_to_num(np.abs(elements.got - elements.native * 1.0), nan=np.inf)[elements.excess > 1]
         is_of_the_reference = not (self.wrong.path.startswith("the incoming") and subject.is_port)
         if apart.max() > 1.2 * tolerance and is_of_the_reference and not (self.against_a_value or self.wrong.of_eager):
             expected = list(self.side(subject.reference, None, [call if own else call.but(layouts={})]))
-            expected.append(f"expected = {self._array(subject.reference.framework, elements)}.copy()")
+            expected.append(f"expected = {self._array(subject.reference, elements)}.copy()")
             return [expected, [*tested, got], [f"np.testing.assert_allclose(got, expected, rtol=0, atol={tolerance})"]]
         if self.wrong.of_eager:
             tested = list(self.side(subject.reference, None, [call]))
@@ -86,7 +85,7 @@ class Script(Calling):
         wrong, framework = self.wrong, self.subject.function.framework
         tested, value = (
             list(self.side(self.subject.function, self.target, self.case.function_calls)),
-            self._value(framework),
+            self._value(self.subject.function),
         )
         if wrong.elements:
             return self._compared(wrong.elements, tested)
@@ -104,16 +103,17 @@ class Script(Calling):
                 or "result is None"
             )
             check += "".join(
-                f" and len(result) == {len(wrong.wanted)}" for path in wrong.wanted[:1] if path != "result"
+                f" and len(result) == {len(wrong.wanted)}" for path in wrong.wanted[:1] if path.startswith("result[")
             )
             check += " and not isinstance(result, (tuple, list, dict))" * (wrong.wanted == ["result"])
         else:
             check = {
                 "stray": "not list(stray_writes())",
                 "hidden": f"{value}._version > version",
+                "detached": f"{value}.requires_grad",
                 "lost": f"{value} is not None",
             }.get(wrong.part) or (
-                f"{value}.shape == {wrong.wanted}"
+                f"tuple(getattr({value}, 'shape', ())) == {wrong.wanted}"
                 if wrong.kind == "shape"
                 else f"{value}.dtype == {dtype_in(framework, wrong.wanted)}"
             )

@@ -113,6 +113,13 @@ def shown(name: str, choice: Any) -> str:
     return str(getattr(choice, "__name__", None) or re.sub(r" at 0x\w+", "", repr(choice)))
 
 
+def choices_of(name: str, default: tuple[Any, ...]) -> list[str]:
+    """Those that read alike, as lambdas do, are numbered."""
+    texts = [shown(name, each) for each in default]
+    alike = [text in texts[:place] and default[place] not in default[:place] for place, text in enumerate(texts)]
+    return [f"{text} (number {place + 1})" if alike[place] else text for place, text in enumerate(texts)]
+
+
 def parameters_of(maker: Any) -> dict[str, dict[str, Any]]:
     """What to draw. One with neither a `range` nor `choices` has no default."""
     drawn: dict[str, dict[str, Any]] = {}
@@ -121,7 +128,7 @@ def parameters_of(maker: Any) -> dict[str, dict[str, Any]]:
         if isinstance(default, range):
             drawn[name] = {"range": (default.start, default.stop, default.step)}
         elif isinstance(default, tuple):
-            drawn[name] = {"choices": [shown(name, each) for each in default]}
+            drawn[name] = {"choices": choices_of(name, default)}
         elif default is parameter.empty and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
             drawn[name] = {}
     return drawn

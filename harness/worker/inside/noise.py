@@ -15,6 +15,7 @@ Role = Literal[
     "casts",
     "rounds",  # one result from one element of each operand
     "saturates",  # likewise, but it is often computed from a sum with 1, as tanh and softplus are
+    "scatters",  # adds into places that indices name, which frameworks do in the result's own dtype
     "sums",  # anything else
 ]
 
@@ -43,6 +44,7 @@ _AMPLITUDE = 2.0
 _ACCUMULATION = 0.4
 _APPROXIMATION = 3.0  # roundings by which the usual polynomials for erf and tanh are off, however small the result
 _SMALLEST_NORMAL_HALF = 2.0**-14
+_COARSEST_ARITHMETIC = 2.0**-8  # values are stored in fewer bits, and never added in them
 _TIE = 1e-13
 _FINITE = 1e300  # stands for infinity while ties are broken
 _OVERFLOW = 1.25  # a shake alone must not make the largest number infinite
@@ -78,6 +80,16 @@ def _terms(operands: Sequence[Wide], result_size: int) -> float:
     second, first = sorted([1, 1, *map(math.prod, shapes)])[-2:]
     longest = max((size for shape in shapes for size in shape), default=1)
     return max(longest, first / max(1, result_size), math.sqrt(first * second / max(1, result_size)))
+
+
+def _most_in_one_place(operands: Sequence[Wide]) -> int:
+    """At most. Indices that are broadcast along other axes count once."""
+    counts = [1]
+    for indices in (np.asarray(each.array) for each in operands if not each.unit and np.size(each.array)):
+        while indices.ndim > 1 and (indices == indices[..., :1]).all():
+            indices = indices[..., 0]
+        counts.append(int(np.unique(indices, return_counts=True)[1].max()))
+    return max(counts)
 
 
 class Noise:
@@ -128,9 +140,11 @@ class Noise:
     ) -> list[Wide]:
         """`compute` on wide arrays, as it might round. `dtypes` are those that its results really have."""
         self.largest_size = max(self.largest_size, result_size)
-        inherited = max([0.0, *(each.unit for each in operands)])
+        inherited = min(max([0.0, *(each.unit for each in operands)]), _COARSEST_ARITHMETIC)
         unit = max([inherited, *map(unit_of, dtypes)])
         error = accumulated(unit, _terms(operands, result_size)) if role == "sums" else unit
+        if role == "scatters":
+            error = unit * (1 + _ACCUMULATION * math.sqrt(_most_in_one_place(operands) - 1))
         is_exact = role in ("moves", "orders", "casts")
         given = [self.shaken(each.array, error) if each.unit and not is_exact else each.array for each in operands]
         computed = compute(given)

@@ -23,7 +23,7 @@ from .recording.session import Session
 from .shake_inputs import InputShaker
 from .side import Given, How, Side, UnsupportedError, Values, Wrap, side_of_tensor
 from .traced import Traced
-from .trees import Slot, mapped
+from .trees import Slot, leaves, mapped, tuples_in
 
 Named = tuple[str, str, str]  # a module, a name in it, and the folder in which to look first
 _SIDES = {"torch": "torch_side.Torch", "jax": "jax_side.Jax", "tf": "tf_side.TensorFlow"}
@@ -80,7 +80,7 @@ def callable_named(named: Named) -> Any:
             found = functools.reduce(getattr, name.split("."), importlib.import_module(module))
         if not callable(found):
             raise TypeError(f"{name} is a {type(found).__name__}, which cannot be called")
-    except (Exception, SystemExit) as error:
+    except BaseException as error:
         raise RaisedError("import") from error
     return found
 
@@ -107,7 +107,7 @@ def _chosen(maker: Any, side: Side, name: str, text: str) -> Any:
     default = inspect.signature(maker).parameters[name].default
     if not isinstance(default, tuple):
         return side.dtype_named(text)
-    return next(each for each in default if naming.shown(name, each) == text)
+    return default[naming.choices_of(name, default).index(text)]
 
 
 def make(
@@ -120,7 +120,7 @@ def make(
     try:
         with side.settings(choices.get("dtype", "")):
             made = function(**sizes, **chosen)
-    except (Exception, SystemExit) as error:
+    except BaseException as error:
         raise RaisedError("call") from error
     form = "dict" if hasattr(made, "keys") else "tuple" if isinstance(made, (tuple, list)) else "one"
     spare = (f"argument{place}" for place in itertools.count(len(names)))
@@ -129,10 +129,15 @@ def make(
     )
     found: dict[str, tuple[str, Any]] = {}
     others: dict[str, str] = {}
+    opaque: list[str] = []
 
     def taken_out(path: str, leaf: Any) -> Any:
         if not (owner := side_of_tensor(leaf)):
             others[path] = naming.shown("", leaf)[:80]
+            if not isinstance(leaf, type) and any(
+                map(side_of_tensor, leaves(getattr(leaf, "__dict__", {}), "").values())
+            ):
+                opaque.append(f"`{path}`, a {type(leaf).__name__}")
             return leaf
         found[path] = owner, leaf
         return Slot(path)
@@ -148,7 +153,9 @@ def make(
     except Exception as error:
         raise RaisedError("sending") from error
     tensors = {path: tensors[path] for path in found}
-    for_people = {"others": others, "names": list(parts), "form": form}
+    for_people = {"others": others, "names": list(parts), "form": form, "opaque": opaque}
+    for_people["tuples"] = [path for name, part in parts.items() for path in tuples_in(part, name)]
+    for_people["texts"] = [name for name, choice in chosen.items() if isinstance(choice, str)]
     return {"skeleton": pickled, "tensors": tensors, "buffers": buffers, **for_people}
 
 
@@ -160,7 +167,7 @@ def _called(side: Side, function: Any, wrap: Wrap, given: Given, how: How, seed:
             return {"values": side.read(side.call(function, wrap, given, how)), "facts": side.facts}
     except UnsupportedError:
         raise
-    except (Exception, SystemExit) as error:
+    except BaseException as error:
         if not side.stage:
             raise
         raise RaisedError(side.stage, side.facts) from error

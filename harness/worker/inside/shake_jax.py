@@ -20,6 +20,7 @@ _NAMES: dict[Role, str] = {
         is_finite sort real imag complex conj
     """,
     "orders": "argmax argmin top_k",
+    "scatters": "scatter-add",
     "casts": "convert_element_type",
     "rounds": "add add_any sub mul div rem pow integer_pow square sqrt rsqrt exp exp2 logistic",
     "saturates": "tanh erf erfc expm1 log1p log sin cos",

@@ -20,6 +20,7 @@ _NAMES: dict[Role, str] = {
         Less LessEqual Greater GreaterEqual IsNan IsFinite Slice Shape Size
     """,
     "orders": "ArgMax ArgMin TopKV2",
+    "scatters": "UnsortedSegmentSum SegmentSum ScatterNd TensorScatterAdd",
     "casts": "Cast",
     "rounds": "Add AddV2 BiasAdd Sub Mul RealDiv DivNoNan Pow Square SquaredDifference Sqrt Rsqrt Exp Sigmoid",
     "saturates": "Tanh Erf Erfc Expm1 Log1p Log Sin Cos Softplus Elu Selu LogSoftmax",

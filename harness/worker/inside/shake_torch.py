@@ -27,6 +27,7 @@ _NAMES: dict[Role, str] = {
         trunc eq ne lt le gt ge isnan isinf equal any all nonzero searchsorted bucketize _unique2 _local_scalar_dense
     """,
     "orders": "argmax argmin max min topk sort median kthvalue cummax cummin",
+    "scatters": "index_add scatter_add scatter_reduce index_reduce embedding_dense_backward",
     "casts": "_to_copy copy",
     "saturates": """
         tanh erf erfc expm1 log1p log log2 sin cos softplus elu mish gelu gelu_backward log_sigmoid_forward logaddexp
@@ -35,6 +36,7 @@ _NAMES: dict[Role, str] = {
 }
 _ROLES = {name: role for role, names in _NAMES.items() for name in names.split()}
 _UNSET = ("empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided")
+_RANGES = ("arange", "linspace", "logspace")
 _NORMS = ("native_layer_norm", "native_group_norm", "native_batch_norm")
 
 
@@ -52,7 +54,7 @@ def _real(x: Any) -> Any:
 
 def _role(func: Any, name: str, named: dict[str, Any]) -> Role:
     if named.get("accumulate") or named.get("reduce"):
-        return "sums"
+        return "scatters"
     if named.get("stable"):
         return "moves"
     return _ROLES.get(name) or ("rounds" if torch.Tag.pointwise in func.tags or "_foreach_" in name else "sums")
@@ -105,6 +107,13 @@ class Shadows(TorchDispatchMode):
         """What is never written differs from run to run, and so is left open."""
         return x.fill_(torch.nan if x.is_floating_point() and self.noise.run else self.noise.run % 2)
 
+    def _from_integers(self, x: Any, is_computed: bool) -> Any:
+        """Such as `q / 127`. It has been rounded once already, and a whole number is taken to be exact."""
+        if is_computed and isinstance(x, torch.Tensor) and x.is_floating_point():
+            real, unit = _real(x), unit_of(_dtype(x))
+            self._keep(x, Wide(np.where(real == np.floor(real), real, self.noise.shaken(real, 2 * unit)), unit))
+        return x
+
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs, name = kwargs or {}, func.overloadpacket.__name__.removesuffix("_")
         if name in _UNSET:
@@ -112,13 +121,10 @@ class Shadows(TorchDispatchMode):
         flat, structure = tree_flatten((args, kwargs))
         tensors = [x for x in flat if isinstance(x, torch.Tensor)]
         floats = [x for x in tensors if _dtype(x) in FORMATS]
-        if (
-            not floats
-            or func.is_view
-            or name in ("_unsafe_view", "resize", "set")
-            or torch.Tag.inplace_view in func.tags
-        ):
+        if func.is_view or name in ("_unsafe_view", "resize", "set") or torch.Tag.inplace_view in func.tags:
             return func(*args, **kwargs)
+        if not floats:
+            return self._from_integers(func(*args, **kwargs), name in _RANGES or (bool(tensors) and name not in _ROLES))
         named = dict(zip((each.name for each in func._schema.arguments), args)) | kwargs
         role, written, operands = _role(func, name, named), _written(func, name, named), list(map(self.wide, tensors))
         places = [next(place for place, x in enumerate(tensors) if x is each) for each in written]

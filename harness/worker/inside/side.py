@@ -112,6 +112,11 @@ class Side:
         self.facts["opaque"] = [f"`{path}`, a {type(found[path]).__name__}" for path in found if path not in kept]
         return kept
 
+    def arguments_after(self, given: Given, positional: list[Any], named: dict[str, Any]) -> Tensors:
+        """A function may have put other tensors into a list or a dict."""
+        parts = dict(zip(given["names"], positional)) | named
+        return {path: x for name in parts for path, x in leaves(parts[name], name).items() if self.is_tensor(x)}
+
     def read(self, values: Values) -> dict[str, dict[str, tuple[str, Any]]]:
         """Each with its dtype, which for a Python number is empty."""
 
@@ -134,7 +139,10 @@ class Side:
         tensors = {path: self.to_tensor(held) for path, held in given["tensors"].items()}
         positional, named = arguments(given, tensors)
         self.stage = "call"
-        return {"result": self.results(function(*positional, **named)), "input": tensors}
+        return {
+            "result": self.results(function(*positional, **named)),
+            "input": self.arguments_after(given, positional, named),
+        }
 
     def shaker(self, function: Any, given: Given, how: How) -> Callable[[Noise], Values]:
         """Gives the call's values as wide arrays, with each operation shaken. Either may raise, if it cannot."""

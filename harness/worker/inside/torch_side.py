@@ -129,7 +129,7 @@ class Torch(Side):
         derived = {
             path: x
             for path, x in results.items()
-            if self.is_tensor(x) and x.is_floating_point() and x.grad_fn is not None and x.grad_fn not in histories
+            if self.is_tensor(x) and x.grad_fn is not None and x.grad_fn not in histories
             if how.outputs is None or path in how.outputs
         }
         self.facts["outputs"] = list(derived)
@@ -166,7 +166,7 @@ class Torch(Side):
                 x = tensors[path].detach()
                 sources[path] = (x.clone() if writable else x).requires_grad_()
                 tensors[path] = x.copy_(sources[path]) if writable else x
-        versions = {path: x._version for path, x in (tensors | weights.current()).items()}
+        versions = {path: x._version for path, x in (tensors | weights.current() | weights.own()).items()}
         before = [x.grad_fn for x in tensors.values()]
         positional, named = arguments(given, tensors)
         with contextlib.ExitStack() as stack:
@@ -177,11 +177,12 @@ class Torch(Side):
             stack.enter_context(watcher)
             self.stage = "call"
             results = self.results(run(*positional, **named))
-            self.facts["told"] = [path for path, x in tensors.items() if x._version != versions[path]]
+            after = self.arguments_after(given, positional, named)
+            self.facts["told"] = [p for p, x in tensors.items() if x._version != versions[p] or after.get(p) is not x]
             self._note_sharing({**tensors, **results})
-            state = weights.current() if how.with_weights else {}
+            state = weights.current() if how.with_weights else weights.own()
             sources |= {path: x for path, x in state.items() if x.requires_grad}
-            values = {"result": results, "input": tensors | buffers}
+            values = {"result": results, "input": tensors | buffers | after}
             values["input"] |= {
                 path: x for path, x in state.items() if not x.requires_grad or x._version != versions.get(path)
             }
@@ -193,7 +194,10 @@ class Torch(Side):
                     values[part] = values.get(part, {}) | more
         self.stage = ""
         self._note_stray_writes({**tensors, **buffers, **results, **values["gradient"]})
-        self.facts["modules"] = list(weights.modules)
+        self.facts["modules"], self.facts["weights"] = (
+            list(weights.modules),
+            {} if how.with_weights else weights.checksums,
+        )
         return values
 
     def _note_sharing(self, tensors: Tensors) -> None:

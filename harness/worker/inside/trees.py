@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 
@@ -28,6 +28,15 @@ def mapped(tree: Any, visit: Callable[[str, Any], Any], path: str) -> Any:
             object.__setattr__(changed, field.name, mapped(getattr(tree, field.name), visit, f"{path}.{field.name}"))
         return changed
     return visit(path, tree)
+
+
+def tuples_in(tree: Any, path: str) -> Iterator[str]:
+    """The paths of its plain tuples, the outer ones first."""
+    if type(tree) is tuple:
+        yield path
+    if isinstance(tree, (Mapping, list)) or type(tree) is tuple:
+        for key, part in tree.items() if isinstance(tree, Mapping) else enumerate(tree):
+            yield from tuples_in(part, f"{path}[{key!r}]")
 
 
 def leaves(tree: Any, path: str) -> dict[str, Any]:

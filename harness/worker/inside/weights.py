@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import zlib
 from typing import Any
 
 import torch
@@ -24,6 +26,22 @@ class Weights:
             for key, tensor in table.items()
             if tensor is not None and not torch.nn.parameter.is_lazy(tensor)
         ]
+        self._name = name if isinstance(function, torch.nn.Module) else None
+
+    def _as_its_own(self, path: str) -> str:
+        return f"self{path.removeprefix(self._name)}" if self._name and path.startswith(f"{self._name}.") else path
+
+    @functools.cached_property
+    def checksums(self) -> dict[str, int]:
+        """By path. Another module's weight of the same path and checksum is the same weight."""
+        return {
+            self._as_its_own(path): zlib.crc32(f"{first.shape}".encode() + first.cdouble().numpy(force=True).tobytes())
+            for path, *_, first in self._places
+        }
+
+    def own(self) -> dict[str, Any]:
+        """If the function is a module: its weights, by paths that start with `self`."""
+        return {own: x for path, x in self.current().items() if (own := self._as_its_own(path)) != path}
 
     def restore(self, device: str, dtype: str) -> None:
         """With those in float32 converted to `dtype`, if there is one."""
