@@ -46,7 +46,7 @@ def _refusal(
     raised, compiled = Raised(failure, framework), mode_of(target).compiled
     if subject.is_its_own_reference:  # it has just run eagerly on the same arguments
         return f"{UNTRACEABLE}: {raised.words}" if compiled and raised.is_untraceable else ""
-    check = "".join(failure.trace.rstrip().splitlines()[-3:]) if raised.by_its_own_check else ""
+    check = "\n".join(failure.trace.rstrip().splitlines()[-3:]) if raised.by_its_own_check else ""
     if target.device == "cpu" and _NAMES_A_GPU.search(failure.summary + check):
         return f"{NEEDS_A_GPU}: {raised.words}"
     if declines(failure) and (raised.on_purpose or "builtins.NotImplementedError" not in failure.classes):

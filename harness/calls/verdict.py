@@ -187,8 +187,8 @@ class Comparison:
             return Wrong(kind, does, f"in eager mode, {_message(name, elements)}", part, path, elements, of_eager=True)
         counted = (
             (spread > 0) | (centre != before)
-            if before is not None
-            else np.full(got.shape, part != "input" or spread.any())
+            if before is not None and before.shape == centre.shape
+            else np.full(got.shape, part != "input" or spread.any() or before is not None)
         )
         if counted.any():
             self.judged.open_values[name] = bool(bound.is_open[counted].mean() > MOSTLY_OPEN)
