@@ -47,6 +47,7 @@ class Search:
         self.open_values: dict[str, bool] = {}  # whether each has been nearly all open in every call
         self.largest: dict[str, int] = {}  # of each size, in a call with a verdict
         self.passed_choices: set[tuple[str, str]] = set()
+        self.differentiated_dtypes: set[str] = set()
         self.gradients = Counter[bool]()  # draws, by whether gradients could be checked
         self._wishes, self._fruitless = self._drawn(seed), 0
         self._calls: list[FunctionCall] = []  # of the open case
@@ -54,17 +55,21 @@ class Search:
 
     def _drawn(self, seed: int) -> Iterator[Wish]:
         strategy = wishes(self.subject.sizes, self.subject.choices)
-        # Each choice comes in the first draws, which may be all that a slow target has time for.
         firsts = itertools.count()
         for number in itertools.count():
             drawn = examples(strategy, f"{seed} {self.target} {number}", _BATCH)
             for wish, place in zip(drawn[1:] or drawn, firsts, strict=False):
-                early = {name: texts[place] for name, texts in self.subject.choices.items() if place < len(texts)}
                 sizes = {
                     name: max(size, nearest(5 + turn, self.subject.sizes[name])) if place < 3 else size
                     for turn, (name, size) in enumerate(wish.call.sizes.items())
                 }
-                yield wish._replace(call=wish.call.but(choices=wish.call.choices | early, sizes=sizes))
+                yield wish._replace(call=wish.call.but(sizes=sizes))
+
+    def _next_call(self) -> FunctionCall:
+        """Each choice comes in the first draws, which may be all that a slow target has time for."""
+        wish, place = next(self._wishes), len(self._drawn_before)
+        early = {name: texts[place] for name, texts in self.subject.choices.items() if place < len(texts)}
+        return self.triage.costs.lowered(wish._replace(call=wish.call.but(choices=wish.call.choices | early)))
 
     @property
     def is_fruitless(self) -> bool:
@@ -83,6 +88,8 @@ class Search:
         record.programs += 1
         self.largest = {name: max(size, self.largest.get(name, size)) for name, size in call.sizes.items()}
         self.passed_choices.update(call.choices.items())
+        if call.differentiates and (judged.wrong or judged.facts.get("outputs")):
+            self.differentiated_dtypes.add(call.choices.get("dtype", ""))
         if judged.passed:
             self._fruitless = 0
             self.remarks |= judged.remarks
@@ -147,6 +154,8 @@ class Search:
         if self.is_compiled or not self.variations.has_views:
             again = call.but(gradient="dense" if has_gradients else "")
             yield from (again.but(seed=call.seed + more) for more in range(1, _SETS_OF_DATA))
+        if self.is_compiled and len(self._drawn_before) < len(self.subject.choices.get("dtype", ())):
+            return  # each of the rest costs a compilation, and a dtype has had none yet
         if has_gradients and self.variations.has_guards:
             yield guarded(call.but(gradient="dense"), given, "framed")
         if self.is_compiled and self.subject.sizes:
@@ -157,11 +166,7 @@ class Search:
 
     def draw(self) -> None:
         """One more draw, unless the run is over meanwhile."""
-        call, began, triage_before = (
-            self.triage.costs.lowered(next(self._wishes)),
-            time.monotonic(),
-            self.record.triage_seconds,
-        )
+        call, began, triage_before = self._next_call(), time.monotonic(), self.record.triage_seconds
         self._fruitless += 1
         self._drawn_before.append(call)
         self._calls.clear()

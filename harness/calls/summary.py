@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from harness.backends.targets import mode_of
 from harness.calls.search import Search
 from harness.calls.subject import Subject
 from harness.calls.verdict import MOSTLY_OPEN
@@ -53,3 +54,7 @@ def notes(subject: Subject, searches: Sequence[Search]) -> Iterator[str]:
     if any(search.gradients[False] for search in ran) and not any(search.gradients[True] for search in ran):
         reason = next(filter(None, (each.gradient_refusal for each in ran)), "it has none")
         yield f"gradients were not checked: {reason}"
+    for search in (each for each in ran if each.gradients[True] and mode_of(each.target).compiled):
+        drawn = {text for key, text in search.passed_choices if key == "dtype"}
+        if dtypes := sorted(drawn - search.differentiated_dtypes):
+            yield f"on {search.target}, gradients were not checked in {', '.join(dtypes)}"
