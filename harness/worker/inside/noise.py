@@ -123,7 +123,7 @@ class Noise:
         if self.run % 2 == 0 or not array.size or np.iscomplexobj(array):
             return array
         sizes, (_, largest, smallest) = np.abs(array), FORMATS[dtype]
-        if not np.nanmax(sizes) <= _OVERFLOW * largest:
+        if (sizes > _OVERFLOW * largest).any():
             array = np.where(sizes > _OVERFLOW * largest, array * np.inf, array)
         if dtype != "float16":
             return array

@@ -25,6 +25,7 @@ _NAMES: dict[Role, str] = {
         upsample_nearest2d fill zero zeros_like ones_like full_like new_zeros new_ones new_full neg abs sign sgn relu
         threshold threshold_backward hardtanh clamp clamp_min clamp_max maximum minimum amax amin floor ceil round
         trunc eq ne lt le gt ge isnan isinf equal any all nonzero searchsorted bucketize _unique2 _local_scalar_dense
+        histc
     """,
     "orders": "argmax argmin max min topk sort median kthvalue cummax cummin",
     "scatters": "index_add scatter_add scatter_reduce index_reduce embedding_dense_backward",
@@ -55,7 +56,8 @@ def _real(x: Any) -> Any:
 def _role(func: Any, name: str, named: dict[str, Any]) -> Role:
     if named.get("accumulate") or named.get("reduce"):
         return "scatters"
-    if named.get("stable"):
+    # Whole numbers are often held in floats, and summed as integers. A shake would take 3 to 2.
+    if named.get("stable") or str(named.get("dtype")).startswith(("torch.int", "torch.uint")):
         return "moves"
     return _ROLES.get(name) or ("rounds" if torch.Tag.pointwise in func.tags or "_foreach_" in name else "sums")
 
