@@ -1,5 +1,6 @@
 """Compare what one call of the function gave with what the reference expects."""
 
+import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -286,6 +287,9 @@ class Comparison:
                 "mutation", f"writes {where} of {named}", f"bytes {where} of {named} have changed", "stray", path
             )
         sharing = self._sharing() if keeps_aliases and self.subject.is_its_own_reference else ()
-        return next(
-            (each for found in (self._values(), self._hidden_writes(), sharing) for each in found if each), None
-        )
+        of_eager = None  # it must not hide what the compiler gets wrong in a later value
+        for wrong in filter(None, itertools.chain(self._values(), self._hidden_writes(), sharing)):
+            if not wrong.of_eager:
+                return wrong
+            of_eager = of_eager or wrong
+        return of_eager
