@@ -341,6 +341,12 @@ def _unsteady(code: Code, call: FunctionCall) -> str:
 def _remarks(facts: Mapping[str, Any], expected: Mapping[str, Any]) -> set[str]:
     remarks = {f"{each}, is no tensor, and was not compared" for each in facts.get("opaque", ())}
     remarks |= {f"part of it runs eagerly, at a graph break: {reason}" for reason in facts.get("graph_breaks", ())}
+    if constants := facts.get("constants"):
+        named = f"`{constants[0]}`" + f" and {len(constants) - 1} more" * (len(constants) > 1)
+        remarks.add(
+            f"an array that it does not take as an argument keeps its dtype and gets no gradient: {named}. "
+            "Have the maker return any that are weights"
+        )
     if not expected.get("unreached", "NotImplementedError").startswith("NotImplementedError"):
         remarks.add(
             f"its bounds come from shaking only the inputs, since a shaken run raised {expected['unreached'][:200]}"

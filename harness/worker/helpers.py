@@ -13,7 +13,7 @@ from harness.worker import inside
 def _definitions() -> dict[str, str]:
     """By name, and without their annotations."""
     found = {}
-    for file in ("memory.py", "guards.py", "side.py"):
+    for file in ("memory.py", "guards.py", "nnx_state.py", "side.py"):
         for node in ast.parse(text := Path(inside.__file__).with_name(file).read_text()).body:
             for each in ast.walk(node):
                 if isinstance(each, ast.FunctionDef):

@@ -141,26 +141,61 @@ class Calling:
         scopes += [f"new_tensors({call.layouts[NEW_TENSORS]})"] if NEW_TENSORS in call.layouts else []
         yield from [f"with {', '.join(scopes)}:", *indented(lines)] if scopes else lines
 
-    def _traced(self, call: FunctionCall, function: str, target: Target) -> Iterator[str]:
-        """The other arguments are constants of the program, as they were in the worker."""
+    @property
+    def is_of_a_model(self) -> bool:
+        """Whether the value that is wrong is a module's weight or state, or the gradient of one."""
+        return self.wrong.path.startswith(tuple(f"{name}." for name in self.judged.facts.get("modules", ())))
+
+    def _modules(self, code: Code) -> list[str]:
+        """Those that a script can name."""
+        is_known = code.framework == self.subject.function.framework
+        return [name for name in self.judged.facts.get("modules", ()) if is_known and "<" not in name]
+
+    def _prepared(self, code: Code, call: FunctionCall, on_gpu: bool) -> Iterator[str]:
+        modules, dtype = self._modules(code), call.choices.get("dtype", "float32")
+        if code.framework == "jax" and modules:
+            yield f"nnx_modules = {{{', '.join(f'{name!r}: {name}' for name in modules)}}}"
+            yield f"nnx_variables = variables_in(nnx_modules, {dtype!r})"
+        for module in modules:
+            if code.framework == "torch":
+                yield from [f"{module}.to(torch.{dtype})"] * (dtype != "float32")
+                yield from [f"{module}.cuda()"] * on_gpu
+                yield from [f"{module}.zero_grad()"] * call.differentiates
+            elif code.framework == "tf" and dtype.endswith("float16"):
+                yield f"for layer in {module}._flatten_layers():"
+                yield '    if layer.dtype_policy.name == "float32":'
+                yield f'        layer.dtype_policy = "mixed_{dtype}"'
+
+    def _traced(self, call: FunctionCall, function: str, target: Target, has_variables: bool) -> Iterator[str]:
+        """The other arguments are constants of the program, as they were in the worker. NNX's variables are not."""
         framework, wrong = target.framework, self.wrong
         paths, outputs = list(self.given["tensors"]), self.judged.facts.get("outputs") or ["result"]
         sources = [wrong.path] if wrong.part in ("gradient", "lost") else trained_paths(self.given)
+        invocation, returned = [f"result = {self._invocation(function)}"], "result"
+        if has_variables:
+            paths, returned = [*paths, "nnx_variables"], "(result, nnx_state)"
+            invocation = [
+                "with holding(nnx_modules, nnx_variables):",
+                *indented([*invocation, "nnx_state = variables_of(nnx_modules)"]),
+            ]
+            if not sources or (self.is_of_a_model and wrong.part != "input"):
+                trained = repr(wrong.path) if sources else "next(iter(variables_of(nnx_modules, nnx.Param)))"
+                sources = [f"nnx_variables[{trained}]"]
         weights = f"[{', '.join(self._incoming(call, each, framework) for each in outputs)}]"
         if not (call.differentiates or mode_of(target).compiled):
-            yield f"result = {self._invocation(function)}"
+            yield from invocation
             return
         body = [f"[{', '.join(paths)}] = tensors"]
         if not call.differentiates:
-            body.append(f"return {self._invocation(function)}")
+            body += [*invocation, f"return {returned}"]
         elif framework == "jax":
             free = [name for name in self.given["names"] if name in sources]
             inner = [*[f"nonlocal {', '.join(free)}"] * bool(free), f"[{', '.join(sources)}] = sources"]
-            inner += [f"result = {self._invocation(function)}", f"return [{', '.join(outputs)}], result"]
+            inner += [*invocation, f"return [{', '.join(outputs)}], {returned}"]
             body += ["def forward(*sources):", *indented(inner)]
             body += [
-                f"_, pull, result = jax.vjp(forward, {', '.join(sources)}, has_aux=True)",
-                f"return result, pull({weights})[0]",
+                f"_, pull, {returned} = jax.vjp(forward, {', '.join(sources)}, has_aux=True)",
+                f"return {returned}, pull({weights})[0]",
             ]
         else:
             source = _TF_WEIGHT.sub(r"tape.watched_variables()[\1]", sources[0] if sources else "[]")
@@ -172,7 +207,7 @@ class Calling:
             body.append(f"return result, tape.gradient([{', '.join(outputs)}], {source}, {weights})")
         yield from ("def program(*tensors):", *indented(body))
         run = mode_of(target).wrap("program", SETTINGS, ())
-        yield f"result{', gradient' * call.differentiates} = {run}({', '.join(paths)})"
+        yield f"{returned}{', gradient' * call.differentiates} = {run}({', '.join(paths)})"
 
     def side(self, code: Code, target: Target | None, calls: Sequence[FunctionCall]) -> Iterator[str]:
         function = code.dotted
@@ -181,15 +216,12 @@ class Calling:
             function = "compiled"
         for call in calls:
             on_gpu = bool(target and target.device == "gpu")
-            for module in self.judged.facts.get("modules", ()) if code.framework == "torch" else ():
-                if "<" not in module and (dtype := call.choices.get("dtype", "float32")) != "float32":
-                    yield f"{module}.to(torch.{dtype})"
-                yield from [f"{module}.cuda()"] * (on_gpu and "<" not in module)
-                yield from [f"{module}.zero_grad()"] * (call.differentiates and "<" not in module)
+            yield from self._prepared(code, call, on_gpu)
             yield from self._made(call, code.framework)
             if code.framework == "torch":
                 yield from self._in_torch(call, function, on_gpu)
             elif code.framework == NUMPY:
                 yield f"result = {self._invocation(function)}"
             else:
-                yield from self._traced(call, function, target or eager_target(code.framework))
+                has_variables = code.framework == "jax" and bool(self._modules(code))
+                yield from self._traced(call, function, target or eager_target(code.framework), has_variables)

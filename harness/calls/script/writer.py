@@ -17,7 +17,7 @@ from harness.worker.helpers import helpers_for
 _MODULES = {
     **{
         name: f"import {name}"
-        for name in ("contextlib", "ctypes", "faulthandler", "inspect", "mmap", "os", "random", "sys")
+        for name in ("contextlib", "ctypes", "faulthandler", "inspect", "mmap", "os", "random", "re", "sys")
     },
     "mock": "from unittest import mock",
 }
@@ -28,7 +28,9 @@ _PACKAGES = {
     "np": "import numpy as np",
     "tf": "import tensorflow as tf",
     "torch": "import torch",
+    "nnx": "from flax import nnx",
 }
+_HELPERS = ("new_tensors", "stray_writes", "poison_new_memory", "incoming", "strided", "variables_in", "holding")
 _SEEDING = {"torch": "torch.manual_seed({})", "tensorflow": "tf.random.set_seed({})"}
 
 
@@ -47,6 +49,8 @@ class Script(Calling):
                 if written
                 else f"{path}.grad"
             )
+        if framework == "jax" and self.is_of_a_model:
+            return f"nnx_state[{wrong.path!r}]"
         if owner := path.partition("the memory around ")[2]:
             return f"{owner}.new_empty(0).set_({owner}.untyped_storage())"
         if output := wrong.path.partition("the incoming gradient of ")[2]:
@@ -69,6 +73,8 @@ class Script(Calling):
             tolerance = float(f"{2 * bound.max():.2g}")
             apart = np.nan_to_num(np.abs(elements.got - elements.native * 1.0), nan=np.inf)[elements.excess > 1]
         is_of_the_reference = not (self.wrong.path.startswith("the incoming") and subject.is_port)
+        # The reference's call would leave its own state behind.
+        is_of_the_reference &= not (self.wrong.part == "input" and self.is_of_a_model)
         if apart.max() > 1.2 * tolerance and is_of_the_reference and not (self.against_a_value or self.wrong.of_eager):
             expected = list(self.side(subject.reference, None, [call if own else call.but(layouts={})]))
             expected.append(f"expected = {self._array(subject.reference, elements)}.copy()")
@@ -148,11 +154,7 @@ class Script(Calling):
         layouts = {layout for call in self.case.function_calls for layout in call.layouts.values()} - {"shared"}
         called = [
             *layouts,
-            *(
-                name
-                for name in ("new_tensors", "stray_writes", "poison_new_memory", "incoming", "strided")
-                if f"{name}(" in code
-            ),
+            *(name for name in _HELPERS if f"{name}(" in code),
         ]
         helpers = [prelude.strip(), mode.helpers(SETTINGS, ()).strip(), *helpers_for(code, called)]
         helpers.append("\n".join(["def seed(number):", *indented(seeding)]))

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import importlib
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -10,10 +12,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from .naming import reached_from
 from .noise import Noise, widened
 from .shake_jax import evaluate
-from .side import Given, How, Tensors, Values, incoming, seed_of
-from .traced import Traced
+from .side import Given, How, Tensors, Values, Wrap, incoming, is_float, seed_of
+from .traced import Models, Traced
 
 _KEY = "key"  # the dtype under which a random key travels
 
@@ -30,6 +33,24 @@ def _with_64_bits(on: bool) -> Iterator[None]:
 
 def _is_key(tensor: Any) -> bool:
     return bool(jax.dtypes.issubdtype(tensor.dtype, jax.dtypes.prng_key))
+
+
+class _NnxModules(Models):
+    def __init__(self, modules: dict[str, Any]) -> None:
+        super().__init__(modules)
+        self._nnx = importlib.import_module(".nnx_state", __package__)  # it needs Flax
+        parameters = self._nnx.variables_of(modules, sys.modules["flax.nnx"].Param)
+        self.trained = [path for path, x in parameters.items() if is_float(x.dtype.name)]
+
+    def restore(self, dtype: str) -> Tensors:
+        return dict(self._nnx.variables_in(self.modules, dtype or "float32"))
+
+    def holding(self, weights: Tensors) -> Any:
+        return self._nnx.holding(self.modules, weights)
+
+    def state(self) -> Tensors:
+        variables = self._nnx.variables_of(self.modules)
+        return {path: x for path, x in variables.items() if path not in self.trained and not _is_key(x)}
 
 
 class Jax(Traced):
@@ -57,21 +78,33 @@ class Jax(Traced):
     def settings(self, dtype: str) -> Any:
         return _with_64_bits(self._has_64_bits or dtype == "float64")
 
-    def differentiated(self, forward: Callable[[Tensors], Tensors], sources: Tensors, how: How) -> Values:
-        def both(sources: Tensors) -> tuple[Tensors, Tensors]:
-            results = forward(sources)
-            return self.derived(results, how), results
+    def find_models(self, function: Any, name: str) -> Models:
+        kind = getattr(sys.modules.get("flax.nnx"), "Module", ())
+        modules = {dotted: found for dotted, found in reached_from(function, name) if isinstance(found, kind)}
+        return _NnxModules(modules) if modules else Models({})
 
-        derived, pull, results = jax.vjp(both, sources, has_aux=True)
+    def call(self, function: Any, wrap: Wrap, given: Given, how: How) -> Values:
+        if how.with_weights and wrap:
+            arrays = {path: x for path, x in reached_from(function, how.name) if self.is_tensor(x) and x.ndim}
+            self.facts["constants"] = [path for path, x in arrays.items() if is_float(self.dtype_of(x))]
+        return super().call(function, wrap, given, how)
+
+    def differentiated(self, forward: Callable[[Tensors], Values], sources: Tensors, how: How) -> Values:
+        def both(sources: Tensors) -> tuple[Tensors, Values]:
+            values = forward(sources)
+            return self.derived(values["result"], how), values
+
+        derived, pull, values = jax.vjp(both, sources, has_aux=True)
         ones = how.gradient == "broadcast"
         weights = {path: incoming(x.shape, seed_of(path), ones).astype(x.dtype) for path, x in derived.items()}
         self.stage = "backward"
-        return {"result": results, "gradient": pull(weights)[0], "derived": dict.fromkeys(derived)}
+        return {**values, "gradient": pull(weights)[0], "derived": dict.fromkeys(derived if sources else ())}
 
     def shaker(self, function: Any, given: Given, how: How) -> Callable[[Noise], Values]:
-        tensors = list(map(self.to_tensor, given["tensors"].values()))
-        closed, shapes = jax.make_jaxpr(self.program(function, given, how), return_shape=True)(*tensors)
-        wide = [widened(x, self.dtype_of(x)) for x in tensors]
+        tensors = self.tensors(function, given, how)
+        program = self.program(function, given, how, list(tensors))
+        closed, shapes = jax.make_jaxpr(program, return_shape=True)(*tensors.values())
+        wide = [widened(x, self.dtype_of(x)) for x in tensors.values()]
 
         def shaken(noise: Noise) -> Values:
             with _with_64_bits(True):

@@ -272,6 +272,7 @@ def record(function: Named, framework: str, given: Given, how: dict[str, Any]) -
     session = Session(called, side, framework, given["names"])
     try:
         if isinstance(side, Traced):  # under a derivative, no value could be read
+            side.models(called, asked)  # they are sought from the function, and not from the session
             _called(side, session, None, given, asked._replace(gradient=""), 0)
         else:
             _called(side, called, lambda _: session, given, asked, 0)

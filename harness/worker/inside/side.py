@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Optional
 import numpy as np
 
 from .noise import FORMATS, Noise
-from .trees import Slot, leaves, mapped
+from .trees import Slot, leaves, mapped, opened
 
 Tensors = dict[str, Any]  # by path
 Values = dict[str, Tensors]  # by part: "result", "input" as it is after the call, and "gradient"
@@ -105,8 +105,10 @@ class Side:
         """Puts back what a target's prelude changes and the user's code can see."""
         yield
 
-    def results(self, returned: Any) -> Tensors:
+    def results(self, returned: Any, how: How) -> Tensors:
         found = {path: leaf for path, leaf in leaves(returned, "result").items() if leaf is not None}
+        if how.with_weights:  # another function's objects would have other attributes
+            found = opened(found, self.is_tensor)
         kinds = (np.ndarray, np.generic, bool, int, float, complex)
         kept = {path: leaf for path, leaf in found.items() if self.is_tensor(leaf) or isinstance(leaf, kinds)}
         self.facts["opaque"] = [f"`{path}`, a {type(found[path]).__name__}" for path in found if path not in kept]
@@ -140,7 +142,7 @@ class Side:
         positional, named = arguments(given, tensors)
         self.stage = "call"
         return {
-            "result": self.results(function(*positional, **named)),
+            "result": self.results(function(*positional, **named), how),
             "input": self.arguments_after(given, positional, named),
         }
 

@@ -176,7 +176,7 @@ class Torch(Side):
                 stack.enter_context(memory.new_tensors(getattr(memory, layout)))
             stack.enter_context(watcher)
             self.stage = "call"
-            results = self.results(run(*positional, **named))
+            results = self.results(run(*positional, **named), how)
             after = self.arguments_after(given, positional, named)
             self.facts["told"] = [p for p, x in tensors.items() if x._version != versions[p] or after.get(p) is not x]
             self._note_sharing({**tensors, **results})

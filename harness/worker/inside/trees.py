@@ -5,7 +5,10 @@ from __future__ import annotations
 import copy
 import dataclasses
 from collections.abc import Callable, Iterator, Mapping
+from types import ModuleType
 from typing import Any
+
+_DEEPEST_OBJECT = 3  # a cache of two caches of layers
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,3 +46,17 @@ def leaves(tree: Any, path: str) -> dict[str, Any]:
     found: dict[str, Any] = {}
     mapped(tree, found.__setitem__, path)
     return found
+
+
+def opened(found: dict[str, Any], is_tensor: Callable[[Any], bool], outer: tuple[int, ...] = ()) -> dict[str, Any]:
+    """The leaves, with the tensors in its public attributes in place of an object that has some, such as a cache."""
+    result = {}
+    for path, leaf in found.items():
+        inner: dict[str, Any] = {}
+        is_near = len(outer) < _DEEPEST_OBJECT and id(leaf) not in outer
+        if is_near and not (is_tensor(leaf) or callable(leaf) or isinstance(leaf, ModuleType)):
+            for name, part in getattr(leaf, "__dict__", {}).items():
+                if not name.startswith("_"):
+                    inner |= opened(leaves(part, f"{path}.{name}"), is_tensor, (*outer, id(leaf)))
+        result.update({place: x for place, x in inner.items() if is_tensor(x)} or {path: leaf})
+    return result

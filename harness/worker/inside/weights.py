@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from .naming import reached_from
+from .side import UnsupportedError
 
 
 class Weights:
@@ -18,13 +19,18 @@ class Weights:
         self.modules = {
             dotted: found for dotted, found in reached_from(function, name) if isinstance(found, torch.nn.Module)
         }
+        for dotted, module in self.modules.items():
+            if any(map(torch.nn.parameter.is_lazy, (*module.parameters(), *module.buffers()))):
+                raise UnsupportedError(
+                    f"{dotted} has lazy weights, which each process would draw anew. Call it once where it is defined"
+                )
         self._places = [
             (f"{dotted}.{inner}.{key}".replace("..", "."), table, key, tensor, tensor.detach().clone())
             for dotted, outer in self.modules.items()
             for inner, module in outer.named_modules()
             for table in (module._parameters, module._buffers)
             for key, tensor in table.items()
-            if tensor is not None and not torch.nn.parameter.is_lazy(tensor)
+            if tensor is not None
         ]
         self._name = name if isinstance(function, torch.nn.Module) else None
 

@@ -9,7 +9,7 @@ import sys
 from typing import Any
 
 from ..side import Side
-from ..trees import leaves, mapped
+from ..trees import leaves, mapped, opened
 from .hooks import Hooks
 from .ledger import Ledger
 from .names import Names
@@ -48,7 +48,8 @@ class Session:
                 returned = hooks.callee(self.function)(*given, **named)
         finally:
             hooks.recorder.is_paused = True
-        results = {path: ledger.variables.get(id(leaf)) for path, leaf in leaves(returned, "result").items()}
+        found = opened(leaves(returned, "result"), ledger.is_tensor)
+        results = {path: ledger.variables.get(id(leaf)) for path, leaf in found.items()}
         self.recorded = {
             "statements": ledger.statements,
             "values": ledger.values,
