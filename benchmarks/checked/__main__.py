@@ -3,6 +3,7 @@
 planted: kernels with one bug each.  mended: the same without their bugs.  usual: both, under a usual test.
 right: functions that sum in another order.  ports: a transformer block, ported rightly and wrongly.
 real: other projects' kernels.  start: the time to a first verdict, and the memory of a short run.
+models: other projects' models, compiled, against their eager results.
 """
 
 import argparse
@@ -14,6 +15,7 @@ from benchmarks.checked import subjects
 from benchmarks.checked.measuring import measure
 from benchmarks.checked.subjects import Subject
 from benchmarks.checked.usual_test import usual_failure
+from reports.reading import percent
 
 # Each set, and the time that each of its subjects gets.
 _SETS = {
@@ -23,6 +25,7 @@ _SETS = {
     "right": (subjects.right(), "5m"),
     "ports": (subjects.ports(), "45s"),
     "real": (subjects.real(), "3m"),
+    "models": (subjects.models(), "30m"),  # a number of calls ends them sooner
     "start": (subjects.mended()[:1], "30s"),
 }
 
@@ -56,7 +59,7 @@ def _checked(chosen: Sequence[Subject], out: Path, options: Sequence[str]) -> bo
     surprises = []
     for subject in chosen:
         try:
-            run = measure(subject, out / subject.name, options, until_reduced=bool(subject.wrong))
+            run = measure(subject, out / subject.name, options, until="reduced" if subject.wrong else "end")
         except RuntimeError as error:
             _row(_label(subject), "no run", "", str(error)[-200:], "", "", "")
             surprises.append(subject.name)
@@ -70,6 +73,20 @@ def _checked(chosen: Sequence[Subject], out: Path, options: Sequence[str]) -> bo
     if surprises:
         print("The others:", ", ".join(surprises))
     return not surprises
+
+
+def _models(chosen: Sequence[Subject], out: Path, options: Sequence[str]) -> bool:
+    """A run's notes say if a dtype had no backward pass, or if the bounds are from shaking only the inputs."""
+    _head("model", "exit status", "calls", "elements", "open", "nearest to its bound", "findings", "notes")
+    statuses = []
+    for subject in chosen:
+        measured = measure(subject, out / subject.name, options, until="found", weighs=False)
+        (target,) = measured.run.targets.values()
+        shares = percent(target.open_elements, target.elements), f"{target.nearest_to_bound:.2f}"
+        words = "; ".join(measured.titles), "; ".join([*measured.run.notes, *target.limits])
+        _row(subject.name, measured.status, measured.calls, f"{target.elements:,}", *shares, *words)
+        statuses.append(measured.status)
+    return set(statuses) <= {0, 1}
 
 
 def _start(subject: Subject, out: Path, options: Sequence[str]) -> bool:
@@ -99,6 +116,8 @@ def main() -> int:
         return not _usual(chosen)
     if arguments.set == "start":
         return not _start(chosen[0], out, options)
+    if arguments.set == "models":
+        return not _models(chosen, out, options)
     return not _checked(chosen, out, options)
 
 

@@ -5,7 +5,7 @@ import shutil
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import psutil
 
@@ -14,6 +14,7 @@ from benchmarks.checked.subjects import Subject
 from benchmarks.endurance import tree_gigabytes
 from oracles.errors import InputError
 from reports.folder import load_finding, load_run
+from reports.run import Run
 
 _LOOK_SECONDS = 0.25
 
@@ -26,13 +27,22 @@ class Measured(NamedTuple):
     calls: int
     unsupported: int
     gigabytes: float  # the peak of all its processes together
+    run: Run
 
 
-def measure(subject: Subject, out: Path, options: Sequence[str], *, until_reduced: bool = False) -> Measured:
-    """Raises RuntimeError, with the command's last words, if it leaves no run."""
+def measure(
+    subject: Subject,
+    out: Path,
+    options: Sequence[str],
+    *,
+    until: Literal["end", "found", "reduced"] = "end",
+    weighs: bool = True,
+) -> Measured:
+    """Raises RuntimeError, with the command's last words, if it leaves no run. Weighing its memory is costly."""
     if (out / "run.json").exists():
         shutil.rmtree(out)  # an earlier run's findings would count as found at once
-    names = subject.function, f"--reference={subject.reference}", f"--inputs={subject.inputs}"
+    names = [subject.function, f"--inputs={subject.inputs}"]
+    names += [f"--reference={subject.reference}"] if subject.reference else []
     started, first_finding, peak = time.monotonic(), None, 0.0
     with fuzzing(out, [*names, *subject.options, *options], verb="check") as process:
         root, running = psutil.Process(process.pid), True
@@ -43,8 +53,8 @@ def measure(subject: Subject, out: Path, options: Sequence[str], *, until_reduce
             if files and first_finding is None:
                 first_finding = time.monotonic() - started
             with contextlib.suppress(psutil.Error):
-                peak = max(peak, tree_gigabytes(root))
-            if until_reduced and any(_is_reduced(file) for file in files):
+                peak = max(peak, tree_gigabytes(root) if weighs else 0.0)
+            if any(until == "found" or (until == "reduced" and _is_reduced(file)) for file in files):
                 break
     seconds, run = time.monotonic() - started, load_run(out)
     return Measured(
@@ -55,6 +65,7 @@ def measure(subject: Subject, out: Path, options: Sequence[str], *, until_reduce
         calls=sum(target.programs for target in run.targets.values()),
         unsupported=sum(target.unsupported for target in run.targets.values()),
         gigabytes=peak,
+        run=run,
     )
 
 

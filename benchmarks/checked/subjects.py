@@ -65,14 +65,22 @@ _REAL = {
     "linear_attention": ("hgrn", "gated_attention", "chunk_cumsum"),
     "pallas": ("softmax", "layer_norm", "rms_norm", "attention"),
 }
+# By module: the compiler, and the models.
+_MODELS = {
+    "torch": ("torch:cpu:inductor", ("gpt2", "llama", "mixtral", "bert", "vit", "resnet")),
+    "flax": ("jax:cpu:jit", ("mamba", "lstm", "resnet")),
+    "keras": ("tf:cpu:xla", ("convnext", "efficientnet")),
+}
+# For each dtype, a forward pass and then three sets of data forward and backward.
+_MODEL_OPTIONS = ("--dtype=float32", "--dtype=bfloat16", "--programs=8")
 
 
 class Subject(NamedTuple):
     name: str
     function: str
-    reference: str
+    reference: str  # empty if the function is its own
     inputs: str
-    wrong: bool | None  # None for another project's kernel, whose findings have to be read
+    wrong: bool | None  # None for another project's code, whose findings have to be read
     options: tuple[str, ...] = ()
     report: str = ""
 
@@ -112,5 +120,15 @@ def real() -> list[Subject]:
     return [
         _subject("real", f"{project}:{name}", None)._replace(name=f"{project}.{name}")
         for project, names in _REAL.items()
+        for name in names
+    ]
+
+
+def models() -> list[Subject]:
+    return [
+        _subject("models", f"in_{library}:{name}", None)._replace(
+            name=f"{library}.{name}", reference="", options=(f"--target={target}", *_MODEL_OPTIONS)
+        )
+        for library, (target, names) in _MODELS.items()
         for name in names
     ]
