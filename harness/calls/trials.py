@@ -79,6 +79,7 @@ class Trials:
     subject: Subject
     workers: Workers
     referee: Workers  # those that run the maker and the reference; in a comparison, the old build's
+    patience: float = math.inf  # seconds for the reference, where that is less than the timeout
     _made: dict[object, Answer] = field(default_factory=dict)
     _expected: dict[object, _Expectation] = field(default_factory=dict)
     _serials: Iterator[int] = field(default_factory=itertools.count)
@@ -131,7 +132,7 @@ class Trials:
             "runs": runs,
             "seconds": _SHAKING_SECONDS,
         }
-        seconds = self.referee.pool.options.timeouts[1] + _SHAKING_SECONDS
+        seconds = min(self.patience, self.referee.pool.options.timeouts[1] + _SHAKING_SECONDS)
         answer = self.referee.ask("expect", code, arguments, seconds)
         if answer.failure and answer.failure.kind == "crash":  # the function may have corrupted their worker
             answer = self.referee.ask("expect", code, arguments, seconds)

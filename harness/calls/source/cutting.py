@@ -100,7 +100,7 @@ def _single_edits(program: Program) -> Iterator[tuple[object, Program]]:
         yield result, replace(program, results=tuple(each for each in program.results if each != result)).tidied()
 
 
-def one_by_one(state: Reducing) -> None:
+def _one_by_one(state: Reducing) -> None:
     """No edit is tried twice."""
     tried = set()
     while edit := next((each for each in _single_edits(state.program) if each[0] not in tried), None):
@@ -109,11 +109,18 @@ def one_by_one(state: Reducing) -> None:
             _to_the_wrong_value(state)
 
 
+def _fewer_calls(state: Reducing) -> None:
+    last = len(state.program.gradients) - 1
+    fewer = [[last]] * (last > 0) + [[call, last] for call in range(last) if last > 1]
+    any(state.takes(state.program.with_calls(calls)) for calls in fewer)
+
+
 def cut(state: Reducing) -> None:
+    _fewer_calls(state)
     if not _to_the_first_wrong_value(state):
         _to_the_wrong_value(state)
         _shortest_start(state)
     _fewer_results(state)
     _shortest_end(state)
     _without_runs(state)
-    one_by_one(state)
+    _one_by_one(state)

@@ -175,6 +175,8 @@ class Program:
         """Each has one statement less, whose operand stands in for its result."""
         for statement in (each for each in walk(self.statements) if len(each.defines) == 1 and not each.writes):
             result = self.values[variable := statement.defines[0]]
+            if statement.number not in self.operations and not result.shape:  # it may be what ends a loop
+                continue
             operands = ((each, self.values[each]) for each in statement.reads)
             alike = (each for each, value in operands if (value.dtype, value.shape) == (result.dtype, result.shape))
             if result.dtype and statement.target == variable and (operand := next(alike, None)):
@@ -185,6 +187,10 @@ class Program:
     def outside(self, contexts: Collection[str]) -> "Program":
         statements = (replace(s, within=tuple(c for c in s.within if c not in contexts)) for s in self.statements)
         return replace(self, statements=tuple(statements)).tidied()
+
+    def with_calls(self, calls: Sequence[int]) -> "Program":
+        data = {name: [value.data[call] for call in calls] for name, value in self.values.items() if value.data}
+        return replace(self.with_data(data), gradients=tuple(self.gradients[call] for call in calls))
 
     def with_data(self, changed: Mapping[str, Sequence[Data]]) -> "Program":
         values = {name: replace(self.values[name], data=tuple(data)) for name, data in changed.items()}

@@ -1,5 +1,6 @@
 """Reduce a program while it fails as the user's function did."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -15,6 +16,7 @@ from harness.calls.verdict import Judged, Wrong
 from oracles.function_case import FunctionCall
 
 _CLEAR_EXCESS = 3.0  # a reduction that ends at the very edge of a bound convinces nobody
+_LEAST_PATIENCE_SECONDS = 10.0
 
 
 def symptom_of(wrong: Wrong) -> str:
@@ -33,10 +35,20 @@ class Bench:
     has_time: Callable[[], bool]
     is_worse: Callable[[Wrong, Judged], bool]  # than what the old build made of it
     compilations: int = 0
+    _slowest: float = 0.0  # seconds
     _seen: dict[tuple[str, str], Judged] = field(default_factory=dict)
 
     def candidate(self, program: Program) -> Candidate:
         return candidate(program, self.trials, self.call)
+
+    def _in_time(self, small: Candidate, switch: Switch | None) -> Judged:
+        """An edit can make a loop endless, which eager mode shows. So it gets about as long as the others took."""
+        if self._slowest:
+            small.trials.patience = max(_LEAST_PATIENCE_SECONDS, 3 * self._slowest)
+        began, judged = time.monotonic(), small.judged(self.target, switch, quickly=True)
+        if not judged.refusal:
+            self._slowest = max(self._slowest, time.monotonic() - began)
+        return judged
 
     def judged(self, program: Program, switch: Switch | None = None) -> Judged:
         if program.flaw or not program.operations:
@@ -45,7 +57,7 @@ class Bench:
         if (key := (small.name, switch.source if switch else "")) not in self._seen:
             if not self.has_time():
                 return Judged(refusal="out of time")
-            judged = small.judged(self.target, switch, quickly=True)
+            judged = self._in_time(small, switch)
             self.compilations += not judged.refusal
             if judged.wrong and self.old and not switch:
                 before = candidate(program, self.old, self.call).judged(self.target)

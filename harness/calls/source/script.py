@@ -1,6 +1,7 @@
 """The reproducer of a reduced function. It needs only NumPy and the framework, and expects the eager result."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -17,6 +18,7 @@ from harness.script.opening import environment_lines, path_lines
 from harness.worker.inside.side import seed_of, trained_paths
 from harness.worker.own_code import Imported
 
+_RESULT = re.compile(r"\bresult\b")
 _DEVICES = "JAX_NUM_CPU_DEVICES"
 
 
@@ -140,7 +142,13 @@ class Script:
     def _ending(self) -> list[str]:
         wrong, function = self.wrong, "step" if self._step() else FUNCTION
         body = [line for call in range(len(self.program.gradients)) for line in self._call(call)]
-        body += [] if wrong.failure else [f"return {self._returned()}"]
+        returned = "" if wrong.failure else f"return {self._returned()}"
+        if body[-1].startswith("result = ") and len(_RESULT.findall(returned)) < 2:
+            called = body.pop().removeprefix("result = ")
+            body += [_RESULT.sub(called, returned)] if _RESULT.search(returned) else [called, returned]
+        else:
+            body.append(returned)
+        body = list(filter(None, body))
         eager, compiled = (
             f"run({each}{f', {device!r}' * self.has_device})"
             for each, device in ((function, "cpu"), (mode_of(self.target).wrap(function, SETTINGS, ()), "cuda"))

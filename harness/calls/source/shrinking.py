@@ -39,14 +39,14 @@ def _plainer(state: Reducing) -> None:
         state.takes(replace(state.program, gradients=(*state.program.gradients[:-1], "broadcast")))
 
 
-def _resized_data(data: Data, sizes: Mapping[int, int], wraps: bool) -> Data:
+def _resized_data(data: Data, sizes: Mapping[int, int]) -> Data:
     if is_a_view(data):
         return data
     values, order = data.values[tuple(slice(sizes.get(size, size)) for size in data.values.shape)], axis_order(data)
     values = np.asarray(values)
-    if wraps and values.dtype.kind in "iu" and values.size:  # they may be indices into an axis that has shrunk
-        length = min((size for size in sizes if size > values.max()), default=0)
-        values = np.asarray(np.fmod(values, sizes[length]), values.dtype) if length else values
+    if values.dtype.kind in "iu" and values.size:  # they may be indices, into the shortest axis that holds them
+        length = min((size for size in sizes if size > data.values.max()), default=0)
+        values = np.asarray(np.fmod(values, np.int64(sizes[length])), values.dtype) if length else values
     if not (data.strides and order):
         return replace(data, values=values)
     inner = [values.shape[axis] for axis in order]
@@ -66,7 +66,8 @@ def _with_literals(statements: Sequence[Statement], sizes: Mapping[int, int]) ->
 
 def _resized(program: Program, sizes: Mapping[int, int]) -> Iterator[Program]:
     """A number in a statement is most often the size that it equals. Eager mode refuses most wrong guesses."""
-    resized = _changed(program, lambda data: _resized_data(data, sizes, wraps=True))
+    every = {size: sizes.get(size, size) for size in _sizes(program)}
+    resized = _changed(program, lambda data: _resized_data(data, every))
     yield replace(resized, statements=_with_literals(program.statements, sizes))
     yield resized
 

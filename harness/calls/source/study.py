@@ -14,6 +14,8 @@ from harness.calls.source.reduction import Bench, Reduction, shortcut_for, sympt
 from harness.calls.verdict import Judged, Wrong
 from harness.calls.workers import SETTINGS
 
+_MOST_GAPS = 3
+
 
 @dataclass
 class Cures:
@@ -45,13 +47,10 @@ class Study:
                 judged = self.bench.judged(form, shortcut_for(self.bench) if switch else None)
                 if judged.wrong and symptom_of(judged.wrong) == symptom_of(wrong):
                     return form
-        if judged.refusal:
-            raise UnreducedError(f"written out as plain statements, it has no verdict ({judged.refusal})")
         outcome = f"fails in another way ({judged.wrong.message})" if judged.wrong else "passes"
-        lost = (
-            f"a call that could not be written down ({recorded.gaps[0]})" if recorded.gaps else "its Python around them"
-        )
-        raise UnreducedError(f"written out as plain statements it {outcome}, so the bug needs {lost}")
+        outcome = f"has no verdict ({judged.refusal})" if judged.refusal else outcome
+        gaps = "".join(f"; {gap}" for gap in list(dict.fromkeys(recorded.gaps))[:_MOST_GAPS])
+        raise UnreducedError(f"written out as the framework's calls alone, it {outcome}{gaps}")
 
     def reduced(self, program: Program, wrong: Wrong, cure: Switch | None = None) -> Reduction:
         """With the mode's shortcut first, if it fails there too."""

@@ -22,10 +22,11 @@ _IMPORTS = {
     "torch": "import torch",
     "F": "import torch.nn.functional as F",
 }
-_OF_THE_SCRIPT = (
-    "run function result results given device step forward pull tape gradients memory expected got call dtype"
-)
-_RESERVED = {FUNCTION, *_IMPORTS, *_OF_THE_SCRIPT.split(), *keyword.kwlist, *vars(builtins)} - {"input"}
+_RESERVED = {FUNCTION, *_IMPORTS, *keyword.kwlist, *vars(builtins)} - {"input"}
+# The script and the maker have these beside the inputs.
+_BESIDE_THE_INPUTS = {
+    "run", "function", "result", "device", "step", "forward", "pull", "tape", "gradients", "leaves", "call", "dtype",
+}  # fmt: skip
 
 
 def indented(lines: Sequence[str]) -> list[str]:
@@ -67,9 +68,10 @@ class Text:
         returned = [Statement("", f"return {', '.join(program.results)}")] * bool(program.results)
         self._statements = self._folded([*program.statements, *returned])
         self.names: dict[str, str] = {}
-        self._taken = {*_RESERVED, *(name.partition(".")[0] for name in program.needs)}
+        self._taken = {*_RESERVED, *_BESIDE_THE_INPUTS, *(name.partition(".")[0] for name in program.needs)}
         for variable in program.inputs:
             self._name(variable)
+        self._taken -= _BESIDE_THE_INPUTS
 
     def _folds(self, last: Statement, statement: Statement) -> bool:
         """A value that had no name, and whose only use comes next, goes back into that expression."""

@@ -1,10 +1,12 @@
 """Triage without a reference: a finding is its reduced function, and one model may have several."""
 
-from collections.abc import Iterable
+import contextlib
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from harness.backends.site import Target
+from harness.backends.targets import mode_of, simpler_modes
 from harness.calls.findings import finding_id, outcome_of
 from harness.calls.investigation import Investigation
 from harness.calls.source.candidates import Candidate, candidate
@@ -21,7 +23,7 @@ from harness.calls.variations import Variations
 from harness.calls.verdict import Judged, Wrong
 from harness.calls.words import described
 from harness.worker.pool import UnavailableError
-from oracles.function_case import FunctionCase, case_of
+from oracles.function_case import FunctionCall, FunctionCase, case_of
 from reports.finding import Cell, Evidence, Finding, FindingFiles
 from reports.reading import counted, listed
 from reports.source import Source
@@ -41,6 +43,7 @@ class _Met(NamedTuple):
     judged: Judged
     variations: Variations
     tries: int
+    is_hidden: bool = False  # it fails for an earlier finding's bug too, so it says little about this one
 
 
 @dataclass
@@ -60,17 +63,28 @@ class SourceTriage(Triage):
         return without_known(program, [*known, *more], self._lines)
 
     def _repeated(self, case: FunctionCase, target: Target, wrong: Wrong) -> Finding | None:
-        """What looks like a repeat is one only if the function passes without the lines of the findings so far."""
         alike = (each for each in self._failing_on(target) if wrong.symptom in self._symptoms.get(each.id, ()))
         met = (each for each in alike if each.trigger and each.trigger.is_met_by(case))
-        finding = super()._repeated(case, target, wrong) or next(met, None)
-        if not (finding and finding.trigger and finding.source and finding.source.operations):
-            return finding
-        try:
-            program = recorded(self.trials, case if finding.trigger.after_another_call else case_of(case.last)).program
-        except UnreducedError:
-            return finding
-        return None if self._bench(case, target).judged(self._rest(program, target)).wrong else finding
+        return super()._repeated(case, target, wrong) or next(met, None)
+
+    def take(
+        self,
+        case: FunctionCase,
+        target: Target,
+        judged: Judged,
+        variations: Variations,
+        before: Sequence[FunctionCall] = (),
+    ) -> None:
+        """What looks like a repeat may have another bug too, which shows without the lines of the findings so far."""
+        assert judged.wrong
+        repeated = self._repeated(case, target, judged.wrong)
+        super().take(case, target, judged, variations, before)
+        if repeated and repeated.source and repeated.source.operations:
+            for tried in (case, *[case_of(case.last)] * bool(case.earlier)):
+                with contextlib.suppress(UnreducedError):
+                    met = _Met(self.findings.files[repeated.id], "", tried, target, judged, variations, 1)
+                    self._behind(met, recorded(self.trials, tried).program)
+                    break
 
     def _files(
         self, name: str, case: FunctionCase, target: Target, judged: Judged, trigger: Trigger | None = None
@@ -91,7 +105,11 @@ class SourceTriage(Triage):
 
     def _reduced_files(self, name: str, met: _Met, whole: Program, reduction: Reduction) -> FindingFiles:
         assert met.judged.wrong
-        program, run, trigger = reduction.program, self.findings.run, self._trigger(met.case)
+        program, run, trigger = (
+            reduction.program,
+            self.findings.run,
+            Trigger() if met.is_hidden else self._trigger(met.case),
+        )
         small, calls = reduction.bench.candidate(program), calls_of(program)
         inputs = (f"# {n}: {x['dtype']}{list(x['values'].shape)}" for n, x in small.given["tensors"].items())
         origin = self.described(met.case, met.judged.wrong).listing.partition("\n  ")[0]
@@ -156,7 +174,7 @@ class SourceTriage(Triage):
         reduction = study.reduced(start, wrong)
         self.say("  looking for a switch that cures it")
         cures = study.cures(reduction.program)
-        useless = self._useless(study, met, cures)
+        useless = [] if met.is_hidden else self._useless(study, met, cures)
         if not useless or len(useless) < len(study.switches(cures)):
             return reduction, cures, useless
         source = self._reduced_files("tried", met, whole, reduction).finding.source
@@ -202,6 +220,9 @@ class SourceTriage(Triage):
         self.findings.keep(files)
         self.say(f"reduced: {finding.title}")
         self._on_other_targets(finding, met, reduction, of)
+        for name in () if met.is_hidden else met.files.finding.by_target.keys() - finding.by_target.keys():
+            finding.targets.append(name)  # where it was met, though the short script passes there
+            finding.by_target[name] = met.files.finding.by_target[name]
         self.findings.keep(files)
 
     def _conclude(self, study: Study, name: str, met: _Met, whole: Program, start: Program, wrong: Wrong) -> None:
@@ -231,26 +252,32 @@ class SourceTriage(Triage):
         self.findings.keep(files, in_place_of=name)
         self._verify(files, met, reduction)
 
-    def _behind(self, met: _Met, whole: Program) -> None:
-        """The search ends a draw at its first mismatch, so the backward pass of the rest is tried here too."""
-        with_gradients = not met.case.last.differentiates and met.variations.gradients()
-        for case in (met.case, *[met.case.but(gradient="dense")] * bool(with_gradients)):
-            whole, bench = (
-                replace(whole, gradients=tuple(c.gradient for c in case.function_calls)),
-                self._bench(case, met.target),
-            )
-            for number in range(_MOST_HIDDEN):
-                if not (wrong := bench.judged(rest := self._rest(whole, met.target)).wrong):
-                    break
-                self.say(f"found: with those lines cut out, it {wrong.does.rstrip(',')} too")
-                name, hidden = finding_id("hidden", met.target, wrong, (case.digest, number)), met._replace(case=case)
-                try:
-                    self._conclude(self._study(name, hidden, whole), name, hidden, whole, rest, wrong)
-                except UnreducedError:
-                    self.findings.drop(name)
-                    break
+    def _hidden(self, met: _Met, whole: Program) -> tuple[Target, Program, Wrong] | None:
+        """How the function fails without the lines of the findings so far, in the simplest mode that it does."""
+        rest = self._rest(whole, met.target)
+        if not (wrong := self._bench(met.case, met.target).judged(rest).wrong):
+            return None
+        for simpler in (each for each in simpler_modes(met.target) if mode_of(each).compiled):
+            if (there := self._bench(met.case, simpler).judged(rest).wrong) and there.kind == wrong.kind:
+                return simpler, rest, there
+        return met.target, rest, wrong
 
-    def _as_source(self, met: _Met) -> None:
+    def _behind(self, met: _Met, whole: Program) -> None:
+        for number in range(_MOST_HIDDEN):
+            if not (found := self._hidden(met, whole)):
+                return
+            target, rest, wrong = found
+            self.say(f"found: with the lines of that finding cut out, it {wrong.does.rstrip(',')} too")
+            name = finding_id("hidden", target, wrong, (met.case.digest, number))
+            hidden = met._replace(target=target, is_hidden=True)
+            try:
+                self._conclude(self._study(name, hidden, whole), name, hidden, whole, rest, wrong)
+            except UnreducedError:
+                if not self.is_stopped():
+                    self.findings.drop(name)
+                return
+
+    def _as_source(self, met: _Met, met_on: Target) -> None:
         assert met.judged.wrong
         if met.judged.wrong.kind == "hang":
             raise UnreducedError("each try of a function that hangs takes the whole timeout")
@@ -264,12 +291,15 @@ class SourceTriage(Triage):
         statements = recorded(self.trials, met.case)
         whole = statements.program
         study, rest = self._study(name, met, whole), self._rest(whole, met.target)
-        if rest.operations != whole.operations and (wrong := study.bench.judged(rest).wrong):
-            self._conclude(study, name, met, whole, rest, wrong)
-        else:
-            start = study.failing_form(statements, plainer.wrong)
-            self._conclude(study, name, met, whole, start, plainer.wrong)
+        wrong = study.bench.judged(rest).wrong if rest.operations != whole.operations else None
+        is_elsewhere = wrong and symptom_of(wrong) == symptom_of(plainer.wrong)
+        start = rest if is_elsewhere else study.failing_form(statements, plainer.wrong)
+        self._conclude(study, name, met, whole, start, plainer.wrong)
+        met = met._replace(target=met_on)
         self._behind(met, whole)
+        if not met.case.last.differentiates and met.variations.gradients():  # a draw ends at its first mismatch
+            backward = replace(whole, gradients=(*whole.gradients[:-1], "dense"))
+            self._behind(met._replace(case=met.case.but(gradient="dense")), backward)
 
     def _investigate(
         self,
@@ -283,12 +313,13 @@ class SourceTriage(Triage):
     ) -> None:
         target, simplest = self._simplest(case, met_on, judged)
         try:
-            self._as_source(_Met(met, first, case, target, simplest, variations, tries))
+            self._as_source(_Met(met, first, case, target, simplest, variations, tries), met_on)
         except UnreducedError as error:
             if self.is_stopped():
                 return
             self._why_not = str(error)
-            self.say(f"  it is not reduced as source: {error}")
+            met.finding.source = Source(why_not=self._why_not)
             self.findings.keep(met)
+            self.say(f"  it is not reduced as source: {error}")
             super()._investigate(met, first, met_on, variations, case, judged, tries)
             self._why_not = ""

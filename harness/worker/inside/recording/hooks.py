@@ -130,7 +130,11 @@ class Hooks:
                 return self.callee(inner)
             file = function.__code__.co_filename
             is_ours = function.__globals__.get("__package__") == __package__
-            return function if is_ours or is_standard(file) or "-packages/numpy/" in file else hooked(function)
+            if is_ours or is_standard(file) or "-packages/numpy/" in file:
+                return function
+            if (twin := hooked(function)) is None:
+                self.recorder.gaps.append(f"the source of {function.__name__} cannot be read")
+            return twin or function
         call = type(function).__call__
         is_python = isinstance(call, types.FunctionType) and not isinstance(function, type)
         return functools.partial(self._entered(call), function) if is_python else function

@@ -145,7 +145,7 @@ class Recorder:
             try:
                 code = spelled()
             except UnspellableError as error:
-                gap = f"{name}: {error}"
+                gap = f"in a call of {name}, {error}"
             before = self._versions(operands)
             returned = run()
             written = [

@@ -106,7 +106,10 @@ class _Hooked(ast.NodeTransformer):
     visit_comprehension = visit_For
 
     def visit_withitem(self, node: ast.withitem) -> Any:
-        node.context_expr = _hook("context", self.generic_visit(node).context_expr, node.context_expr)
+        manager = self.generic_visit(node).context_expr
+        node.context_expr = _hook(
+            "context", manager, _hook("named", manager, getattr(node.optional_vars, "id", ""), manager)
+        )
         return node
 
 
@@ -157,11 +160,12 @@ def _hooked_code(code: types.CodeType, file: str, _identity: int) -> types.CodeT
 
 
 def hooked(function: types.FunctionType) -> Any:
-    """The function itself, if it has no source, or was defined by code that has hooks."""
+    """None if it has no source."""
     usual = function.__code__
-    code = None if HOOKS in usual.co_names else _hooked_code(usual, usual.co_filename, id(usual))
-    if code is None:
+    if HOOKS in usual.co_names:  # code that has hooks has defined it
         return function
+    if not (code := _hooked_code(usual, usual.co_filename, id(usual))):
+        return None
     twin = types.FunctionType(
         code, function.__globals__, function.__name__, function.__defaults__, function.__closure__
     )
