@@ -17,7 +17,7 @@ _GLUE_NAMES = """
     add sub mul truediv div neg pow iadd isub imul itruediv square getitem setitem at copy clone detach contiguous to
     float astype cast reshape view flatten unflatten ravel squeeze unsqueeze expand_dims transpose permute swapaxes T mT
     array asarray tensor constant convert_to_tensor identity ensure_shape zeros ones new_zeros new_ones zeros_like
-    ones_like full arange range sin cos tanh exp stack values indices
+    ones_like full arange range sin cos tanh exp stack values indices lt le gt ge eq ne invert
 """
 _GLUE = frozenset(_GLUE_NAMES.split())
 _SYNONYMS = {"bmm": "matmul", "mm": "matmul", "argmax": "min", "argmin": "min", "max": "min"}
