@@ -2,7 +2,11 @@
 
 import hashlib
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import NamedTuple
+
+import numpy as np
 
 from harness.backends.backend import Switch
 from harness.backends.site import Target
@@ -13,6 +17,7 @@ from harness.calls.trials import Given, Trials
 from harness.calls.verdict import Judged
 from harness.calls.workers import UsersCodeError
 from harness.worker.own_code import Imported
+from oracles.dtypes import Array
 from oracles.function_case import FunctionCall, FunctionCase, case_of
 
 
@@ -36,17 +41,25 @@ class Candidate(NamedTuple):
             return Judged(refusal=str(error).strip().rpartition("\n")[2])
 
 
-def _module(text: Text, folder: str) -> str:
-    program, maker = text.program, []
+def _saved(scratch: Path, values: Array) -> str:
+    """A model's weights would take longer to parse than to compile."""
+    digest = hashlib.blake2b(values.tobytes() + ascii((values.shape, values.dtype)).encode(), digest_size=12)
+    if not (file := scratch / f"{digest.hexdigest()}.npy").exists():
+        np.save(file, values)
+    return f"np.load({str(file)!r})"
+
+
+def _module(text: Text, folder: str, scratch: Path) -> str:
+    program, maker, saved = text.program, [], partial(_saved, scratch)
     for call in range(len(program.gradients)):
-        made = [*input_lines(text, program.arguments, call), f"return [{', '.join(text.arguments)}]"]
+        made = [*input_lines(text, program.arguments, call, bulky=saved), f"return [{', '.join(text.arguments)}]"]
         maker += [f"if call == {call}:", *indented(made)]
     needs = needs_of(program).values()
     # A custom operator must not be registered twice, so here it is the user's own.
     opening = [line for each in needs for line in each.get("imports", ())]
     for module, name in (each["home"] for each in needs if "home" in each):
         opening += [f"sys.path += [{folder!r}] * ({folder!r} not in sys.path)", f"from {module} import {name}"]
-    parts = [*opening, *input_lines(text, program.constants, -1), text.function()]
+    parts = [*opening, *input_lines(text, program.constants, -1, bulky=saved), text.function()]
     code = "\n".join([*parts, "def inputs(call, dtype=None):", *indented(maker)])
     return "\n".join([*import_lines(code), code, ""])
 
@@ -54,9 +67,9 @@ def _module(text: Text, folder: str) -> str:
 def candidate(program: Program, trials: Trials, like: FunctionCall) -> Candidate:
     """`trials` are those of the user's function, and `like` is its call."""
     text, subject = Text(program), trials.subject
-    source = _module(text, subject.function.imported.folder)
-    name = f"reduced_{hashlib.sha256(ascii((source, program.gradients)).encode()).hexdigest()[:16]}"
     (folder := trials.referee.pool.scratch / "candidates").mkdir(exist_ok=True)
+    source = _module(text, subject.function.imported.folder, folder)
+    name = f"reduced_{hashlib.sha256(ascii((source, program.gradients)).encode()).hexdigest()[:16]}"
     (folder / f"{name}.py").write_text(source, encoding="utf-8")
     function = subject.function._replace(imported=Imported(name, FUNCTION, str(folder)))
     # With float64, JAX's workers switch 64 bits on.

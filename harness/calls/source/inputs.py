@@ -4,7 +4,7 @@ import base64
 import math
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +12,8 @@ import numpy as np
 from harness.calls.source.program import Data
 from harness.calls.source.text import Text
 from oracles.dtypes import Array
+
+Bulky = Callable[[Array], str]  # an expression for an array that is too long to list
 
 MOST_LITERAL = 24  # elements that a person reads at a glance
 _MOST_LISTED = 400
@@ -40,7 +42,12 @@ def _listed(values: Array) -> str:
     return re.sub(r"-?\b(nan|inf)\b", r"float('\g<0>')", repr(values.tolist()))
 
 
-def _array(data: Data) -> str:
+def packed(values: Array) -> str:
+    text = base64.b64encode(zlib.compress(values.tobytes())).decode()
+    return f"np.frombuffer(zlib.decompress(base64.b64decode('{text}')), '{values.dtype}').reshape({values.shape})"
+
+
+def _array(data: Data, bulky: Bulky) -> str:
     values = data.values
     if not values.size:
         return f"np.zeros({values.shape})"
@@ -50,20 +57,17 @@ def _array(data: Data) -> str:
         return f"np.random.random({values.shape}) < {values.mean():.2f}"
     if data.is_drawn:
         return f"np.random.randint({values.min()}, {int(values.max()) + 1}, {values.shape})"
-    if values.size > MOST_LITERAL and np.array_equal(values.min(), values.max(), equal_nan=True):
+    if values.size > MOST_LITERAL and np.array_equal(values.ravel()[1:], values.ravel()[:-1], equal_nan=True):
         return f"np.full({values.shape}, {_listed(values.ravel()[0])})"
-    if values.size <= _MOST_LISTED:
-        return _listed(values)
-    packed = base64.b64encode(zlib.compress(values.tobytes(), 1)).decode()
-    return f"np.frombuffer(zlib.decompress(base64.b64decode('{packed}')), '{values.dtype}').reshape({values.shape})"
+    return _listed(values) if values.size <= _MOST_LISTED else bulky(values)
 
 
-def _tensor(framework: str, data: Data) -> str:
+def _tensor(framework: str, data: Data, bulky: Bulky) -> str:
     if data.dtype == "key":
         return f"jax.random.wrap_key_data(np.array({_listed(data.values)}, np.uint32))"
     if framework == "torch" and data.is_drawn and data.dtype == "float32" and data.values.size:
         return f"torch.randn({list(data.values.shape)})"
-    array, form = _array(data), _FORMS[framework]
+    array, form = _array(data, bulky), _FORMS[framework]
     is_implied = data.dtype in _IMPLIED[framework] and not array.startswith("np.")
     return form.partition("(")[0] + f"({array})" if is_implied else form.format(array, data.dtype)
 
@@ -84,24 +88,24 @@ def _storage(views: Sequence[Data]) -> Data:
     return Data(views[0].dtype, flat, is_drawn=all(each.is_drawn for each in views))
 
 
-def _in_torch(name: str, given: dict[str, Data], device: str) -> Iterator[str]:
+def _in_torch(name: str, given: dict[str, Data], device: str, bulky: Bulky) -> Iterator[str]:
     data = given[name]
     sharing = [each for each in given if data.buffer is not None and given[each].buffer == data.buffer]
     if is_a_view(data):
-        storage = _tensor("torch", _storage([given[each] for each in sharing] or [data])) + device
+        storage = _tensor("torch", _storage([given[each] for each in sharing] or [data]), bulky) + device
         if len(sharing) > 1:
             yield from [f"memory{data.buffer} = {storage}"] * (name == sharing[0])
             storage = f"memory{data.buffer}"
         made = f"{storage}.as_strided({data.values.shape}, {_strides(data)}, {data.offset})"
     elif (order := axis_order(data) or []) == sorted(order):
-        made = _tensor("torch", data) + device
+        made = _tensor("torch", data, bulky) + device
     else:
-        made = _tensor("torch", replace(data, values=data.values.transpose(order))) + device
+        made = _tensor("torch", replace(data, values=data.values.transpose(order)), bulky) + device
         made += f".permute{tuple(map(int, np.argsort(order)))}"
     yield f"{name} = {made}{'.requires_grad_()' * data.marked}"
 
 
-def input_lines(text: Text, variables: Sequence[str], call: int, device: str = "") -> list[str]:
+def input_lines(text: Text, variables: Sequence[str], call: int, device: str = "", bulky: Bulky = packed) -> list[str]:
     """`device` is source that moves a tensor of PyTorch's."""
     program, lines = text.program, list[str]()
     given = {text.names[each]: program.values[each].data[call] for each in variables}
@@ -109,10 +113,10 @@ def input_lines(text: Text, variables: Sequence[str], call: int, device: str = "
     for variable, (name, data) in zip(variables, given.items(), strict=True):
         value = program.values[variable]
         if program.framework == "torch":
-            lines += _in_torch(name, given, device)
+            lines += _in_torch(name, given, device, bulky)
         elif value.is_variable and (value.memory in written or variable in program.constants):
-            lines.append(f"{name} = tf.Variable({_tensor(program.framework, data)})")
+            lines.append(f"{name} = tf.Variable({_tensor(program.framework, data, bulky)})")
         else:
-            lines.append(f"{name} = {_tensor(program.framework, data)}")
+            lines.append(f"{name} = {_tensor(program.framework, data, bulky)}")
     seeds = {"np.random.": "np.random.seed(0)", "torch.randn(": "torch.manual_seed(0)"}
     return [*(seed for drawn, seed in seeds.items() if any(drawn in line for line in lines)), *lines]

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from harness.backends.backend import Switch
 from harness.backends.site import Target
@@ -19,9 +19,13 @@ _CLEAR_EXCESS = 3.0  # a reduction that ends at the very edge of a bound convinc
 _LEAST_PATIENCE_SECONDS = 10.0
 
 
-def symptom_of(wrong: Wrong) -> str:
+def as_a_result(wrong: Wrong) -> Wrong:
     """A tensor that is written wrongly is a wrong result only as long as a later statement reads it."""
-    return wrong.symptom.replace("mutation input", "value result")
+    return replace(wrong, kind="value", part="result") if (wrong.kind, wrong.part) == ("mutation", "input") else wrong
+
+
+def symptom_of(wrong: Wrong) -> str:
+    return as_a_result(wrong).symptom
 
 
 @dataclass

@@ -15,7 +15,7 @@ from harness.calls.source.identity import calls_of, listed_bug
 from harness.calls.source.masked import line_of, without_known
 from harness.calls.source.program import Program, walk
 from harness.calls.source.recorded import UnreducedError, recorded
-from harness.calls.source.reduction import Bench, Reduction, symptom_of
+from harness.calls.source.reduction import Bench, Reduction, as_a_result, symptom_of
 from harness.calls.source.script import Script
 from harness.calls.source.study import Cures, Study
 from harness.calls.triage import Triage, is_worse, reproducer
@@ -30,6 +30,7 @@ from reports.source import Source
 from reports.trigger import Trigger
 
 _MOST_HIDDEN = 4  # bugs that are sought behind the first
+_MOST_IN_A_SCRIPT = 2**17  # elements that no seed gives
 _MOST_NAMED_CALLS = 4  # in a title
 
 
@@ -103,6 +104,9 @@ class SourceTriage(Triage):
             after_another_call=bool(case.earlier),
         )
 
+    def _whole_script(self, met: _Met) -> str:
+        return reproducer(self.trials, met.case, met.target, met.judged, self.findings.run.machine.flags)
+
     def _reduced_files(self, name: str, met: _Met, whole: Program, reduction: Reduction) -> FindingFiles:
         assert met.judged.wrong
         program, run, trigger = (
@@ -117,6 +121,9 @@ class SourceTriage(Triage):
         where = f", in {listed(calls)}," * (0 < len(calls) <= _MOST_NAMED_CALLS)
         named = replace(reduction.wrong, does=reduction.wrong.does.rstrip(",") + where)
         description = described(self.trials.subject.function.imported.name, named, listing, trigger)
+        source = Source(
+            operations=program.size, operations_before=whole.size, calls=calls, excerpts=[*excerpts(program)]
+        )
         finding = Finding(
             **dict(description) | {"operations": program.size},
             id=name,
@@ -127,10 +134,12 @@ class SourceTriage(Triage):
             own=run.own,
             change=met.files.finding.change,
             first_mode=met.target.mode,
-            source=Source(
-                operations=program.size, operations_before=whole.size, calls=calls, excerpts=list(excerpts(program))
-            ),
+            source=source,
         )
+        exact = sum(data.values.size for v in program.inputs for data in program.values[v].data if not data.is_drawn)
+        if exact > _MOST_IN_A_SCRIPT:
+            source.why_not = f"what is left needs the values of {exact:,} elements"
+            return FindingFiles(finding, met.case, self._whole_script(met), met.files.case)
         script = Script(small, met.target, reduction.judged, self.trials.workers.pool.options.own.setups)
         return FindingFiles(finding, met.case, script.written(run.machine.flags), met.files.case)
 
@@ -207,15 +216,15 @@ class SourceTriage(Triage):
                 finding.by_target[str(target)] = Evidence(reproduced=1, tried=1, symptom=symptom)
 
     def _verify(self, files: FindingFiles, met: _Met, reduction: Reduction) -> None:
-        finding, flags = files.finding, self.findings.run.machine.flags
+        finding = files.finding
         assert finding.source
         of = self.findings.observe(
             "reduced", met.case, met.target, reduction.judged, None, met.observation, complete=finding.reduced
         )
         self._confirm(files, met.target, reduction.judged, of)
         if not finding.confirmed and not self.is_stopped():
-            finding.source.why_not = "the short script did not fail in a fresh process"
-            files = files._replace(reproducer=reproducer(self.trials, met.case, met.target, met.judged, flags))
+            finding.source.why_not = finding.source.why_not or "the short script did not fail in a fresh process"
+            files = files._replace(reproducer=self._whole_script(met))
             self._confirm(files, met.target, met.judged, of)
         self.findings.keep(files)
         self.say(f"reduced: {finding.title}")
@@ -232,8 +241,8 @@ class SourceTriage(Triage):
         if self.is_stopped():
             return
         program, wrong = reduction.program, reduction.wrong
-        needs = symptom_of(wrong), calls_of(program), sorted(cures.coarse)
-        final = finding_id(self.trials.subject.function.imported.name, met.target, replace(wrong, part=""), needs)
+        needs = calls_of(program), sorted(cures.coarse)
+        final = finding_id(self.trials.subject.function.imported.name, met.target, as_a_result(wrong), needs)
         self._symptoms.setdefault(final, set()).add(met.judged.wrong.symptom)
         if (earlier := self.findings.files.get(final)) and earlier.finding in self._failing_on(met.target):
             earlier.finding.hits += 1

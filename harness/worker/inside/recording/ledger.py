@@ -85,6 +85,10 @@ class Ledger:
             return value.view_as(value)
         return sys.modules["tensorflow"].identity(value) if self.framework == "tf" else copy.copy(value)
 
+    def close(self) -> None:
+        """Lets go of the tensors."""
+        self.variables, self.values, self.statements, self._alive = {}, {}, [], []
+
     def place(self) -> list[tuple[str, int]]:
         """The lines that are running, the innermost first. Without a user's own, those of their libraries."""
         lines, frame = [], sys._getframe()

@@ -94,7 +94,7 @@ class Recorder:
             return None
         if id(value) in ledger.variables:
             return ledger.variables[id(value)]
-        if ledger.is_tensor(value) or isinstance(value, np.ndarray):
+        if ledger.is_tensor(value) or (isinstance(value, np.ndarray) and ledger.framework != "torch"):
             return ledger.add(value, "captured", self.attributes.get(id(value), ""))
         if convert := getattr(value, _AS_A_TENSOR.get(ledger.framework, ""), None):
             if id(value) not in self._weights:

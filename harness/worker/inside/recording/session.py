@@ -58,5 +58,5 @@ class Session:
             "needs": hooks.needs,
             "gaps": hooks.recorder.gaps,
         }
-        ledger.variables, ledger.values, ledger.statements = {}, {}, []
+        ledger.close()
         return returned
