@@ -50,6 +50,7 @@ class _Met(NamedTuple):
 @dataclass
 class SourceTriage(Triage):
     _why_not: str = ""  # while a function is investigated as it stands
+    _last_repeated: Finding | None = None
     _symptoms: dict[str, set[str]] = field(default_factory=dict)  # of the user's function, by the finding they led to
     _lines: set[str] = field(default_factory=set)  # at which a finding's bug was met again
 
@@ -66,7 +67,8 @@ class SourceTriage(Triage):
     def _repeated(self, case: FunctionCase, target: Target, wrong: Wrong) -> Finding | None:
         alike = (each for each in self._failing_on(target) if wrong.symptom in self._symptoms.get(each.id, ()))
         met = (each for each in alike if each.trigger and each.trigger.is_met_by(case))
-        return super()._repeated(case, target, wrong) or next(met, None)
+        self._last_repeated = super()._repeated(case, target, wrong) or next(met, None)
+        return self._last_repeated
 
     def take(
         self,
@@ -77,10 +79,8 @@ class SourceTriage(Triage):
         before: Sequence[FunctionCall] = (),
     ) -> None:
         """What looks like a repeat may have another bug too, which shows without the lines of the findings so far."""
-        assert judged.wrong
-        repeated = self._repeated(case, target, judged.wrong)
         super().take(case, target, judged, variations, before)
-        if repeated and repeated.source and repeated.source.operations:
+        if (repeated := self._last_repeated) and repeated.source and repeated.source.operations:
             for tried in (case, *[case_of(case.last)] * bool(case.earlier)):
                 with contextlib.suppress(UnreducedError):
                     met = _Met(self.findings.files[repeated.id], "", tried, target, judged, variations, 1)

@@ -105,6 +105,10 @@ class Side:
         """Puts back what a target's prelude changes and the user's code can see."""
         yield
 
+    def uncompiled(self) -> Any:
+        """A context in which nothing is compiled, whatever the function asks for."""
+        return contextlib.nullcontext()
+
     def results(self, returned: Any, how: How) -> Tensors:
         found = {path: leaf for path, leaf in leaves(returned, "result").items() if leaf is not None}
         if how.with_weights:  # another function's objects would have other attributes

@@ -86,6 +86,11 @@ class Torch(Side):
                 held[path]["pinned"] = not alone or 0 in x.stride()  # another layout would change what a write does
         return held, buffers
 
+    def uncompiled(self) -> Any:
+        """Its loops and conditionals compile their bodies even in eager mode."""
+        stance = getattr(torch.compiler, "set_stance", None)
+        return stance("force_eager") if stance else super().uncompiled()
+
     def weights(self, function: Any, how: How) -> Weights:
         if how.name not in self._weights:
             self._weights[how.name] = Weights(function, how.name)
@@ -234,7 +239,8 @@ class Torch(Side):
     def shaker(self, function: Any, given: Given, how: How) -> Callable[[Noise], Values]:
         def shaken(noise: Noise) -> Values:
             shadows = Shadows(noise)
-            values = self.call(function, None, given, how, shadows)
+            with self.uncompiled():  # Dynamo would skip, for good, each frame that it meets under the shadows
+                values = self.call(function, None, given, how, shadows)
             return {
                 part: {path: shadows.wide(x).array if self.is_tensor(x) else x for path, x in tensors.items()}
                 for part, tensors in values.items()

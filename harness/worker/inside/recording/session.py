@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import builtins
-import contextlib
 import re
-import sys
 from typing import Any
 
 from ..side import Side
@@ -14,12 +12,6 @@ from .hooks import Hooks
 from .ledger import Ledger
 from .names import Names
 from .rewriting import HOOKS
-
-
-def _uncompiled(framework: str) -> Any:
-    """PyTorch's loops and conditionals compile their bodies, even in eager mode."""
-    stance = getattr(sys.modules["torch"].compiler, "set_stance", None) if framework == "torch" else None
-    return stance("force_eager") if stance else contextlib.nullcontext()
 
 
 class Session:
@@ -44,7 +36,7 @@ class Session:
         named = {name: mapped(each, taken, name) for name, each in named.items()}
         setattr(builtins, HOOKS, hooks)  # it stays, for any function that the call has defined and kept
         try:
-            with _uncompiled(self.framework):
+            with self.side.uncompiled():
                 returned = hooks.callee(self.function)(*given, **named)
         finally:
             hooks.recorder.is_paused = True
