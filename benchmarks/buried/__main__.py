@@ -73,7 +73,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=BY_NAME, metavar="BUG")
     parser.add_argument("--out", type=Path, default=Path("runs/buried"))
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--limit", type=float, default=90.0, help="seconds for each of torch's tools on each bug")
+    parser.add_argument("--limit", type=float, default=90.0, help="CPU-seconds for each of torch's tools on each bug")
     asked = parser.parse_args()
     bugs = [BY_NAME[name] for name in asked.only] if asked.only else BUGS
     if asked.tool == "transformer":

@@ -28,7 +28,7 @@ class Checked(NamedTuple):
         return bool(finding and finding.confirmed and finding.source and not finding.source.why_not)
 
 
-def _cpu_seconds(root: psutil.Process) -> float:
+def cpu_seconds(root: psutil.Process) -> float:
     total = 0.0
     for process in (root, *root.children(recursive=True)):
         with contextlib.suppress(psutil.Error):
@@ -47,7 +47,7 @@ def checked(options: Sequence[str], variables: Mapping[str, str], out: Path) -> 
             time.sleep(_LOOK_SECONDS)
             is_done = _DONE in log.read_text()
             with contextlib.suppress(psutil.Error):
-                seconds = max(seconds, _cpu_seconds(root))
+                seconds = max(seconds, cpu_seconds(root))
     finding = max(load_run(out).findings, key=lambda each: each.confirmed, default=None)
     lines = len((finding_folder(out, finding.id) / "repro.py").read_text().splitlines()) if finding else 0
     return Checked(finding, lines, seconds)

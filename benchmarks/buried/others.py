@@ -1,5 +1,6 @@
 """What a plain test, torch's minifier and `CompilerBisector` make of a buried bug."""
 
+import contextlib
 import os
 import re
 import resource
@@ -11,7 +12,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import psutil
+
 from benchmarks.buried.bugs import Bug
+from benchmarks.buried.checking import cpu_seconds
 
 ROOT = Path(__file__).parents[2]
 _TEST_SECONDS = 300.0
@@ -40,11 +44,13 @@ def _python(arguments: Sequence[str], folder: str, variables: Mapping[str, str],
         text=True,
         start_new_session=True,
     ) as process:
-        try:
-            lines = process.communicate(timeout=seconds)[0].splitlines() or [""]
-        except subprocess.TimeoutExpired:
-            os.killpg(process.pid, signal.SIGKILL)
-            return Answer("out of time", seconds)
+        root, lines = psutil.Process(process.pid), list[str]()
+        while not lines:
+            if cpu_seconds(root) > seconds:
+                os.killpg(process.pid, signal.SIGKILL)
+                return Answer("out of time", seconds)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                lines = process.communicate(timeout=1)[0].splitlines() or [""]
     return Answer("crashes" if process.returncode < 0 else lines[-1], _children_seconds() - before)
 
 
