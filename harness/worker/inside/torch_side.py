@@ -39,11 +39,16 @@ def _laid_out(tensor: Any, layout: str) -> Any:
         raise UnsupportedError(f"there is no room for a tensor that is {layout}") from None
 
 
+def _copied(x: Any) -> Any:
+    """But not the whole storage of a far tensor, which Triton's interpreter copies onto itself."""
+    return x if x.numel() >= 2**31 else x.clone()
+
+
 class _Shield(TorchDispatchMode):
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if func.namespace == "aten" and not func.is_view:
             written = [each.alias_info is not None for each in func._schema.arguments]
-            args = [x if kept else tree_map_only(torch.Tensor, torch.clone, x) for x, kept in zip(args, written)]
+            args = [x if kept else tree_map_only(torch.Tensor, _copied, x) for x, kept in zip(args, written)]
         return func(*args, **kwargs or {})
 
 
