@@ -53,6 +53,7 @@ class Mode:
     sharded: bool = False  # programs get a mesh of devices, and `shard` steps
     keeps_aliases: bool = True  # where the framework has views, inputs and results that share memory still do
     checks_indices: bool = False  # on the CPU, an index out of range raises
+    breaks_graphs: bool = False  # by default it runs eagerly what it cannot trace, so it has no cause to refuse
     differentiable: bool = False  # gradients can be taken of the wrapped callable; otherwise, they are taken inside it
 
     devices: tuple[str, ...] = ("cpu", "gpu")

@@ -45,7 +45,8 @@ def _refusal(
     framework = framework_of(target.framework)
     raised, compiled = Raised(failure, framework), mode_of(target).compiled
     if subject.is_its_own_reference:  # it has just run eagerly on the same arguments
-        return f"{UNTRACEABLE}: {raised.words}" if compiled and raised.is_untraceable else ""
+        may_refuse = compiled and not mode_of(target).breaks_graphs
+        return f"{UNTRACEABLE}: {raised.words}" if may_refuse and raised.is_untraceable else ""
     check = "\n".join(failure.trace.rstrip().splitlines()[-3:]) if raised.by_its_own_check else ""
     if target.device == "cpu" and _NAMES_A_GPU.search(failure.summary + check):
         return f"{NEEDS_A_GPU}: {raised.words}"

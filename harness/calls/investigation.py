@@ -61,6 +61,8 @@ class Investigation:
                 judged = self.trials.run(case, self.target, edit=edit, quickly=True)
         except UsersCodeError as error:  # the search reports it, if it draws such a call too
             judged = Judged(refusal=str(error))
+        if self.wrong.part == "stray" and case.last.layouts != self.case.last.layouts:
+            pool.renew(self.target)  # without its frame, the write has corrupted the worker's memory
         self._is_cheap = time.monotonic() - began < _CHEAP_SECONDS
         self.costs.learn(case.last, judged)
         if not edit and not judged.wrong:

@@ -66,7 +66,7 @@ def _may_break_the_graph(site: Site) -> bool:
 
 class Aot(Mode):
     builds_on = "eager"
-    compiled = differentiable = checks_indices = True
+    compiled = breaks_graphs = differentiable = checks_indices = True
     effort = Effort(share=1.7, keep=0.25, pack=6, reduce_seconds=90.0, operations=9)
     proof = f'assert torch.compiler.is_compiling(), "{SELF_CHECK} not compiled"'
     cleanup = _CLEANUP
