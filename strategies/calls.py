@@ -33,6 +33,12 @@ def halved(size: int) -> int:
     return (size - beside) // 2 + beside
 
 
+def along(name: str, wish: Wish, sizes: Mapping[str, range]) -> Wish:
+    """With one size as large as can be afforded, and the others just large enough to have a layout."""
+    wanted = {each: nearest(ANY_SIZE[-1] if each == name else 3, sizes[each]) for each in sizes}
+    return Wish(wish.call.but(sizes=wanted), [name], 1.0)
+
+
 @st.composite
 def wishes(draw: st.DrawFn, sizes: Mapping[str, range], choices: Mapping[str, Sequence[str]]) -> Wish:
     """One size is drawn up to the largest and the others stay modest, so that each gets to be long in its turn."""

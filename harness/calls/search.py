@@ -17,9 +17,10 @@ from oracles.function_case import FunctionCall, FunctionCase, case_of
 from reports.escaping import one_line
 from reports.run import TargetRun
 from strategies.batches import examples
-from strategies.calls import Wish, halved, nearest, wishes
+from strategies.calls import Wish, along, halved, nearest, wishes
 
 _BATCH = 20
+_CLIMBS = 3
 _VARIATIONS, _VARIATIONS_COMPILED = 6, 2
 _SETS_OF_DATA = 3  # where a compilation has been paid for
 # Draws in a row on which nothing passed, after which more would teach nothing.
@@ -56,6 +57,8 @@ class Search:
     def _drawn(self, seed: int) -> Iterator[Wish]:
         strategy = wishes(self.subject.sizes, self.subject.choices)
         firsts = itertools.count()
+        # After the first draw, each size in turn grows as fast as it can. Chance alone would leave one small for long.
+        climbing = [] if self.subject.is_its_own_reference else [*self.subject.sizes] * _CLIMBS
         for number in itertools.count():
             drawn = examples(strategy, f"{seed} {self.target} {number}", _BATCH)
             for wish, place in zip(drawn[1:] or drawn, firsts, strict=False):
@@ -63,7 +66,8 @@ class Search:
                     name: max(size, nearest(5 + turn, self.subject.sizes[name])) if place < 3 else size
                     for turn, (name, size) in enumerate(wish.call.sizes.items())
                 }
-                yield wish._replace(call=wish.call.but(sizes=sizes))
+                wish = wish._replace(call=wish.call.but(sizes=sizes))
+                yield along(climbing[place - 1], wish, self.subject.sizes) if 0 < place <= len(climbing) else wish
 
     def _next_call(self) -> FunctionCall:
         """Each choice comes in the first draws, which may be all that a slow target has time for."""

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import signal
 import subprocess
 import sys
 
@@ -20,10 +21,13 @@ def test_the_manuals_example_runs_as_it_stands(tmp_path):
     manual = (ROOT / "docs" / "check.md").read_text()
     _, *arguments = shlex.split(re.search(r"^    (tensorparity check .*)", manual, re.MULTILINE)[1])
     command = [sys.executable, "-c", "from harness.cli import main; main()", *arguments]
-    options = ["--programs=150", "--seed=1", "--dtype=float32", f"--out={tmp_path}"]
-    ran = subprocess.run([*command, *options], cwd=ROOT / "examples", capture_output=True, text=True)
+    options = ["--time=5m", "--seed=1", "--dtype=float32", f"--out={tmp_path}"]
+    with subprocess.Popen([*command, *options], cwd=ROOT / "examples", stdout=subprocess.PIPE, text=True) as running:
+        next(line for line in running.stdout if line.startswith("found torch-"))  # once it is confirmed
+        running.send_signal(signal.SIGINT)
+        running.communicate()
     (finding,) = load_run(tmp_path).findings
-    assert (ran.returncode, finding.confirmed, finding.reduced) == (1, True, True)
+    assert (running.returncode, finding.confirmed, finding.reduced) == (1, True, True)
     assert f"    {finding.title}\n" in manual
     assert "hidden=257" in (tmp_path / "findings" / finding.id / "repro.py").read_text()
     assert finding.difference.picture[0].endswith(".x")
