@@ -121,7 +121,7 @@ class Investigation:
             tried = self._with_features(case.but(seed=case.last.seed + more), data)
             if tried is None or (judged := self._run(tried, edit)).refusal:
                 return None
-            if judged.wrong or not self._is_cheap:
+            if judged.wrong or mode_of(self.target).compiled:
                 break
         return bool(judged.wrong)
 
