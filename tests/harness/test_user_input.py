@@ -254,9 +254,9 @@ def test_a_target_that_agrees_does_not_cover_for_one_that_is_broken_or_named(
 def test_a_finding_needs_every_function_that_it_was_found_with(tmp_path):
     own = OwnNames(replace={"torch.index_add": "mine:add", "torch.gather": "mine:gather"})
     (found,) = load_saved(saved(tmp_path / "run", run_with(finding(own=own))))
-    found.require(parse_own(["torch.gather=other:gather", "index_add=other:add"], []))
+    found.require(parse_own(["torch.gather=other:gather", "index_add=other:add"], []), None)
     with pytest.raises(InputError, match="was found with"):
-        found.require(parse_own(["torch.gather=mine:gather"], []))
+        found.require(parse_own(["torch.gather=mine:gather"], []), None)
 
 
 def test_a_busy_scheduler_is_not_called_gone(monkeypatch):
