@@ -12,18 +12,10 @@ from pathlib import Path
 from benchmarks.buried import others
 from benchmarks.buried.bugs import BUGS, BY_NAME, Bug
 from benchmarks.buried.checking import Checked, checked
+from benchmarks.tables import print_head, print_row
 
 _SHORT = 25  # lines
 _TRANSFORMER = "benchmarks.buried.transformer"
-
-
-def _row(*cells: object) -> None:
-    print("|", " | ".join(" ".join(str(cell).split()).replace("|", r"\|") for cell in cells), "|", flush=True)
-
-
-def _head(*names: str) -> None:
-    _row(*names)
-    _row(*("---" for _ in names))
 
 
 def _label(bug: Bug) -> str:
@@ -32,16 +24,16 @@ def _label(bug: Bug) -> str:
 
 def _check_row(label: str, run: Checked) -> None:
     if not (finding := run.finding):
-        _row(label, "not found", "", "", "", f"{run.seconds:.0f}")
+        print_row(label, "not found", "", "", "", f"{run.seconds:.0f}")
         return
     source = finding.source
     left = f"{source.operations} of {source.operations_before}" if source and run.stands_alone else "not reduced"
     cures = ", ".join([*finding.finer_cures, *finding.cures])
-    _row(label, left, run.lines, cures, finding.nearest.id if finding.nearest else "", f"{run.seconds:.0f}")
+    print_row(label, left, run.lines, cures, finding.nearest.id if finding.nearest else "", f"{run.seconds:.0f}")
 
 
 def _check(subjects: Sequence[tuple[str, Bug, list[str]]], out: Path, seed: int) -> None:
-    _head("bug", "operations left", "lines", "cures", "listed as", "CPU-s")
+    print_head("bug", "operations left", "lines", "cures", "listed as", "CPU-s")
     runs = []
     for label, bug, names in subjects:
         options = [*names, f"--target={bug.target}", f"--seed={seed}", "--time=2m"]
@@ -49,7 +41,7 @@ def _check(subjects: Sequence[tuple[str, Bug, list[str]]], out: Path, seed: int)
             runs.append(checked(options, bug.environment, out / bug.name))
             _check_row(label, runs[-1])
         except RuntimeError as error:
-            _row(label, "no run", "", str(error)[-120:], "", "")
+            print_row(label, "no run", "", str(error)[-120:], "", "")
     found = [run for run in runs if run.finding]
     short = sum(run.stands_alone and run.lines <= _SHORT for run in found)
     print(f"\nFound {len(found)} of {len(subjects)}, and reduced {short} to at most {_SHORT} lines that fail alone.")
@@ -58,13 +50,13 @@ def _check(subjects: Sequence[tuple[str, Bug, list[str]]], out: Path, seed: int)
 
 
 def _other(tool: str, bugs: Sequence[Bug], seconds: float) -> None:
-    _head("bug", tool, "CPU-s")
+    print_head("bug", tool, "CPU-s")
     for bug in (bug for bug in bugs if tool == "test" or bug.framework == "torch"):
         if tool == "minifier":
             answer = others.minified(bug, seconds)
         else:
             answer = others.tested(bug) if tool == "test" else others.bisected(bug, seconds)
-        _row(_label(bug), answer.text, f"{answer.seconds:.0f}")
+        print_row(_label(bug), answer.text, f"{answer.seconds:.0f}")
 
 
 def main() -> None:

@@ -15,6 +15,7 @@ from benchmarks.checked import subjects
 from benchmarks.checked.measuring import measure
 from benchmarks.checked.subjects import Subject
 from benchmarks.checked.usual_test import usual_failure
+from benchmarks.tables import print_head, print_row
 from reports.reading import percent
 
 # Each set, and the time that each of its subjects gets.
@@ -30,43 +31,34 @@ _SETS = {
 }
 
 
-def _row(*cells: object) -> None:
-    print("|", " | ".join(" ".join(str(cell).split()).replace("|", r"\|") for cell in cells), "|", flush=True)
-
-
-def _head(*names: str) -> None:
-    _row(*names)
-    _row(*("---" for _ in names))
-
-
 def _label(subject: Subject) -> str:
     return f"[{subject.name}]({subject.report})" if subject.report else subject.name
 
 
 def _usual(chosen: Sequence[Subject]) -> bool:
-    _head("subject", "usual test")
+    print_head("subject", "usual test")
     failed = []
     for subject in chosen:
         if failure := usual_failure(subject):
             failed.append(subject)
-        _row(_label(subject), failure or "passes")
+        print_row(_label(subject), failure or "passes")
     print(f"\nFound {sum(bool(s.wrong) for s in failed)} of {sum(bool(s.wrong) for s in chosen)} bugs.")
     return all(subject.wrong for subject in failed)
 
 
 def _checked(chosen: Sequence[Subject], out: Path, options: Sequence[str]) -> bool:
-    _head("subject", "exit status", "first finding (s)", "title", "calls", "unsupported", "peak (GB)")
+    print_head("subject", "exit status", "first finding (s)", "title", "calls", "unsupported", "peak (GB)")
     surprises = []
     for subject in chosen:
         try:
             run = measure(subject, out / subject.name, options, until="reduced" if subject.wrong else "end")
         except RuntimeError as error:
-            _row(_label(subject), "no run", "", str(error)[-200:], "", "", "")
+            print_row(_label(subject), "no run", "", str(error)[-200:], "", "", "")
             surprises.append(subject.name)
             continue
         first = "" if run.first_finding is None else f"{run.first_finding:.1f}"
         titles = "; ".join(run.titles)
-        _row(_label(subject), run.status, first, titles, run.calls, run.unsupported, f"{run.gigabytes:.2f}")
+        print_row(_label(subject), run.status, first, titles, run.calls, run.unsupported, f"{run.gigabytes:.2f}")
         if run.status not in ((0, 1) if subject.wrong is None else (int(subject.wrong),)):
             surprises.append(subject.name)
     print(f"\n{len(chosen) - len(surprises)} of {len(chosen)} ended as they should.")
@@ -77,14 +69,14 @@ def _checked(chosen: Sequence[Subject], out: Path, options: Sequence[str]) -> bo
 
 def _models(chosen: Sequence[Subject], out: Path, options: Sequence[str]) -> bool:
     """A run's notes say if a dtype had no backward pass, or if the bounds are from shaking only the inputs."""
-    _head("model", "exit status", "calls", "elements", "open", "nearest to its bound", "findings", "notes")
+    print_head("model", "exit status", "calls", "elements", "open", "nearest to its bound", "findings", "notes")
     statuses = []
     for subject in chosen:
         measured = measure(subject, out / subject.name, options, until="found", weighs=False)
         (target,) = measured.run.targets.values()
         shares = percent(target.open_elements, target.elements), f"{target.nearest_to_bound:.2f}"
         words = "; ".join(measured.titles), "; ".join([*measured.run.notes, *target.limits])
-        _row(subject.name, measured.status, measured.calls, f"{target.elements:,}", *shares, *words)
+        print_row(subject.name, measured.status, measured.calls, f"{target.elements:,}", *shares, *words)
         statuses.append(measured.status)
     return set(statuses) <= {0, 1}
 
@@ -92,9 +84,9 @@ def _models(chosen: Sequence[Subject], out: Path, options: Sequence[str]) -> boo
 def _start(subject: Subject, out: Path, options: Sequence[str]) -> bool:
     first = measure(subject, out / "first", [*options, "--programs=1"])
     longer = measure(subject, out / "longer", options)
-    _head("run", "exit status", "seconds", "calls", "peak (GB)")
+    print_head("run", "exit status", "seconds", "calls", "peak (GB)")
     for name, run in (("first verdict", first), ("whole run", longer)):
-        _row(name, run.status, f"{run.seconds:.1f}", run.calls, f"{run.gigabytes:.2f}")
+        print_row(name, run.status, f"{run.seconds:.1f}", run.calls, f"{run.gigabytes:.2f}")
     return first.status == longer.status == 0
 
 

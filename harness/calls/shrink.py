@@ -45,22 +45,21 @@ def resized(case: FunctionCase, name: str, size: int) -> FunctionCase:
     return case_of(*(c.but(sizes=c.sizes | {name: size}) if c.sizes[name] == had else c for c in case.function_calls))
 
 
+def _next_size(left: range, allowed: range) -> int:
+    """One of the smallest few; then the middle one of the edges of tiles; then the middle of what lies between two."""
+    if left[0] in allowed[:3]:
+        return left[0]
+    edges = [each for each in dict.fromkeys(nearest(edge, allowed) for edge in EDGES) if each in left]
+    tries = edges or left
+    return tries[len(tries) // 2]
+
+
 def _least(case: FunctionCase, name: str, allowed: range, failing: Failing) -> FunctionCase:
-    """Tries the smallest few, then halves the edges of tiles that are left, and then what lies between two."""
     passes = allowed[0] - allowed.step
-    for search in ("smallest", "edges", "between"):
-        while True:
-            size = case.last.sizes[name]
-            left = range(passes + allowed.step, size, allowed.step)
-            edges = [each for each in dict.fromkeys(nearest(edge, allowed) for edge in EDGES) if each in left]
-            tries = {"smallest": [each for each in allowed[:3] if each in left][:1], "edges": edges, "between": left}[
-                search
-            ]
-            if not tries:
-                break
-            middle = tries[len(tries) // 2]
-            smaller = failing(resized(case, name, middle))
-            case, passes = (smaller, passes) if smaller else (case, middle)
+    while left := range(passes + allowed.step, case.last.sizes[name], allowed.step):
+        size = _next_size(left, allowed)
+        smaller = failing(resized(case, name, size))
+        case, passes = (smaller, passes) if smaller else (case, size)
     return case
 
 

@@ -81,15 +81,11 @@ class Triage:
         )
         return FindingFiles(finding, case, reproducer(self.trials, case, target, judged, run.machine.flags))
 
-    def on_old(self, case: FunctionCase, target: Target) -> Judged:
-        assert self.old
-        return self.old.run(case, target)
-
     def is_regression(self, case: FunctionCase, target: Target, wrong: Wrong) -> bool:
         """What cannot run the case is no better."""
         if not self.old:
             return True
-        return is_worse(wrong, self.on_old(case, target))
+        return is_worse(wrong, self.old.run(case, target))
 
     def _repeated(self, case: FunctionCase, target: Target, wrong: Wrong) -> Finding | None:
         finding = self.findings.repeated_by(case, target, wrong)
