@@ -19,6 +19,7 @@ from pathlib import Path
 MANIFEST = "pack.json"
 # What the pack has in this folder is used only if the machine lacks it, since it must agree with the machine's NumPy.
 SPARES = "spares"
+TESTS = ("harness/test_targets.py", "calls/test_on_a_gpu.py")
 
 
 def tensorparity(arguments: list[str]) -> int:
@@ -37,7 +38,7 @@ def tests_pass(root: Path) -> bool:
 
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"  # the machine's plug-ins may be for another pytest
     examples = ["-p", "harness.pytest_plugin", f"--tensorparity-cases={root / 'harness' / 'examples'}"]
-    tests = ["-m", "gpu", str(root / "tests" / "harness" / "test_targets.py")]
+    tests = ["-m", "gpu", *(str(root / "tests" / name) for name in TESTS)]
     status = pytest.main(["-p", "no:cacheprovider", f"--config-file={root / 'pyproject.toml'}", *examples, *tests])
     if status == pytest.ExitCode.INTERRUPTED:
         raise SystemExit("the GPU tests could not be collected, or were interrupted")

@@ -34,6 +34,7 @@ class Failure(NamedTuple):
     classes: tuple[str, ...] = ()  # the exception's class and its bases, with their modules
     frames: tuple[tuple[str, str], ...] = ()  # under a user's function: each one's module, and what it was doing
     innermost: str = ""  # `origin`, unless the program's own line called the native code that raised
+    is_fatal: bool = False  # an exception after which the device no longer answers, which is how a GPU crashes
 
 
 @dataclass

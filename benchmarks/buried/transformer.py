@@ -16,8 +16,8 @@ class Transformer(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         length = tokens.shape[1]
-        h = self.words(tokens) + self.places(torch.arange(length))
-        h = self.layers(h, nn.Transformer.generate_square_subsequent_mask(length), is_causal=True)
+        h = self.words(tokens) + self.places(torch.arange(length, device=tokens.device))
+        h = self.layers(h, nn.Transformer.generate_square_subsequent_mask(length, h.device), is_causal=True)
         return self.out(h)
 
 

@@ -73,9 +73,11 @@ class Backend:
     notation: type[Notation] = Notation  # of its reproducers
     imports: Mapping[str, str] = {}  # the modules whose functions its spellings call, by the names that they use
     reserved: frozenset[str] = frozenset()  # other names that its source uses
-    # If not empty, a CPU worker runs this and then serves from a fork, so that a crash costs no second import.
-    # Forking is safe only before anything has been computed.
+    # If not empty, a worker runs this and then serves from a fork, so that a crash costs no second import.
+    # Forking is safe only before anything has been computed, and before the driver of a card has been started.
     preload: str = ""
+    forks_on: tuple[str, ...] = ("cpu",)  # the devices for which `preload` is known to be safe
+    full_precision: str = ""  # statements without which a GPU's matmul rounds more than its dtype does
     read_late: tuple[str, ...] = ()  # variables of `environment` that nothing in `preload` reads
     has_views: bool = False  # otherwise writes in place are lowered to functional ones
     has_methods: bool = False  # `x.f(y)` is the function `f(x, y)`

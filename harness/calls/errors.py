@@ -17,11 +17,21 @@ from oracles.verdict import Failure
 
 NO_GRADIENTS = "it has no gradients"
 # After these, a target on which no call has had a verdict counts as not run.
-UNTRACEABLE, NEEDS_A_GPU = "it cannot be compiled", "it needs a GPU"
+UNTRACEABLE, NEEDS_A_GPU, NEEDS_THE_CPU = "it cannot be compiled", "it needs a GPU", "it runs only on the CPU"
 _NAMES_A_GPU = re.compile(
     r"(?i)\.is_cuda\b|not compiled with CUDA|no (CUDA|NVIDIA|GPU)|active drivers|Only interpret mode is supported"
     r"|(must be|expected|requires?|only).{0,30}\b(CUDA|GPU)\b|with arguments from the 'CPU' backend"
 )
+_NAMES_THE_CPU = re.compile(
+    r"on the same device|found at least two devices|can't convert cuda|should be either on cpu|\(cpu tensor\?\)"
+    r"|Input type \(torch\.cuda|not implemented for '(?!Float'|Double')|with arguments from the 'CUDA' backend"
+    r"|(must be|[Ee]xpected|requires?|only).{0,30}\b(CPU|cpu)\b"
+)
+
+
+def needs_the_cpu(failure: Failure) -> bool:
+    """By what it raises eagerly on a GPU: it keeps or makes a tensor on the CPU, or calls what only that has."""
+    return not failure.is_fatal and bool(_NAMES_THE_CPU.search(failure.summary))
 
 
 def declines(failure: Failure) -> bool:
@@ -71,6 +81,8 @@ def judged_error(
 ) -> Judged:
     failure = seen.failure
     assert failure
+    if failure.is_fatal:
+        return Judged(Wrong(failure.kind, "crashes on the GPU", failure.summary, seen.stage, failure=failure))
     if failure.kind == "exception" and (refusal := _refusal(subject, call, given, target, seen, failure)):
         return Judged(refusal=refusal)
     raises = f"raises {failure.summary.partition(':')[0]}{' in its backward pass' * (seen.stage == 'backward')}"

@@ -8,7 +8,7 @@ from random import Random
 
 from harness.backends.site import Target
 from harness.backends.targets import mode_of
-from harness.calls.errors import NEEDS_A_GPU, NO_GRADIENTS, UNTRACEABLE
+from harness.calls.errors import NEEDS_A_GPU, NEEDS_THE_CPU, NO_GRADIENTS, UNTRACEABLE
 from harness.calls.triage import Triage
 from harness.calls.variations import Variations, guarded
 from harness.calls.verdict import Judged
@@ -215,7 +215,7 @@ class Search:
         return (
             not self.record.programs
             and self.record.unsupported > 1
-            and self.why_no_verdict().startswith((UNTRACEABLE, NEEDS_A_GPU))
+            and self.why_no_verdict().startswith((UNTRACEABLE, NEEDS_A_GPU, NEEDS_THE_CPU))
         )
 
     @property

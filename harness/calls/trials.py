@@ -11,7 +11,7 @@ import numpy as np
 from harness.backends.backend import NO_EFFECT, SELF_CHECK, Switch
 from harness.backends.site import Target
 from harness.backends.targets import mode_of
-from harness.calls.errors import declines, judged_error, why_not_compiled
+from harness.calls.errors import NEEDS_THE_CPU, declines, judged_error, needs_the_cpu, why_not_compiled
 from harness.calls.subject import Code, Subject
 from harness.calls.verdict import Comparison, Judged, detached
 from harness.calls.words import circumstances, variation
@@ -179,7 +179,7 @@ class Trials:
         )
         if answer.failure and SELF_CHECK in answer.failure.summary:
             raise UnavailableError(f"it did not run as asked: {answer.failure.summary.partition(SELF_CHECK)[2]}")
-        if answer.failure and answer.failure.kind != "exception":
+        if answer.failure and (answer.failure.kind != "exception" or answer.failure.is_fatal):
             self._open = None
         return answer
 
@@ -189,10 +189,9 @@ class Trials:
     def end_case(self) -> None:
         if self._open:
             (target, switch), self._open = self._open, None
-            answer = self.workers.ask(
-                "end_case", self.subject.function, {}, self.workers.pool.options.timeouts[1], target, switch
-            )
-            if answer.content.get("spoiled") or (switch and switch.own_process):
+            seconds = self.workers.pool.options.timeouts[1]
+            self.workers.ask("end_case", self.subject.function, {}, seconds, target, switch)
+            if switch and switch.own_process:
                 self.workers.pool.renew(target)
 
     def judge(
@@ -250,6 +249,16 @@ class Trials:
             )
         return Judged(refusal=expected.unsupported) if expected.unsupported else None
 
+    def _without_a_gpu_form(self, call: FunctionCall, given: Given, target: Target, seen: Answer) -> Judged | None:
+        """A compiler that mixes up devices has a bug, so eager mode decides."""
+        if target.device == "gpu" and mode_of(target).compiled:
+            self.end_case()
+            seen = self.observe(call, given, eager_target(target.framework)._replace(device="gpu"))
+            self.end_case()
+        if target.device == "gpu" and seen.failure and needs_the_cpu(seen.failure):
+            return Judged(refusal=f"{NEEDS_THE_CPU}: {seen.failure.summary}")
+        return None
+
     def _judged(
         self, call: FunctionCall, given: Given, target: Target, seen: Answer, edit: Edit | None, quickly: bool
     ) -> Judged:
@@ -261,8 +270,10 @@ class Trials:
         if seen.failure:
             # Inputs on which the reference fails too are no test of the function.
             plain = call if own else call.but(gradient="")
-            return self._without_expectation(plain, self.expected(plain, given), edit) or judged_error(
-                self.subject, call, given, target, seen
+            return (
+                self._without_expectation(plain, self.expected(plain, given), edit)
+                or self._without_a_gpu_form(call, given, target, seen)
+                or judged_error(self.subject, call, given, target, seen)
             )
         if reason := why_not_compiled(seen.facts):
             return Judged(refusal=reason)

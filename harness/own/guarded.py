@@ -1,6 +1,5 @@
 """What a run under a guard shows. The framework's own function, under the same guard, is the control."""
 
-import re
 from dataclasses import replace
 
 from harness.own.guards import Guard
@@ -9,8 +8,6 @@ from harness.own.trial import Trial
 from harness.worker.judge import Verdict
 from oracles.verdict import Mismatch
 from reports.coverage import REFUSED_VARIATION
-
-_BAD_ADDRESS = re.compile("illegal (memory access|address)")  # where a CPU crashes, a GPU raises
 
 
 def _blamed(trial: Trial, found: Mismatch, does: str) -> OwnMismatch:
@@ -25,7 +22,7 @@ def _judged(trial: Trial, guard: Guard) -> Verdict:
     for note in sorted(seen.notes)[:1]:
         if note not in trial.theirs[-1].notes:
             blamed.append(_blamed(trial, Mismatch("mutation", 0, f"it {note}"), note))
-    if seen.failure and seen.failure.kind == "exception" and not _BAD_ADDRESS.search(seen.failure.summary):
+    if seen.failure and seen.failure.kind == "exception" and not seen.failure.is_fatal:
         refusal = f"{REFUSED_VARIATION}{guard.words}, {trial.raised(seen.failure).words}"
         return Verdict(blamed, refused=[refusal])
     # The function is given copies, so only the plain run can tell what shares memory.

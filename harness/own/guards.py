@@ -3,6 +3,7 @@
 from functools import cache
 from typing import NamedTuple
 
+from harness.backends.site import Target
 from harness.worker.helpers import helpers_for
 from oracles.case import Case
 
@@ -12,14 +13,13 @@ class Guard(NamedTuple):
     words: str  # for a title
     crash: str = ""  # what a crash means under it
 
-    @property
-    def source(self) -> str:
-        return _source_of(self.name)
+    def source(self, target: Target) -> str:
+        return _source_of(self.name, target.device == "gpu")
 
 
 @cache
-def _source_of(wrapper: str) -> str:
-    return "\n\n".join(helpers_for(wrapper, [wrapper])).strip()
+def _source_of(wrapper: str, on_gpu: bool) -> str:
+    return "\n\n".join(helpers_for(wrapper, [wrapper], on_gpu)).strip()
 
 
 FRAMED = Guard("in_frames", "when other bytes lie around its tensors")

@@ -15,6 +15,7 @@ from harness.own.frameworks import Framework, Variation, framework_of
 from harness.own.guards import Guard
 from harness.own.rewrite import Rewritten, rewritten
 from harness.worker.error_words import error_key
+from harness.worker.helpers import STANDARD_MODULES
 from harness.worker.judge import run_calls
 from harness.worker.pool import WorkerPool
 from oracles.case import Case
@@ -22,7 +23,7 @@ from oracles.errors import InvalidCaseError
 from oracles.reference import Estimate, Expectation, expectations
 from oracles.verdict import CallResult, Failure, Mismatch, mismatches, wrong_elements
 
-_IMPORTS = "import contextlib, ctypes, mmap\nfrom unittest import mock"  # for the poison and the guards
+_IMPORTS = f"import {', '.join(STANDARD_MODULES)}\nfrom unittest import mock"  # for the poison and the guards
 
 
 def is_same(found: Mismatch, rival: Mismatch) -> bool:
@@ -63,7 +64,7 @@ class Trial:
     @cached_property
     def source(self) -> Source:
         poison, settings = self.framework.poison, self.framework.settings_for(self.case)
-        added = [_IMPORTS, self.guard.source if self.guard else "", poison, settings]
+        added = [_IMPORTS, self.guard.source(self.target) if self.guard else "", poison, settings]
         source = replace(self.emitted, prelude="\n".join([self.emitted.prelude, *added, ""]))
         return self.variation.applied_to(source) if self.variation else source
 

@@ -8,10 +8,11 @@ from pathlib import Path
 from harness.backends.mode import Mode
 from harness.backends.notation import Notation
 from harness.backends.site import listed
+from harness.worker.helpers import STANDARD_MODULES
 from harness.worker.own_code import Imported
 
 _STEERING = ("XLA_FLAGS", "TF_XLA_FLAGS")  # these change results, so the script must set them as the run did
-_STANDARD_MODULES = ("base64", "contextlib", "ctypes", "faulthandler", "mmap", "os", "sys", "tempfile", "zlib")
+_STANDARD_MODULES = sorted((*STANDARD_MODULES, "base64", "faulthandler", "os", "sys", "tempfile", "zlib"))
 
 
 def _quoted(text: str) -> str:

@@ -180,7 +180,7 @@ class _Script:
         once, call = self._program()
         if self.mismatch and self.mismatch.kind == "hang":  # in any of the calls
             once.append(f"faulthandler.dump_traceback_later({self.run.timeout:g}, exit=True)")
-        code = [self.guard.source if self.guard else "", "\n".join(once), *self._calls(call)]
+        code = [self.guard.source(self.target) if self.guard else "", "\n".join(once), *self._calls(call)]
         variables = self.notation.environment(self.source.environment) | self.mode.script_environment()
         environment = environment_lines(self.run.flags, variables)
         blocks = opening(self.notation, self.mode, list(environment), list(self._own_code()), "\n".join(code))

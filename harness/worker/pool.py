@@ -97,7 +97,8 @@ class _Running:
 
 def _late(target: Target, environment: Mapping[str, str]) -> dict[str, str]:
     """The variables for which a new fork will do, in place of a new import."""
-    names = backends()[target.framework].read_late if target.device == "cpu" else ()
+    backend = backends()[target.framework]
+    names = backend.read_late if target.device in backend.forks_on else ()
     return {name: value for name, value in environment.items() if name in names}
 
 
@@ -204,13 +205,15 @@ class WorkerPool:
 
     def _start(self, target: Target, environment: dict[str, str]) -> _Running:
         backend = backends()[target.framework]
-        preload = backend.preload if target.device == "cpu" else ""
+        preload = backend.preload if target.device in backend.forks_on else ""
         try:
             variables = self.environment(target) | environment
             worker = Worker(self.options.python(target), variables, self.scratch, bool(preload))
-            facts, _ = worker.ask(
-                {"module": backend.module, "facts": backend.facts(target.device), "preload": preload}, _START_SECONDS
-            )
+            refusal, _ = worker.ask({"module": backend.module, "preload": preload}, _START_SECONDS)
+            facts = refusal or worker.ask({"facts": backend.facts(target.device)}, _START_SECONDS)[0]
+            if isinstance(facts, Failure):
+                worker.stop()
+                raise WorkerLostError(facts)
         except OSError as error:
             raise UnavailableError(f"cannot start {self.options.python(target)}: {error.strerror}") from None
         except WorkerLostError as lost:
@@ -227,7 +230,9 @@ class WorkerPool:
             optional = target.device == "gpu" or mode_of(target).optional
             kind = AbsentError if facts["imports"] and optional else UnavailableError
             raise kind(one_line(message.strip().partition("\n")[0], 300) or name)
-        return _Running(worker, facts, 0 if target.device == "gpu" else worker.resident_bytes())
+        if target.device == "gpu":  # looking for the card has started the framework, which has read its variables
+            return _Running(worker, facts, 0, used=worker.forks)
+        return _Running(worker, facts, worker.resident_bytes())
 
     def facts(self, target: Target, environment: dict[str, str] | None = None) -> dict[str, str]:
         """The framework's version and the device's name, with the worker's Python and NumPy versions."""
@@ -309,7 +314,10 @@ class WorkerPool:
             running.prepared.append(each)
             running.baseline = 0
         began = time.monotonic()
-        return self._answer(key, request, seconds), time.monotonic() - began
+        answer, taken = self._answer(key, request, seconds), time.monotonic() - began
+        if not isinstance(answer, Failure) and answer.get("spoiled"):
+            self._replace(key)
+        return answer, taken
 
     def run(self, source: Source, target: Target) -> list[CallResult]:
         """A result for each call, up to the first that fails."""

@@ -179,6 +179,15 @@ def call(namespace: dict[str, Any], request: dict[str, Any], given: dict[str, An
     return reply
 
 
+def has_lost_its_device(namespace: dict[str, Any]) -> bool:
+    """Where a CPU would crash, a GPU raises, and every later transfer and kernel of the process fails too."""
+    try:
+        namespace["to_numpy"](namespace["to_tensor"](np.ones(1, "float32"), "float32"))
+    except Exception:
+        return True
+    return False
+
+
 def run_case(request: dict[str, Any]) -> list[dict[str, Any]]:
     """A reply for each call, up to the first that raises. One that the user's own function declines is not the last."""
     replies = []
@@ -196,10 +205,10 @@ def run_case(request: dict[str, Any]) -> list[dict[str, Any]]:
         replies.append({"error": describe(error, with_frames=request["may_decline"])})
     if namespace is not None:
         replies[-1]["notes"] = set(namespace["notes"])
+        if "error" in replies[-1] and has_lost_its_device(namespace):
+            replies[-1]["spoiled"] = replies[-1]["error"]["is_fatal"] = True
         try:
             exec(request["cleanup"], namespace)
-            if "error" in replies[-1]:  # after an error on a device, every later transfer and kernel fails too
-                namespace["to_numpy"](namespace["to_tensor"](np.ones(1, "float32"), "float32"))
         except Exception:
             replies[-1]["spoiled"] = True
     return replies
@@ -229,29 +238,43 @@ def answer_inside(request: dict[str, Any]) -> dict[str, Any]:
         return dict(with_arrays(answer, pack))
     except requests.RaisedError as raised:
         error = describe(raised.__cause__, with_frames=True) | {"trace": users_trace(raised.__cause__)}
-        return {"error": error, "stage": raised.stage, "facts": raised.facts}
+        error["is_fatal"] = raised.namespace is not None and has_lost_its_device(raised.namespace)
+        return {"error": error, "spoiled": error["is_fatal"], "stage": raised.stage, "facts": raised.facts}
     except requests.UnsupportedError as error:
         return {"unsupported": str(error)}
     except Exception:
         return {"internal": traceback.format_exc()}
 
 
-def report_facts(request: dict[str, Any]) -> dict[str, Any]:
-    namespace: dict[str, Any] = {}
+def import_framework(request: dict[str, Any]) -> dict[str, Any]:
     try:
-        exec(f"import {request['module']}", {})
+        exec(f"import {request['module']}\n{request['preload']}", {})
     except Exception as error:
         return {"error": describe(error), "imports": False}
-    try:
-        exec(request["facts"], namespace)
-        exec(request["preload"], namespace)
-    except Exception as error:
-        return {"error": describe(error), "imports": True}
     # What the import made lives for good; the collector need not walk it after every compilation.
     gc.freeze()
     gc.set_threshold(OBJECTS_A_COLLECTION)
+    return {}
+
+
+def report_facts(request: dict[str, Any]) -> dict[str, Any]:
+    """After the fork, since looking for a device starts its driver."""
+    namespace: dict[str, Any] = {}
+    try:
+        exec(request["facts"], namespace)
+    except Exception as error:
+        return {"error": describe(error), "imports": True}
     versions = {"python": platform.python_version(), "numpy": np.__version__}
     return {"version": namespace["version"], "device": namespace["device"], **versions}
+
+
+ANSWERS: dict[str, Callable[[dict[str, Any]], Any]] = {
+    "module": import_framework,
+    "facts": report_facts,
+    "setups": load_own,
+    "inside": answer_inside,
+    "calls": run_case,
+}
 
 
 def die_with_parent() -> None:
@@ -296,8 +319,7 @@ def main() -> None:
             os._exit(0)  # the parent answers
         os.environ.update(request.get("environment", {}))
         started = cpu_seconds()
-        kinds = {"facts": report_facts, "setups": load_own, "inside": answer_inside, "calls": run_case}
-        answer = next(kinds[key] for key in kinds if key in request)(request)
+        answer = next(ANSWERS[key] for key in ANSWERS if key in request)(request)
         pickle.dump((answer, cpu_seconds() - started), replies, protocol=4)
         owes_reply[0] = False
         replies.flush()

@@ -47,6 +47,8 @@ class Jax(Backend):
     imports = {"jax": "jax", "jnp": "jax.numpy", "lax": "jax.lax"}
     releases_with = {"jnp.put_along_axis": ">=0.4.36"}
     preload = "import jax.numpy"  # its threads start only with the first array
+    forks_on = devices
+    full_precision = FULL_PRECISION
     read_late = (xla.VARIABLE,)
     has_methods = True
 

@@ -58,6 +58,7 @@ class TensorFlow(Backend):
     reserved = frozenset(("DEVICE",))
     releases_with = {"bad_indices_policy": ">=2.18"}
     preload = "import tensorflow"  # its threads start only with the first tensor
+    full_precision = ON_GPU
     read_late = ("TF_NUM_INTRAOP_THREADS", xla.VARIABLE)
 
     def prelude(self, device: str, settings: Settings) -> str:

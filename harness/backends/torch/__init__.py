@@ -62,6 +62,8 @@ class Torch(Backend):
     imports = {"torch": "torch"}
     reserved = frozenset(("DEVICE",))
     preload = "import torch._dynamo"
+    forks_on = devices
+    full_precision = FULL_PRECISION
     has_views = has_methods = True
 
     def prelude(self, device: str, settings: Settings) -> str:
@@ -82,6 +84,9 @@ class Torch(Backend):
             f"gradients = torch.autograd.grad([{totals}], [{listed(parameters)}], materialize_grads=True)",
         )
 
+    def environment(self, device: str, settings: Settings) -> dict[str, str]:
+        return {"TRITON_F32_DEFAULT": "ieee"} if device == "gpu" else {}  # or a kernel's `tl.dot` rounds to TF32
+
     def worker_environment(self, cache: str, scratch: str) -> dict[str, str]:
         return {
             "TORCHINDUCTOR_CACHE_DIR": cache,
@@ -91,6 +96,7 @@ class Torch(Backend):
             "TORCHINDUCTOR_AUTOGRAD_CACHE": "0",
             "AOT_INDUCTOR_ENABLE_LINE_TABLES": "0",  # no debugging information
             "OMP_WAIT_POLICY": "PASSIVE",
+            "PYTORCH_NVML_BASED_CUDA_CHECK": "1",  # so an import that asks for a card does not start its driver
         }
 
     def facts(self, device: str) -> str:

@@ -7,6 +7,7 @@ from oracles.tensor_type import Shape
 
 FULL_PRECISION = """\
 torch.set_float32_matmul_precision("highest")  # no TF32
+torch.backends.cudnn.allow_tf32 = False
 torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False
 torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False
 """
@@ -14,13 +15,19 @@ _INFERRED = ("float32", "int64", "bool", "complex64")  # from a Python number
 
 
 class TorchNotation(Notation):
+    def _multiplies_on_a_gpu(self) -> bool:
+        return self.target.device == "gpu" and not self.case.program.families().isdisjoint(("matmul", "attention"))
+
+    def environment(self, of_workers: dict[str, str]) -> dict[str, str]:
+        return of_workers if self.target.device == "cpu" or self._multiplies_on_a_gpu() else {}
+
     def opening(self, code: str) -> tuple[list[str], list[str]]:
         settings, lines = self.case.settings, []
         if settings.threads > 1 or not self.bare:
             lines.append(f"torch.set_num_threads({settings.threads})")
         if settings.get("onednn") is False:
             lines.append("torch.backends.mkldnn.enabled = False")
-        if self.target.device == "gpu" and "matmul" in self.case.program.families():
+        if self._multiplies_on_a_gpu():
             lines += FULL_PRECISION.splitlines()
         return ["import torch"], lines
 

@@ -92,7 +92,8 @@ class Calling:
         tensors = self.given["tensors"]
         for path, held in tensors.items():
             layout, moved = call.layouts.get(path), f"{path}.detach()" if held["marked"] else path
-            moved += ".cuda()" * on_gpu
+            if on_gpu:
+                moved = f"to_card({moved})" if "view" in held else f"{moved}.cuda()"
             if layout == "shared":
                 alike = (held["values"].shape, held["dtype"])
                 moved = next(name for name, each in tensors.items() if (each["values"].shape, each["dtype"]) == alike)

@@ -12,12 +12,12 @@ from harness.calls.verdict import Elements
 from harness.calls.workers import SETTINGS, environment_of
 from harness.own.poison import looks_unwritten
 from harness.script.opening import environment_lines, path_lines
-from harness.worker.helpers import helpers_for
+from harness.worker.helpers import STANDARD_MODULES, helpers_for
 
 _MODULES = {
     **{
         name: f"import {name}"
-        for name in ("contextlib", "ctypes", "faulthandler", "inspect", "mmap", "os", "random", "re", "sys")
+        for name in sorted((*STANDARD_MODULES, "faulthandler", "inspect", "os", "random", "re", "sys"))
     },
     "mock": "from unittest import mock",
 }
@@ -30,7 +30,16 @@ _PACKAGES = {
     "torch": "import torch",
     "nnx": "from flax import nnx",
 }
-_HELPERS = ("new_tensors", "stray_writes", "poison_new_memory", "incoming", "strided", "variables_in", "holding")
+_HELPERS = (
+    "new_tensors",
+    "stray_writes",
+    "poison_new_memory",
+    "incoming",
+    "strided",
+    "to_card",
+    "variables_in",
+    "holding",
+)
 _SEEDING = {"torch": "torch.manual_seed({})", "tensorflow": "tf.random.set_seed({})"}
 
 
@@ -147,18 +156,17 @@ class Script(Calling):
         if mode.backend.has_views and self.wrong.elements and "far" not in self.case.last.layouts.values():
             wrong = np.asarray(self.wrong.elements.got)[self.wrong.elements.excess > 1]
             settings += ["poison_new_memory()"] * looks_unwritten(wrong)
-        prelude = mode.backend.prelude(self.target.device, SETTINGS) * (self.target.device == "gpu") + mode.prelude(
-            SETTINGS
-        )
+        prelude = mode.backend.full_precision * (self.target.device == "gpu") + mode.prelude(SETTINGS)
         code = "\n".join([*settings, *blocks])
         layouts = {layout for call in self.case.function_calls for layout in call.layouts.values()} - {"shared"}
         called = [
             *layouts,
             *(name for name in _HELPERS if f"{name}(" in code),
         ]
-        helpers = [prelude.strip(), mode.helpers(SETTINGS, ()).strip(), *helpers_for(code, called)]
+        helpers = [prelude.strip(), mode.helpers(SETTINGS, ()).strip(), *helpers_for(code, called, mode.on_gpu)]
         helpers.append("\n".join(["def seed(number):", *indented(seeding)]))
-        variables = environment_of(self.target) if self.target.framework == "torch" or mode.compiled else {}
+        needs_variables = self.target.framework == "torch" or mode.compiled or mode.on_gpu
+        variables = environment_of(self.target) if needs_variables else {}
         before = [*environment_lines(flags, variables | mode.script_environment()), *path_lines(imported)]
         used = set(re.findall(r"(?<![\w.])(\w+)\.", "\n".join([*before, *helpers, code])))
         used |= {next(iter(backends()[each.framework].imports)) for each in codes if each.framework != NUMPY}

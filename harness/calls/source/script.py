@@ -164,7 +164,7 @@ class Script:
         lines = [f"torch.set_num_threads({threads})"] * (threads > 1)
         has_64_bits = self.small.trials.subject.has_64_bits or self.small.case.last.choices
         lines += ['jax.config.update("jax_enable_x64", True)'] * bool(framework == "jax" and has_64_bits)
-        lines += [mode.backend.prelude("gpu", SETTINGS).strip()] * (self.target.device == "gpu")
+        lines += [mode.backend.full_precision.strip()] * (self.target.device == "gpu")
         lines += [mode.prelude(SETTINGS).strip(), mode.helpers(SETTINGS, ()).strip()]
         for place, setup in enumerate(self.setups):
             lines += [f"import {setup.module}", f"kept_{place} = {setup.module}.{setup.name}()"]

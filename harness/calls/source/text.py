@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from harness.calls.source.program import VARIABLE, Program, Statement, walk
+from harness.worker.inside.recording.literals import SAME_DEVICE
 
 FUNCTION = "program"
 _LONGEST_FOLDED = 90  # characters
@@ -125,7 +126,8 @@ class Text:
         return [self.names[variable] for variable in self.program.arguments]
 
     def function(self) -> str:
-        body = [*self._lines(self._statements)]
+        device = f"{self.arguments[0]}.device" if self.arguments else "'cpu'"
+        body = [line.replace(SAME_DEVICE, device) for line in self._lines(self._statements)]
         return "\n".join([f"def {FUNCTION}({', '.join(self.arguments)}):", *indented(body or ["pass"])])
 
     def paths(self) -> dict[str, str]:

@@ -8,7 +8,9 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import mmap
-from collections.abc import Callable, Iterator
+import types
+import weakref
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 from unittest import mock
 
@@ -16,7 +18,15 @@ import torch
 
 JUNK = 0x7FEDBEEF  # NaN in float32
 MARGIN = 2**16  # bytes
+CARD_PAGE = 2**21  # bytes
 frames: list[tuple[Any, Any]] = []  # each framed tensor, and the bytes that it lies in
+card_copies: dict[Any, Any] = {}  # of storages
+
+
+def to_card(x: Any) -> Any:
+    """Unlike `x.cuda()`, it keeps any strides, and shares memory with what `x` did."""
+    storage = card_copies.setdefault(x.untyped_storage(), x.untyped_storage().cuda())
+    return x.new_empty(0, device="cuda").set_(storage, x.storage_offset(), x.shape, x.stride())
 
 
 def transposed(x: Any) -> Any:
@@ -51,12 +61,56 @@ def pages(size: int) -> mmap.mmap:
     return memory
 
 
+def on_card(address: int, size: int, owner: Any) -> Any:
+    """These bytes as a tensor with a storage of its own, which keeps `owner` alive."""
+    layout = {"data": (address, False), "shape": (size,), "typestr": "|u1", "version": 2}
+    return torch.as_tensor(types.SimpleNamespace(__cuda_array_interface__=layout, owner=owner), device="cuda")
+
+
+def card_pages(count: int, mapped: Collection[int]) -> Any:
+    """The address of `count` pages, of which only those in `mapped` may be touched. They last as long as it does.
+
+    The driver is asked, since whatever torch allocates may have neighbours.
+    """
+    driver, wide, card = ctypes.CDLL("libcuda.so.1"), ctypes.c_uint64, torch.cuda.current_device()
+    address, handle, page, zero = wide(), wide(), wide(CARD_PAGE), wide(0)
+    pinned = (ctypes.c_int * 8)(1, 0, 1, card)  # a CUmemAllocationProp
+    writable = (ctypes.c_int * 3)(1, card, 3)  # a CUmemAccessDesc
+    if len(mapped) > 1024 or driver.cuMemAddressReserve(ctypes.byref(address), wide(count * CARD_PAGE), *[zero] * 3):
+        raise OSError("too much of the card")
+
+    def release(first: int) -> None:
+        driver.cuCtxSynchronize()
+        for number in mapped:
+            driver.cuMemUnmap(wide(first + number * CARD_PAGE), page)
+        driver.cuMemAddressFree(wide(first), wide(count * CARD_PAGE))
+
+    weakref.finalize(address, release, address.value)
+    for number in mapped:
+        start = wide(address.value + number * CARD_PAGE)
+        if driver.cuMemCreate(ctypes.byref(handle), page, pinned, zero):
+            raise OSError("the card is full")
+        driver.cuMemMap(start, page, zero, handle, zero)
+        driver.cuMemRelease(handle)
+        driver.cuMemSetAccess(start, page, writable, wide(1))
+    return address
+
+
+def rows_on_card(size: int, rows: range, length: int) -> Any:
+    """Bytes that take memory only at their start, and for `length` from each of `rows`."""
+    used = {number for row in rows for number in range(row // CARD_PAGE, (row + length) // CARD_PAGE + 1)}
+    address = card_pages(size // CARD_PAGE + 1, {0, *used})
+    return on_card(address.value, size, address)
+
+
 def far(x: Any) -> Any:
     """Half of its rows lie past element 2**31. An offset that wraps lands in the space before the first."""
-    stride = (2**31 // max(2, len(x) // 2) + x[0].numel()) // 64 * 64 + 64
-    size = 2**31 + stride * len(x)
-    flat = x.new_empty(size) if x.is_cuda else torch.frombuffer(pages(size * x.element_size()), dtype=x.dtype)
-    return flat.as_strided(x.shape, (stride, *x[0].contiguous().stride()), 2**31).copy_(x)
+    stride, item = (2**31 // max(2, len(x) // 2) + x[0].numel()) // 64 * 64 + 64, x.element_size()
+    rows = range(2**31 * item, (2**31 + stride * len(x)) * item, stride * item)
+    flat = (
+        rows_on_card(rows.stop, rows, x[0].nbytes) if x.is_cuda else torch.frombuffer(pages(rows.stop), dtype=x.dtype)
+    )
+    return flat.view(x.dtype).as_strided(x.shape, (stride, *x[0].contiguous().stride()), 2**31).copy_(x)
 
 
 def span(x: Any) -> int:
@@ -64,20 +118,26 @@ def span(x: Any) -> int:
     return int(1 + sum((size - 1) * stride for size, stride in zip(x.shape, x.stride()))) * int(x.element_size())
 
 
-def fenced(x: Any, at_start: bool = False) -> Any:
-    """It ends, or starts, at a page that may not be touched. On a GPU that is the edge of its own allocation."""
-    if x.is_cuda:
-        block = torch.empty(-(-span(x) // 2**25) * 2**25, dtype=torch.uint8, device=x.device)
-        flat = block[: span(x)] if at_start else block[-span(x) :]
-        return flat.view(x.dtype).as_strided(x.shape, x.stride()).copy_(x)
-    size = -(-span(x) // MARGIN) * MARGIN
+def fenced_on_card(length: int, at_start: bool) -> Any:
+    count = -(-length // CARD_PAGE)
+    address = card_pages(count + 2, range(1, count + 1))
+    return on_card(address.value + CARD_PAGE + (0 if at_start else count * CARD_PAGE - length), length, address)
+
+
+def fenced_on_host(length: int, at_start: bool) -> Any:
+    size = -(-length // MARGIN) * MARGIN
     memory = pages(MARGIN + size + MARGIN)
     address = ctypes.addressof(ctypes.c_char.from_buffer(memory))
     for fence in (address, address + MARGIN + size):
         ctypes.CDLL(None).mprotect(ctypes.c_void_p(fence), ctypes.c_size_t(MARGIN), 0)
-    start = MARGIN if at_start else MARGIN + size - span(x)
-    flat = torch.frombuffer(memoryview(memory)[start : start + span(x)], dtype=x.dtype)
-    return flat.as_strided(x.shape, x.stride()).copy_(x)
+    start = MARGIN if at_start else MARGIN + size - length
+    return torch.frombuffer(memoryview(memory)[start : start + length], dtype=torch.uint8)
+
+
+def fenced(x: Any, at_start: bool = False) -> Any:
+    """It ends, or starts, at a page that may not be touched."""
+    flat = fenced_on_card(span(x), at_start) if x.is_cuda else fenced_on_host(span(x), at_start)
+    return flat.view(x.dtype).as_strided(x.shape, x.stride()).copy_(x)
 
 
 def fenced_before(x: Any) -> Any:
@@ -88,8 +148,8 @@ def framed(x: Any) -> Any:
     """Known bytes lie before and after it."""
     frame = torch.full(((2 * MARGIN + span(x)) // 4 + 1,), JUNK, dtype=torch.int32, device=x.device).view(torch.uint8)
     inner = frame[MARGIN : MARGIN + span(x)]
-    if not x.is_cuda:  # with a storage of its own, so that its offset is 0 as before
-        inner = torch.from_numpy(inner.numpy())
+    # With a storage of its own, so that its offset is 0 as before.
+    inner = on_card(inner.data_ptr(), span(x), frame) if x.is_cuda else torch.from_numpy(inner.numpy())
     frames.append((inner.view(x.dtype).as_strided(x.shape, x.stride()).copy_(x).detach(), frame))
     return frames[-1][0]
 

@@ -40,6 +40,7 @@ class RaisedError(Exception):
 
     def __init__(self, stage: str, facts: dict[str, Any] | None = None) -> None:
         self.stage, self.facts = stage, facts or {}
+        self.namespace: dict[str, Any] | None = None  # of the target's source, if it ran on one
 
 
 def seed_all(seed: int) -> None:
@@ -210,6 +211,9 @@ def observe(
     case = _Case.current = _Case.current or _Case(side, source, asked.dtype)
     try:
         return _called(side, called, case.wrap, given, asked, seed)
+    except RaisedError as raised:
+        raised.namespace = case.namespace
+        raise
     finally:
         side.facts["notes"] = case.namespace["notes"]
 

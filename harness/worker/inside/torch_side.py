@@ -39,6 +39,12 @@ def _laid_out(tensor: Any, layout: str) -> Any:
         raise UnsupportedError(f"there is no room for a tensor that is {layout}") from None
 
 
+def _wait_for_kernels(how: How) -> None:
+    """A GPU tells of a fault only later, in whatever code then runs."""
+    if how.device == "gpu":
+        torch.cuda.synchronize()
+
+
 def _copied(x: Any) -> Any:
     """But not the whole storage of a far tensor, which Triton's interpreter copies onto itself."""
     return x if x.numel() >= 2**31 else x.clone()
@@ -157,6 +163,7 @@ class Torch(Side):
         found = torch.autograd.grad(
             list(derived.values()), list(sources.values()), list(weights.values()), allow_unused=True
         )
+        _wait_for_kernels(how)
         return {
             "gradient": {path: x for path, x in zip(sources, found) if x is not None},
             "input": weights,
@@ -187,6 +194,7 @@ class Torch(Side):
             stack.enter_context(watcher)
             self.stage = "call"
             results = self.results(run(*positional, **named), how)
+            _wait_for_kernels(how)
             after = self.arguments_after(given, positional, named)
             self.facts["told"] = [p for p, x in tensors.items() if x._version != versions[p] or after.get(p) is not x]
             self._note_sharing({**tensors, **results})

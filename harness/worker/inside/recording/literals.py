@@ -15,6 +15,7 @@ _SIMPLE = (type(None), bool, int, float, complex, str, bytes, type(...), range)
 # The frameworks' own classes that describe a tensor, and hold none.
 _DESCRIBING = ("dtype", "DType", "device", "TensorShape", "layout", "memory_format")
 _MOST_LITERAL = 64  # elements
+SAME_DEVICE = "_same_device_"  # it is recorded on the CPU, and may be run on a GPU
 
 
 class UnspellableError(Exception):
@@ -67,7 +68,7 @@ class Literals:
             return str(value)
         return {
             "DType": lambda: f"tf.{value.name}",
-            "device": lambda: repr(str(value)),
+            "device": lambda: SAME_DEVICE,
             "TensorShape": lambda: self.of(value.as_list()),
             "slice": lambda: f"slice({self.arguments((value.start, value.stop, value.step), {})})",
         }.get(kind, lambda: None)()
