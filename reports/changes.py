@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
 from reports.finding import FAILING, Finding
-from reports.overview import doubts, worst_first
+from reports.overview import doubts
+from reports.rank import rank
 from reports.reading import framework_of
 from reports.repeats import without_repeats
 from reports.run import Run
@@ -67,7 +68,7 @@ def listed_changes(run: Run, since: str, old_versions: Mapping[str, str], items:
     grouped: dict[tuple[News, str], Change] = {}
     for news, finding, target in items:
         grouped.setdefault((news, finding.id), Change(news, finding, [])).targets.append(target)
-    findings = sorted(grouped.values(), key=lambda each: (get_args(News).index(each.news), worst_first(each.finding)))
+    findings = sorted(grouped.values(), key=lambda each: (get_args(News).index(each.news), rank(each.finding)))
     return Changes(since, version_changes(old_versions, run.versions()), findings)
 
 

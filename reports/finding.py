@@ -21,7 +21,7 @@ Change = Literal["regressed", "fixed", "unchanged"]  # between two builds, most 
 # The worst first. `edge` needs an empty tensor, NaN, infinity or an invalid program, and is no crash.
 Severity = Literal["silent", "crash", "error", "edge"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
-_EDGE_TRAITS = frozenset(("empty", "no-lanes", "depth-0", "non-finite"))
+EDGE_NEEDS = {"non-finite": "NaN or infinity"} | dict.fromkeys(("empty", "no-lanes", "depth-0"), "an empty tensor")
 
 # An id names a folder, so it can hold no path.
 FindingId = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9_-]{0,79}$")]
@@ -176,7 +176,7 @@ class Finding(Description):
         if self.kind in ("crash", "hang"):
             return "crash"
         # Only a reduced case shows what a bug needs.
-        degenerate = self.reduced and any(not _EDGE_TRAITS.isdisjoint(step) for step in self.signature.steps)
+        degenerate = self.reduced and any(EDGE_NEEDS.keys() & step for step in self.signature.steps)
         if degenerate or self.kind == "missing-error":
             return "edge"
         return "error" if self.kind == "exception" else "silent"

@@ -13,6 +13,7 @@ from markupsafe import Markup
 from reports import coverage, drawings, matrix, overview, reading
 from reports.changes import Changes, no_change_text
 from reports.escaping import printable, web_link
+from reports.rank import why_low
 from reports.repeats import one_row_each, without_repeats
 from reports.run import Run
 
@@ -39,7 +40,7 @@ def _template() -> Template:
         lstrip_blocks=True,
     )
     environment.globals.update(coverage=coverage, drawings=drawings, matrix=matrix, overview=overview, reading=reading)
-    environment.filters.update(web_link=web_link, thousands="{:,}".format)
+    environment.filters.update(web_link=web_link, why_low=why_low, thousands="{:,}".format)
     return environment.get_template("report.html")
 
 

@@ -8,7 +8,8 @@ from collections.abc import Iterable
 from packaging.version import InvalidVersion, Version
 
 from reports import coverage
-from reports.finding import FAILING, SEVERITIES, STATUSES, Finding, Status
+from reports.finding import FAILING, STATUSES, Finding, Status
+from reports.rank import rank
 from reports.reading import (
     counted,
     duration,
@@ -77,12 +78,8 @@ def time_text(run: Run) -> str:
     return f"Triage took {percent(triage, total_seconds(run))} of the time." if triage else ""
 
 
-def worst_first(finding: Finding) -> tuple[int, int, str]:
-    return SEVERITIES.index(finding.severity), -finding.hits, finding.id
-
-
 def by_urgency(run: Run) -> list[Finding]:
-    return sorted(run.findings, key=lambda finding: (_VERDICTS.index(finding.verdict), *worst_first(finding)))
+    return sorted(run.findings, key=lambda finding: (_VERDICTS.index(finding.verdict), rank(finding)))
 
 
 def status_counts(run: Run) -> dict[str, int]:

@@ -7,6 +7,7 @@ from reports.changes import Changes, no_change_text
 from reports.escaping import markdown_block, markdown_table, markdown_text
 from reports.finding import Finding
 from reports.finding_page import account, pointer_lines
+from reports.rank import why_low
 from reports.repeats import without_repeats
 from reports.run import Run
 
@@ -34,7 +35,7 @@ def _finding_table(heading: str, items: Sequence[tuple[str, Finding, Sequence[st
     for word, finding, targets in items[:_MOST_ROWS]:
         title = markdown_text(finding.title, 200) + "".join(f" *({mark})*" for mark in reading.caveats(finding))
         cure = [markdown_text(reading.cause_text(finding))] if finding.cures or finding.finer_cures else []
-        text = "<br>".join([title, *cure, *pointer_lines(finding)])
+        text = "<br>".join(filter(None, [title, why_low(finding), *cure, *pointer_lines(finding)]))
         names = " ".join(f"`{name}`" for name in targets)
         rows.append([f"**{word}**", finding.severity, text, names, f"`{reading.finding_folder_name(finding)}`"])
     yield markdown_table([heading, "severity", "finding", "targets", "folder"], rows)

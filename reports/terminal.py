@@ -14,6 +14,7 @@ from reports.escaping import one_line, printable
 from reports.finding import FAILING, Cell, Difference, Finding
 from reports.folder import finding_folder
 from reports.matrix import outcome_word
+from reports.rank import why_low
 from reports.repeats import without_repeats
 from reports.run import Run
 
@@ -76,6 +77,8 @@ def _finding(run: Run, finding: Finding, path: Path) -> Iterator[RenderableType]
         _text(one_line(finding.title, 200)),
         _text(marks, "dim"),
     )
+    if low := why_low(finding):
+        yield _text(f"  {low}", "dim")
     if source := finding.source:
         yield _text(f"  {one_line(source.summary, 600)}")
         for file, line in source.left()[:_MOST_LINES]:

@@ -54,9 +54,9 @@ def _why_it_cannot_move(gate: Gate, run: Run) -> str:
 def after_comparison(name: str, gate: Gate, new: KnownBuild, run: Run) -> tuple[Gate, Part]:
     """A regression on record keeps the gate red unless its case has passed tonight, whatever else was drawn."""
     # What had not been compared when time ran out may be a regression too. The next night takes it up.
-    met = {finding.id: finding.title for finding in run.findings if finding.change == "regressed"}
+    met = {finding.id: finding.title for finding in overview.by_urgency(run) if finding.change == "regressed"}
     met |= {finding.id: f"not yet compared: {finding.title}" for finding in run.undecided() if not finding.change}
-    on_record = {id: title for id, title in gate.regressions.items() if id not in run.taken_up} | met
+    on_record = met | {id: title for id, title in gate.regressions.items() if id not in met and id not in run.taken_up}
     passed = {finding.id for finding in run.findings if finding.status == "fixed"}
     unmended = {
         id: title if id in met else f"not seen to pass: {title}" for id, title in on_record.items() if id not in passed

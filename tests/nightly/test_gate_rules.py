@@ -57,6 +57,12 @@ def test_a_regression_stays_red_until_its_case_passes(findings):
     assert (part.status, gate.last_good, gate.regressions, gate.offer) == (0, NEWER, {}, None)
 
 
+def test_tonights_regressions_are_listed_by_rank_and_before_earlier_ones():
+    gate, _ = night(FRESH, regressed("a"), regressed("b"))
+    _, part = night(gate, regressed("b"), finding("c", change="regressed", cures={"fusion": ""}))
+    assert list(part.regressions) == ["c", "b", "a"]
+
+
 def test_a_night_back_on_the_last_good_build_forgets_no_regression():
     gate, part = night(night(FRESH, regressed())[0], shared("fixed"), new=OLD)
     assert part.status == 0
