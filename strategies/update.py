@@ -17,6 +17,7 @@ from strategies.recipe import Recipe, recipe
 
 _MOST_DUPLICATES = 1200
 _COMBINE_WEIGHTS: dict[update.Combine, int] = {"set": 42, "add": 30, "mul": 12, "min": 8, "max": 8}
+_SCATTERED_WEIGHTS: dict[update.Combine, int] = _COMBINE_WEIGHTS | {"mean": 8}  # of scatter and put
 
 
 def _combiner(build: Builder, dtype: DType, weights: dict[update.Combine, int]) -> update.Combine:
@@ -39,8 +40,8 @@ def finish_write(build: Builder, kind: type[Op], target: Value, sources: list[Va
 
 def _write(kind: type[update.Write], region_of: RegionOf) -> Recipe:
     def write(build: Builder, x: Value) -> Value:
-        choose = build.choose
-        combine = _combiner(build, x.dtype, _COMBINE_WEIGHTS)
+        choose, scatters = build.choose, kind in (update.Scatter, update.Put)
+        combine = _combiner(build, x.dtype, _SCATTERED_WEIGHTS if scatters else _COMBINE_WEIGHTS)
         # Duplicates leave a set open, and have no derivative that all frameworks define for a set or a product.
         unique = choose.chance(25 if combine not in ("set", "mul") else 75 if build.differentiating else 50)
         region = region_of(build, x, unique)
@@ -55,7 +56,7 @@ def _write(kind: type[update.Write], region_of: RegionOf) -> Recipe:
             x,
             [*region.indices, own or broadcastable(build, x.dtype, shape)],
             combine=combine,
-            include_self=combine == "set" or kind not in (update.Scatter, update.Put) or not choose.chance(excluding),
+            include_self=combine == "set" or not scatters or not choose.chance(excluding),
             unique=region.unique and bool(region.indices) and (build.differentiating or choose.chance(50)),
             sorted=region.ascending,
             **region.attributes,
@@ -73,7 +74,7 @@ def _into_another(kind: type[update.Scatter | update.Put], otherwise: Recipe) ->
         axis, length = build.choose.below(x.rank), build.size(least=1)
         target = operand(build, x.dtype, with_size(x.shape, axis, length))
         index = indices(build, x.shape if kind is update.Scatter else (x.shape[axis],), Indices((length,)))
-        combine = _combiner(build, x.dtype, _COMBINE_WEIGHTS | {"set": 10})
+        combine = _combiner(build, x.dtype, _SCATTERED_WEIGHTS | {"set": 10})
         need(_affordable(build, combine, x.shape))
         return finish_write(
             build, kind, target, [index, x], axis=build.choose.signed_axis(axis, x.rank), combine=combine
@@ -103,7 +104,7 @@ def segment(build: Builder, x: Value) -> Value:
     x, count = number(build, x), build.size(least=1)
     ascending = x.shape[0] > 0 and build.choose.chance(45)
     ids = indices(build, x.shape[:1], Indices((count,), ascending=ascending, reaches_end=ascending))
-    combine = _combiner(build, x.dtype, {"add": 3, "mul": 2, "min": 2, "max": 2})
+    combine = _combiner(build, x.dtype, {"add": 3, "mul": 2, "min": 2, "max": 2, "mean": 2})
     need(_affordable(build, combine, x.shape))
     return build.add(update.Segment, x, ids, combine=combine, count=count, sorted=ascending)
 

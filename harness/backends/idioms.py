@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from harness.backends.site import Operand, Options, Site, listed
 from oracles.ops.addressing import Addressed, AlongAxis, Indexed, IndexTuples, WholeSlices
 from oracles.ops.base import Op
-from oracles.ops.glue import Binary, Broadcast, Reduce, Reshape, Transpose, Unary
+from oracles.ops.glue import Binary, Broadcast, Constant, Reduce, Reshape, Transpose, Unary
 from oracles.ops.matmul import Addmm, Contraction, Einsum, Labels, Matmul, Tensordot
 from oracles.ops.order import Arange
 from oracles.ops.transform import Derivative, Vmap
-from oracles.ops.update import Put, Write
+from oracles.ops.update import Put, Segment, Write
 from oracles.tensor_type import Shape, without_axis
 
 OPERATORS = {"add": "+", "sub": "-", "mul": "*", "less": "<", "mod": "%", "floordiv": "//"}
@@ -125,6 +125,17 @@ def flat_write(site: Site, op: Write, grid: str) -> tuple[Operand, Operand]:
     positions = site.expression(op.as_read(), Operand(grid, "int64", x.shape), *indices)
     flat = (positions.size,)
     return reshaped(site, positions, flat), reshaped(site, spread(site, values, positions.shape), flat)
+
+
+def sum_over_count(site: Site, op: Write | Segment) -> Options:
+    """A scattered mean, where a framework has none."""
+    adding, (x, index, *_) = op.replace(combine="add"), site.args
+    one = site.expression(Constant(dtype=x.dtype, values=(1,)))
+    if isinstance(op, Segment):  # an empty one is 0
+        count = site.expression(Binary(fn="max"), site.expression(adding, spread(site, one, x.shape), index), one)
+    else:
+        count = site.expression(adding, spread(site, one, x.shape), index, one)
+    yield "sum_over_count", f"({site.expression(adding, *site.args)} / {count})"
 
 
 def written_back(site: Site, values: Operand) -> Operand:

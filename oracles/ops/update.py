@@ -7,16 +7,16 @@ from typing import ClassVar, Literal
 
 from pydantic import StrictBool
 
-from oracles.dtypes import DTYPES, INTEGERS, NUMBERS, ORDERED, DType
+from oracles.dtypes import DTYPES, FLOATS, INTEGERS, NUMBERS, ORDERED, DType
 from oracles.errors import require
 from oracles.ops.addressing import Addressed, AlongAxis, IndexTuples, Keyed, WholeSlices, Windowed
 from oracles.ops.base import Op, Size, Types, common_dtype
 from oracles.ops.gather import Gather, GatherNd, Index, Read, Take, Where, Window
 from oracles.tensor_type import TensorType, broadcasts_to
 
-Combine = Literal["set", "add", "mul", "min", "max"]
+Combine = Literal["set", "add", "mul", "min", "max", "mean"]
 COMBINE_DTYPES: dict[Combine, tuple[DType, ...]] = {
-    "set": DTYPES, "add": DTYPES, "mul": NUMBERS, "min": ORDERED, "max": ORDERED,
+    "set": DTYPES, "add": DTYPES, "mul": NUMBERS, "min": ORDERED, "max": ORDERED, "mean": FLOATS,
 }  # fmt: skip
 
 
@@ -35,6 +35,7 @@ class Write(Addressed):
     def result(self, args: Types) -> TensorType:
         require(len(args) >= 2, "needs a tensor and values")
         require(self.include_self or self.combine != "set", "include_self needs a combiner other than set")
+        require(self.combine != "mean" or isinstance(self, Scatter | Put), "only scatter and put take a mean")
         x, values = args[0], args[-1]
         region = self.region(x, args[1:-1])
         require(broadcasts_to(values.shape, region), f"the values {values} do not fit the region {list(region)}")
@@ -90,7 +91,7 @@ class Segment(Op):
     """`segment(data, ids)` combines the rows that share an id. The min or max of an empty segment is left open."""
 
     op: Literal["segment"] = "segment"
-    combine: Literal["add", "mul", "min", "max"] = "add"
+    combine: Literal["add", "mul", "min", "max", "mean"] = "add"
     count: Size
     sorted: StrictBool = False  # a promise that ids ascend and that the last is `count - 1`
     family = "update"
@@ -99,6 +100,5 @@ class Segment(Op):
     def result(self, args: Types) -> TensorType:
         data, ids = args
         require(ids.dtype in INTEGERS and ids.rank == 1 and ids.shape == data.shape[:1], "needs one integer id a row")
-        return TensorType(
-            common_dtype((data,), ORDERED if self.combine in ("min", "max") else NUMBERS), (self.count, *data.shape[1:])
-        )
+        dtypes = NUMBERS if self.combine == "add" else COMBINE_DTYPES[self.combine]
+        return TensorType(common_dtype((data,), dtypes), (self.count, *data.shape[1:]))

@@ -67,17 +67,18 @@ def multiply(a: Estimate, b: Estimate) -> Estimate:
     return linked(result, link(a, b), link(b, a))
 
 
-def _divided(x: Estimate, count: int) -> Estimate:
+def _divided(x: Estimate, count: Array | int) -> Estimate:
     inverse = np.asarray(1 / count, WORKING[x.dtype])
     return multiply(x, rounded(x.dtype, inverse, np.abs(inverse), 0.0, 2))
 
 
-def mean(terms: Estimate, groups: Array, size: int, count: int) -> Estimate:
-    """Of each group of `count` terms. They may be divided before they are summed, and then they no longer cancel."""
-    result = _divided(total(terms.detached(), groups, size), count)
-    result.error = np.maximum(result.errors(), total(_divided(terms.detached(), count), groups, size).errors())
+def mean(terms: Estimate, groups: Array, size: int) -> Estimate:
+    """Of each group. Its terms may be divided before they are summed, and then they no longer cancel."""
+    counts = np.bincount(groups, None, size).astype(np.float64)
+    result = _divided(total(terms.detached(), groups, size), counts)
+    result.error = np.maximum(result.errors(), total(_divided(terms.detached(), counts[groups]), groups, size).errors())
     # A gradient is spread before it is divided, so that its own gradient is divided before it is summed.
-    link = Link(terms, lambda t: mean(t, groups, size, count), lambda t: _divided(read(t, groups), count))
+    link = Link(terms, lambda t: mean(t, groups, size), lambda t: _divided(read(t, groups), counts[groups]))
     return linked(result, link)
 
 

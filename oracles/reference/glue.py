@@ -1,7 +1,6 @@
 """The meaning of constants, shape operations, casts and arithmetic."""
 
 import itertools
-import math
 from collections.abc import Callable
 
 import numpy as np
@@ -124,5 +123,5 @@ def reduced(op: glue.Reduce, args: Args) -> Estimate:
     elif op.fn == "sum":
         result = total(terms, groups, kept.size)
     else:
-        result = arithmetic.mean(terms, groups, kept.size, math.prod(x.shape[axis] for axis in axes))
+        result = arithmetic.mean(terms, groups, kept.size)
     return reshape(result, kept.shape if op.keepdims else kept.squeeze(axes).shape)

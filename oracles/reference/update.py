@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from oracles.dtypes import Array
+from oracles.dtypes import PRECISION, Array
 from oracles.errors import require
 from oracles.ops.gather import Take
 from oracles.ops.update import Combine, MaskedFill, Segment, Write
 from oracles.reference.addressing import addressed_positions, certain
-from oracles.reference.arithmetic import extremum, select
+from oracles.reference.arithmetic import extremum, mean, multiply, nearly_one, select
 from oracles.reference.estimate import Estimate, exact, join, reshape
 from oracles.reference.grouped import any_one, broadcast, read, total
 from oracles.reference.products import product
@@ -31,6 +31,10 @@ def combined(x: Estimate, positions: Array, values: Estimate, combine: Combine, 
     groups = np.concatenate([old, targets[landing]])
     if combine in ("min", "max"):
         return reshape(extremum(terms, groups, size, combine == "max"), x.shape)
+    if combine == "mean":  # the terms are counted in their own dtype, which may not hold the count
+        counts = np.bincount(groups, None, size)
+        miscounted = nearly_one(x.dtype, (size,), counts * (counts > PRECISION[x.dtype].whole))
+        return reshape(multiply(mean(terms, groups, size), miscounted), x.shape)
     return reshape({"set": any_one, "add": total, "mul": product}[combine](terms, groups, size), x.shape)
 
 

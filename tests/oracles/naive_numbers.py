@@ -124,5 +124,7 @@ class Arithmetic:
         """Combine `terms` in a random order. No terms give the identity."""
         if not terms:
             return narrowed(function == "mul", dtype)
+        if function == "mean":
+            return self.divide(self.fold("add", terms, dtype), len(terms), dtype)
         combine, inner = getattr(self, function), self.accumulator(dtype)
         return self.cast(reduce(lambda a, b: combine(a, b, inner), self.rng.sample(terms, len(terms))), dtype)

@@ -25,7 +25,7 @@ FUNCTIONS = {
             index("i", [[2, 2, 0], [1, -1, 7]]),
             step("scatter", "r", "a i s", axis=1, combine=combine, include_self=include_self, bounds="drop"),
         ]
-        for combine in ("add", "mul", "min", "max")
+        for combine in ("add", "mul", "min", "max", "mean")
         for include_self in (True, False)
     },
     "shapes": [step("transpose", "t", "s", axes=[1, 0]), step("reshape", "r", "t", shape=[-1])],

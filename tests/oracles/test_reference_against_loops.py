@@ -86,6 +86,7 @@ def check(arrays, *steps):
 
 X = np.arange(1, 13).reshape(3, 4) * (-1) ** np.arange(4)
 INDICES = {"inside": [2, 0, 2], "wrap": [-1, 0, 2], "clip": [-9, -1, 7], "drop": [-4, -1, 2, 3]}
+BESIDE_MEAN = [combine for combine in get_args(Combine) if combine != "mean"]
 # How each way of addressing lays a list of row numbers out, with its attributes.
 ROWS = {
     ("gather", "scatter"): (lambda rows: np.stack([rows, rows[::-1]], 1), {}),
@@ -108,14 +109,16 @@ def test_every_bounds_mode_with_every_combiner(read, write, bounds):
     check(arrays, step(read, "y", "x i", **attributes))
     shape = result_of(arrays, step(read, "y", "x i", **attributes)).shape
     arrays["v"] = np.arange(np.prod(shape)).reshape(shape) * 3 - 5
-    for combine in get_args(Combine):
+    for combine in get_args(Combine) if write in ("scatter", "put") else BESIDE_MEAN:
+        if combine == "mean":
+            arrays |= {name: arrays[name].astype(np.float32) for name in "xv"}
         for include_self in {True, combine == "set"}:
             for out in ("y", None):
                 check(arrays, step(write, out, "x i v", combine=combine, include_self=include_self, **attributes))
 
 
 @pytest.mark.parametrize("start", [-9, -4, -1, 0, 1, 3, 9])
-@pytest.mark.parametrize("combine", get_args(Combine))
+@pytest.mark.parametrize("combine", BESIDE_MEAN)
 def test_a_window_wraps_and_then_moves_until_it_fits(start, combine):
     arrays = {"x": X, "i": start, "v": [5, -5]}
     check(arrays, step("window", "y", "x i", axis=1, size=2))

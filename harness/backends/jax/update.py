@@ -1,6 +1,6 @@
 """JAX spellings of writes."""
 
-from harness.backends.idioms import fills_other_axes, flat_write, region_of, spread
+from harness.backends.idioms import fills_other_axes, flat_write, region_of, spread, sum_over_count
 from harness.backends.jax.indexing import AT_MODES, as_subscript, lax_addressing, modes
 from harness.backends.jax.table import SPELLINGS
 from harness.backends.site import Options, Site, keywords
@@ -41,8 +41,11 @@ def _primitive(site: Site, op: update.Put | update.ScatterNd) -> Options:
         yield "lax.scatter", f"{function}({x}, {vectors}, {updates}, {numbers}{_hints(op)})"
 
 
-@SPELLINGS.of(update.Scatter, f"put_along_axis {AT_MODES}")
+@SPELLINGS.of(update.Scatter, f"put_along_axis sum_over_count {AT_MODES}")
 def scatter(site: Site, op: update.Scatter) -> Options:
+    if op.combine == "mean":
+        yield from sum_over_count(site, op)
+        return
     x, index, values = site.args
     yield from _subscripted(site, op)
     if op.combine == "set" and fills_other_axes(site, op):
@@ -50,8 +53,11 @@ def scatter(site: Site, op: update.Scatter) -> Options:
         yield "put_along_axis", f"jnp.put_along_axis({x}, {index}, {values}, {op.axis}, inplace=False{mode})"
 
 
-@SPELLINGS.of(update.Put, f"put dynamic_update_index lax.scatter {AT_MODES}")
+@SPELLINGS.of(update.Put, f"put dynamic_update_index lax.scatter sum_over_count {AT_MODES}")
 def put(site: Site, op: update.Put) -> Options:
+    if op.combine == "mean":
+        yield from sum_over_count(site, op)
+        return
     x, index, values = site.args
     if op.axis is None:
         yield from _at(site, op, f"{x}.ravel()", index.text, f".reshape({x.shape})")
@@ -98,8 +104,11 @@ def masked_fill(site: Site, op: update.MaskedFill) -> Options:
     yield "where", f"jnp.where({mask}, {value.scalar or value}, {x})"
 
 
-@SPELLINGS.of(update.Segment, "segment bucketed")
+@SPELLINGS.of(update.Segment, "segment bucketed sum_over_count")
 def segment(site: Site, op: update.Segment) -> Options:
+    if op.combine == "mean":
+        yield from sum_over_count(site, op)
+        return
     data, ids = site.args
     name = {"add": "sum", "mul": "prod"}.get(op.combine, op.combine)
     call = f"jax.ops.segment_{name}({data}, {ids}, {op.count}{keywords(indices_are_sorted=op.sorted or None)}"

@@ -1,6 +1,6 @@
 """TensorFlow spellings of writes: functional scatters, and `tf.Variable` methods."""
 
-from harness.backends.idioms import drops, flat_write, region_of, spread
+from harness.backends.idioms import drops, flat_write, region_of, spread, sum_over_count
 from harness.backends.site import Options, Site
 from harness.backends.tf.indexing import IGNORE_BAD, along_axis_tuples, resolved, resolved_tuples
 from harness.backends.tf.table import SPELLINGS, through_variable
@@ -9,7 +9,7 @@ from oracles.ops import update
 from oracles.ops.keys import is_basic
 
 _SCATTERS = {"set": "update", "add": "add", "min": "min", "max": "max"}
-_SEGMENTS = {"add": "sum", "mul": "prod", "min": "min", "max": "max"}
+_SEGMENTS = {"add": "sum", "mul": "prod", "min": "min", "max": "max", "mean": "mean"}
 _BY_TUPLES = "tensor_scatter_nd scatter_nd variable_nd flat"
 
 
@@ -60,14 +60,20 @@ def _flat(site: Site, op: update.Write) -> Options:
     yield "flat", f"tf.reshape({new}, {list(x.shape)})"
 
 
-@SPELLINGS.of(update.Scatter, _BY_TUPLES)
+@SPELLINGS.of(update.Scatter, f"sum_over_count {_BY_TUPLES}")
 def scatter(site: Site, op: update.Scatter) -> Options:
+    if op.combine == "mean":
+        yield from sum_over_count(site, op)
+        return
     yield from _by_tuples(site, op, along_axis_tuples(site, op.axis, op.bounds), site.args[1].rank + 1)
     yield from _flat(site, op)
 
 
-@SPELLINGS.of(update.Put, f"variable {_BY_TUPLES}")
+@SPELLINGS.of(update.Put, f"variable sum_over_count {_BY_TUPLES}")
 def put(site: Site, op: update.Put) -> Options:
+    if op.combine == "mean":
+        yield from sum_over_count(site, op)
+        return
     x, given, values = site.args
     if op.axis is not None and op.axis % x.rank == 0:
         index = resolved(given, x.shape[0], op.bounds)

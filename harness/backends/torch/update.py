@@ -12,7 +12,7 @@ from oracles.ops import update
 from oracles.ops.keys import is_basic, is_whole, parse_slice, sole_part
 from oracles.tensor_type import with_size
 
-_REDUCTIONS = {"add": "sum", "mul": "prod", "min": "amin", "max": "amax"}
+_REDUCTIONS = {"add": "sum", "mul": "prod", "min": "amin", "max": "amax", "mean": "mean"}
 _AUGMENTED = {"set": "=", "add": "+=", "mul": "*="}
 _MOST_LISTED = 6
 _BY_SUBSCRIPT = "setitem augmented index_put flat"
