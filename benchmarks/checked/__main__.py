@@ -95,6 +95,7 @@ def main() -> int:
     parser.add_argument("set", choices=_SETS)
     parser.add_argument("names", nargs="*", help="only these subjects; `combine` also names `combine.some_bug`")
     parser.add_argument("--time", help="for each subject")
+    parser.add_argument("--device", choices=("cpu", "gpu"), default="cpu")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", type=Path, default=Path("runs/checked"))
     arguments = parser.parse_args()
@@ -103,6 +104,7 @@ def main() -> int:
     if unknown := [name for name, matches in named.items() if not matches]:
         parser.error(f"no subject {unknown[0]}; there are {', '.join(subject.name for subject in every)}")
     chosen = [subject for matches in named.values() for subject in matches] or every
+    chosen = [subjects.on_device(subject, arguments.device) for subject in chosen]
     out, options = arguments.out / arguments.set, [f"--time={arguments.time or time}", f"--seed={arguments.seed}"]
     if arguments.set == "usual":
         return not _usual(chosen)

@@ -132,3 +132,12 @@ def models() -> list[Subject]:
         for library, (target, names) in _MODELS.items()
         for name in names
     ]
+
+
+def on_device(subject: Subject, device: str) -> Subject:
+    """Its own target on that device, or else the modes that `check` would choose."""
+    options = [option.replace(":cpu:", f":{device}:") for option in subject.options]
+    if subject.reference:
+        in_jax = "in_jax" in subject.function or "pallas" in subject.function
+        options += [f"--target=*:{device}:{mode}" for mode in ("eager", "jit")[: 1 + in_jax]]
+    return subject._replace(options=tuple(options))

@@ -324,11 +324,17 @@ class Trials:
         """A function whose result follows the seed is not wrong for that. One that varies by itself is flaky."""
         given, target = self.made(call).content, target if target.device == "gpu" else eager_target(target.framework)
         self.end_case()
-        first, again, *others = (
-            self.observe(call, given, target, seed=seed).content.get("values") for seed in (0, 0, 1, 2)
+
+        def seeded() -> list[Any]:
+            return [self.observe(call, given, target, seed=seed).content.get("values") for seed in range(3)]
+
+        first, *others = seen = seeded()
+        # Atomic additions give one of a few results, which may fall in with the seeds once or twice.
+        follows = not all(_is_same(first, other) for other in others) and all(
+            all(map(_is_same, seen, seeded())) for _ in range(4)
         )
         self.end_case()
-        if _is_same(first, again) and not all(_is_same(first, other) for other in others):
+        if follows:
             raise UsersCodeError(_unsteady(self.subject.function, call))
 
 

@@ -14,7 +14,8 @@ from torch.nn import functional
 
 def _set_up() -> None:
     os.environ.setdefault("GEMS_VENDOR", "nvidia")
-    torch.cuda.get_device_name, torch.cuda.device = lambda: "cpu", contextlib.nullcontext
+    if triton.knobs.runtime.interpret:
+        torch.cuda.get_device_name, torch.cuda.device = lambda: "cpu", contextlib.nullcontext
     triton.runtime.Autotuner._bench = lambda *_, **__: [0.0]  # takes the first choice
     for package in ("flag_gems", "flag_gems.fused"):  # left empty: importing them would load every kernel
         spec = importlib.util.find_spec(package)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import torch
+import triton
 import triton.language as tl
 from liger_kernel.ops import layer_norm as liger_layer_norm
 from liger_kernel.ops import rms_norm as liger_rms_norm
@@ -11,8 +12,9 @@ from liger_kernel.ops.softmax import LigerSoftmaxFunction
 from torch import Tensor
 from torch.nn import functional
 
-# Looked up at each call, since the interpreter replaces it while a kernel runs.
-liger_layer_norm.rsqrt = liger_rms_norm.rsqrt = lambda x: tl.rsqrt(x)
+if triton.knobs.runtime.interpret:
+    # Looked up at each call, since the interpreter replaces it while a kernel runs.
+    liger_layer_norm.rsqrt = liger_rms_norm.rsqrt = lambda x: tl.rsqrt(x)
 
 
 def rms_norm(x: Tensor, weight: Tensor) -> Tensor:
