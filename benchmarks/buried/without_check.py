@@ -97,7 +97,10 @@ def _bisected(bug: Bug, model: Any) -> str:
         torch.compiler.reset()
         return not failure(bug, model, torch.compile, 1)
 
-    found = CompilerBisector.do_bisect(passes)
+    try:
+        found = CompilerBisector.do_bisect(passes)
+    except Exception as error:
+        return f"it raises {type(error).__name__}"
     if not found:
         return "nothing"
     return " ".join(str(part) for part in (found.backend, found.subsystem, found.debug_info) if part)
@@ -112,7 +115,8 @@ def main(tool: str, name: str) -> None:
         torch.set_num_threads(2)
     model = getattr(importlib.import_module(bug.module), name)
     if tool == "bisector":
-        print(_bisected(bug, model))
+        print(_bisected(bug, model), flush=True)
+        sys.stdout = sys.stderr  # it prints again whenever its state is collected
     else:  # variables of the environment start the minifier
         print(failure(bug, model, lambda each: _compiled(bug, each), _SEEDS if tool == "test" else 1) or "passes")
 
