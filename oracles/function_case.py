@@ -8,7 +8,7 @@ import json
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, StrictInt
+from pydantic import Field, NonNegativeInt, StrictInt, field_validator
 
 from oracles.case import Case
 from oracles.case_file import case_content, case_text, parse_case
@@ -23,6 +23,7 @@ Layout = Literal[
 # "": the arguments are as the maker gave them. "none": gradients are switched off. Otherwise a backward pass follows,
 # and this is the layout of the gradients that it is given.
 Gradient = Literal["", "none", "dense", "strided", "broadcast"]
+CompilerOption = Literal["", "fullgraph", "dynamic"]  # it is set to True; "": the defaults
 NEW_TENSORS = "new tensors"  # among a call's layouts, whatever the function allocates
 
 
@@ -32,6 +33,7 @@ class FunctionCall(Frozen):
     seed: Annotated[NonNegativeInt, Field(lt=2**32)] = 0
     layouts: dict[str, Layout] = {}  # by the path of an argument, such as "cache['keys']"
     gradient: Gradient = ""
+    option: CompilerOption = ""
 
     @property
     def differentiates(self) -> bool:
@@ -46,6 +48,11 @@ class FunctionCase(Frozen):
 
     format: int = FUNCTION_CASE_FORMAT
     function_calls: Annotated[tuple[FunctionCall, ...], Field(min_length=1, max_length=64)]
+
+    @field_validator("function_calls")
+    @classmethod
+    def _with_one_option(cls, calls: tuple[FunctionCall, ...]) -> tuple[FunctionCall, ...]:
+        return tuple(call.but(option=calls[-1].option) for call in calls)
 
     @property
     def last(self) -> FunctionCall:

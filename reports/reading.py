@@ -17,9 +17,9 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def listed(names: Iterable[str]) -> str:
-    *others, last = names
-    return f"{', '.join(others)} and {last}" if others else last
+def listed(names: Iterable[str], joint: str = "and") -> str:
+    *others, last = list(names) or [""]
+    return f"{', '.join(others)} {joint} {last}" if others else last
 
 
 def percent(part: float, whole: float) -> str:

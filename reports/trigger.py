@@ -1,34 +1,12 @@
 """What a call of a user's function must be like to meet a bug, as experiments have shown."""
 
-from collections.abc import Iterator
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, PositiveInt
 
-from oracles.function_case import NEW_TENSORS, FunctionCase, Gradient, Layout
+from oracles.function_case import CompilerOption, FunctionCase, Gradient, Layout
 
 Feature = Literal["negative", "duplicates", "non-finite"]
-
-_FEATURES: dict[Feature, str] = {
-    "negative": "holds a negative number",
-    "duplicates": "holds a number twice",
-    "non-finite": "holds NaN or infinity",
-}
-_LAYOUTS: dict[Layout, str] = {
-    "transposed": "is transposed",
-    "permuted": "has its outer axes swapped in memory",
-    "stepped": "has a last stride of 2",
-    "padded": "has padded rows",
-    "offset": "starts inside its storage",
-    "far": "has rows that are 2^31 elements apart",
-    "shared": "shares its memory with an earlier argument",
-    "fenced": "ends where its memory does",
-    "fenced_before": "starts where its memory does",
-}
-
-
-def either(words: list[str], joint: str = "or") -> str:
-    return f"{', '.join(words[:-1])} {joint} {words[-1]}" if len(words) > 1 else "".join(words)
 
 
 class SizeRule(BaseModel):
@@ -73,6 +51,7 @@ class Trigger(BaseModel):
     gradients: list[Gradient] = []
     data: dict[str, Feature] = {}
     after_another_call: bool = False
+    option: CompilerOption = ""
 
     def is_met_by(self, case: FunctionCase) -> bool:
         """As far as a case tells, which has no data and may have followed another in its worker."""
@@ -82,6 +61,7 @@ class Trigger(BaseModel):
             and all(call.choices.get(name) in texts for name, texts in self.choices.items())
             and all(call.layouts.get(path) in layouts for path, layouts in self.layouts.items())
             and (not self.gradients or call.gradient in self.gradients)
+            and self.option in ("", call.option)
         )
 
     def widened_for(self, case: FunctionCase) -> "Trigger":
@@ -92,22 +72,5 @@ class Trigger(BaseModel):
         layouts = {
             path: list(dict.fromkeys([*each, call.layouts.get(path, each[0])])) for path, each in self.layouts.items()
         }
-        return self.model_copy(update={"sizes": sizes, "choices": choices, "layouts": layouts})
-
-    def conditions(self) -> Iterator[str]:
-        for path, layouts in self.layouts.items():
-            # A frame only shows a stray write, and the symptom says so.
-            if words := [
-                _LAYOUTS[each] for each in layouts if each != "framed" and (each != "far" or len(layouts) == 1)
-            ]:
-                named = "a tensor that it allocates" if path == NEW_TENSORS else f"`{path}`"
-                yield f"{named} {either(words) if len(words) < 3 else f'{words[0]}, or has other strides'}"
-        yield from (f"`{path}` {_FEATURES[feature]}" for path, feature in self.data.items())
-        yield from (f"`{name}` is {rule}" for name, rule in self.sizes.items())
-        yield from (f"`{name}` is {either(texts)}" for name, texts in self.choices.items())
-        if self.gradients == ["none"]:
-            yield "gradients are off"
-        elif self.gradients and "dense" not in self.gradients:
-            yield f"the incoming gradient is {either(list(self.gradients))}"
-        if self.after_another_call:
-            yield "another call has come before"
+        option = self.option if call.option == self.option else ""
+        return self.model_copy(update={"sizes": sizes, "choices": choices, "layouts": layouts, "option": option})

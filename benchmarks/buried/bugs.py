@@ -13,6 +13,7 @@ class Bug(NamedTuple):
     needs: str = ""  # "backward", "other sizes first" or "shared on a second call"
     environment: Mapping[str, str] = {}
     raises: bool = False  # the minifier must be told
+    fullgraph: bool = False
 
     @property
     def framework(self) -> str:
@@ -63,7 +64,7 @@ BUGS = (
     Bug("mirrored_grid", _INDUCTOR, f"{_TORCH}190765", needs="other sizes first"),
     Bug("symmetrised", _INDUCTOR, f"{_TORCH}198033"),
     Bug("ticking_clock", _INDUCTOR, f"{_TORCH}197039", needs="backward"),
-    Bug("span_mask", _INDUCTOR, f"{_TORCH}183259", raises=True),
+    Bug("span_mask", _INDUCTOR, f"{_TORCH}183259", raises=True, fullgraph=True),
     Bug("padded_products", _INDUCTOR, f"{_TORCH}196681"),
     Bug("reordered_beams", _INDUCTOR, f"{_TORCH}198031"),
     Bug("looped_scatter", _INDUCTOR, f"{_TORCH}191582", raises=True),

@@ -55,7 +55,8 @@ def _with_gradient_in_tf(model: Any) -> Any:
 def _compiled(bug: Bug, model: Any) -> Any:
     framework, _, mode = bug.target.split(":")
     if framework == "torch":
-        return sys.modules["torch"].compile(model, backend="aot_eager" if mode == "aot" else "inductor")
+        backend = "aot_eager" if mode == "aot" else "inductor"
+        return sys.modules["torch"].compile(model, backend=backend, fullgraph=bug.fullgraph)
     if framework == "jax":
         return sys.modules["jax"].jit(model)
     return sys.modules["tensorflow"].function(model, jit_compile=mode == "xla")
@@ -95,7 +96,7 @@ def _bisected(bug: Bug, model: Any) -> str:
 
     def passes() -> bool:
         torch.compiler.reset()
-        return not failure(bug, model, torch.compile, 1)
+        return not failure(bug, model, lambda each: torch.compile(each, fullgraph=bug.fullgraph), 1)
 
     try:
         found = CompilerBisector.do_bisect(passes)

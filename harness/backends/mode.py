@@ -8,6 +8,7 @@ from packaging.version import Version
 from harness.backends.backend import Backend, Limit, Switch
 from harness.backends.site import Option, Site, Speller, Spellings, Target
 from oracles.case import Case, Settings
+from oracles.function_case import CompilerOption
 from oracles.tensor_type import TensorType
 
 InputTypes = Sequence[Sequence[TensorType]]  # of each call
@@ -54,6 +55,7 @@ class Mode:
     keeps_aliases: bool = True  # where the framework has views, inputs and results that share memory still do
     checks_indices: bool = False  # on the CPU, an index out of range raises
     breaks_graphs: bool = False  # by default it runs eagerly what it cannot trace, so it has no cause to refuse
+    options: tuple[CompilerOption, ...] = ()  # settings of `wrap` that `check` tries too, one at a time
     differentiable: bool = False  # gradients can be taken of the wrapped callable; otherwise, they are taken inside it
 
     devices: tuple[str, ...] = ("cpu", "gpu")

@@ -18,6 +18,8 @@ from oracles.verdict import Failure
 NO_GRADIENTS = "it has no gradients"
 # After these, a target on which no call has had a verdict counts as not run.
 UNTRACEABLE, NEEDS_A_GPU, NEEDS_THE_CPU = "it cannot be compiled", "it needs a GPU", "it runs only on the CPU"
+# Without fullgraph=True, Dynamo catches these and runs the code eagerly.
+_GRAPH_BREAK = re.compile(r"torch\._dynamo\.exc\.(\w*Unsupported|UserError|InfiniteGenerator\w+|UnknownProperties\w+)")
 _NAMES_A_GPU = re.compile(
     r"(?i)\.is_cuda\b|not compiled with CUDA|no (CUDA|NVIDIA|GPU)|active drivers|Only interpret mode is supported"
     r"|(must be|expected|requires?|only).{0,30}\b(CUDA|GPU)\b|with arguments from the 'CPU' backend"
@@ -49,11 +51,17 @@ def why_not_compiled(facts: Mapping[str, Any]) -> str:
     return ""
 
 
+def _is_a_graph_break(failure: Failure) -> bool:
+    return any(map(_GRAPH_BREAK.fullmatch, failure.classes)) or "found no compiled frames" in failure.summary
+
+
 def _refusal(
     subject: Subject, call: FunctionCall, given: Mapping[str, Any], target: Target, seen: Answer, failure: Failure
 ) -> str:
     framework = framework_of(target.framework)
     raised, compiled = Raised(failure, framework), mode_of(target).compiled
+    if call.option == "fullgraph" and (raised.is_untraceable or _is_a_graph_break(failure)):
+        return f"with fullgraph=True, {UNTRACEABLE}: {raised.words}"
     if subject.is_its_own_reference:  # it has just run eagerly on the same arguments
         may_refuse = compiled and not mode_of(target).breaks_graphs
         return f"{UNTRACEABLE}: {raised.words}" if may_refuse and raised.is_untraceable else ""

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from harness.backends.site import Target
@@ -24,7 +24,7 @@ def finding_id(name: str, target: Target, wrong: Wrong, needs: object) -> str:
     return f"{target.framework}-{label}-{hashlib.sha256(ascii((wrong.symptom, needs)).encode()).hexdigest()[:8]}"
 
 
-def needs_of(trigger: Trigger, cures: Mapping[str, str]) -> object:
+def needs_of(trigger: Trigger, cures: Collection[str]) -> object:
     """Without the thresholds of sizes, which for an error that grows depend on the data."""
     layouts = {
         path: "strided" if layouts[0] in ("transposed", "permuted", "stepped", "padded") else layouts[0]

@@ -1,12 +1,10 @@
-"""From a mismatch to its smallest case, its trigger and its cures."""
+"""From a mismatch to its smallest case and its trigger."""
 
 import contextlib
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from harness.backends.backend import Switch
-from harness.backends.finer import Tried, finer_cures
 from harness.backends.site import Target
 from harness.backends.targets import mode_of
 from harness.calls.afford import Costs
@@ -15,7 +13,7 @@ from harness.calls.trials import Edit, Trials
 from harness.calls.trigger import Experiments, has_feature
 from harness.calls.variations import Variations
 from harness.calls.verdict import Judged, Wrong
-from harness.calls.workers import SETTINGS, UsersCodeError
+from harness.calls.workers import UsersCodeError
 from oracles.function_case import FunctionCase
 from reports.trigger import Feature, Trigger
 
@@ -128,24 +126,3 @@ class Investigation:
     def trigger(self) -> Trigger:
         given = self.trials.made(self.case.last).content
         return Experiments(self.trials.subject, self.case, given, self.variations, self._fails).trigger()
-
-    def cures(self) -> tuple[dict[str, str], list[str]]:
-        """The switches that make the case pass, each with its workaround; and those that do not."""
-        cures, others = {}, []
-        for name, switch in mode_of(self.target).switches(SETTINGS).items():
-            if self.has_time() and (judged := self.trials.run(self.case, self.target, switch)).passed:
-                cures[name] = switch.workaround
-            elif self.has_time() and judged.wrong:
-                others.append(name)
-        return cures, others
-
-    def finer_cures(self, cures: Collection[str]) -> dict[str, str]:
-        """The single pattern, pass or lowering without which it passes, with its workaround."""
-
-        def tried(switch: Switch) -> Tried:
-            judged = self.trials.run(self.case, self.target, switch) if self.has_time() else Judged(refusal="no time")
-            otherwise = not judged.passed and not (judged.wrong and judged.wrong.symptom == self.wrong.symptom)
-            return Tried(judged.passed, judged.facts.get("notes", ()), otherwise)
-
-        found = {} if self.wrong.kind in ("crash", "hang") else finer_cures(mode_of(self.target), cures, tried)
-        return {name: switch.workaround for name, switch in found.items()}

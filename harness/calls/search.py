@@ -44,6 +44,8 @@ class Search:
         )
         self.subject, self.is_compiled = triage.trials.subject, mode_of(target).compiled
         self.variations = Variations(self.subject, target, Random(f"{seed} {target}"))
+        self.options = mode_of(target).options if self.subject.is_its_own_reference else ()
+        self.unjudged_options = list(self.options)
         self.remarks: set[str] = set()
         self.open_values: dict[str, bool] = {}  # whether each has been nearly all open in every call
         self.largest: dict[str, int] = {}  # of each size, in a call with a verdict
@@ -51,6 +53,7 @@ class Search:
         self.differentiated_dtypes: set[str] = set()
         self.gradients = Counter[bool]()  # draws, by whether gradients could be checked
         self._wishes, self._fruitless = self._drawn(seed), 0
+        self._dtypes = self.subject.choices.get("dtype", [""])
         self._calls: list[FunctionCall] = []  # of the open case
         self._drawn_before: list[FunctionCall] = []
 
@@ -73,13 +76,18 @@ class Search:
         """Each choice comes in the first draws, which may be all that a slow target has time for."""
         wish, place = next(self._wishes), len(self._drawn_before)
         early = {name: texts[place] for name, texts in self.subject.choices.items() if place < len(texts)}
-        return self.triage.costs.lowered(wish._replace(call=wish.call.but(choices=wish.call.choices | early)))
+        # Once each dtype has had the compiler's defaults, its options get half of the draws, in the first dtype first.
+        turn, turns = place - len(self._dtypes), [*self.options, *[""] * len(self.options)]
+        option = turns[turn % len(turns)] if turns and turn >= 0 else ""
+        if option and turn < len(self.options) and "dtype" in self.subject.choices:
+            early["dtype"] = self._dtypes[0]
+        call = wish.call.but(choices=wish.call.choices | early, option=option)
+        return self.triage.costs.lowered(wish._replace(call=call))
 
     @property
     def is_fruitless(self) -> bool:
-        return self._fruitless >= (
-            _MOST_FRUITLESS_COMPILED if self.is_compiled and self.subject.is_its_own_reference else _MOST_FRUITLESS
-        )
+        most = _MOST_FRUITLESS_COMPILED if self.is_compiled and self.subject.is_its_own_reference else _MOST_FRUITLESS
+        return self._fruitless >= most and len(self._drawn_before) >= len(self._dtypes) + len(self.options)
 
     def _count(self, call: FunctionCall, judged: Judged) -> None:
         record = self.record
@@ -92,6 +100,7 @@ class Search:
         record.programs += 1
         self.largest = {name: max(size, self.largest.get(name, size)) for name, size in call.sizes.items()}
         self.passed_choices.update(call.choices.items())
+        self.unjudged_options = [each for each in self.unjudged_options if each != call.option]
         if call.differentiates and (judged.wrong or judged.facts.get("outputs")):
             self.differentiated_dtypes.add(call.choices.get("dtype", ""))
         if judged.passed:
@@ -158,12 +167,13 @@ class Search:
         if self.is_compiled or not self.variations.has_views:
             again = call.but(gradient="dense" if has_gradients else "")
             yield from (again.but(seed=call.seed + more) for more in range(1, _SETS_OF_DATA))
-        if self.is_compiled and len(self._drawn_before) < len(self.subject.choices.get("dtype", ())):
+        if self.is_compiled and len(self._drawn_before) < len(self._dtypes):
             return  # each of the rest costs a compilation, and a dtype has had none yet
         if has_gradients and self.variations.has_guards:
             yield guarded(call.but(gradient="dense"), given, "framed")
         if self.is_compiled and self.subject.sizes:
-            yield self.triage.costs.lowered(next(self._wishes)).but(choices=call.choices, gradient=again.gradient)
+            other = self.triage.costs.lowered(next(self._wishes))
+            yield again.but(sizes=other.sizes, seed=other.seed)
         yield from self.variations.of(
             call, given, _VARIATIONS_COMPILED if self.is_compiled else _VARIATIONS, has_gradients
         )

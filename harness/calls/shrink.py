@@ -15,6 +15,8 @@ def _plainer(case: FunctionCase, subject: Subject) -> Iterator[FunctionCase]:
     call, earlier = case.last, case.earlier
     if earlier:
         yield case_of(call)
+    if call.option:
+        yield case.but(option="")
     if half := len(earlier) // 2:
         yield from (case_of(*earlier[:half], call), case_of(*earlier[half:], call))
     for place, each in enumerate(earlier):

@@ -8,7 +8,7 @@ from harness.calls.subject import Subject
 from harness.calls.verdict import MOSTLY_OPEN
 from harness.check.selection import Selection
 from reports.escaping import one_line
-from reports.reading import percent
+from reports.reading import listed, percent
 from reports.run import Run
 
 _FEW_VERDICTS, _FEW_OF_THE_CALLS = 20, 0.1
@@ -51,6 +51,9 @@ def notes(subject: Subject, searches: Sequence[Search]) -> Iterator[str]:
         f"{key}={text}" for key, texts in subject.choices.items() for text in texts if (key, text) not in reached
     ]:
         yield f"no call had a verdict with {', '.join(unreached)}"
+    for search in (each for each in ran if each.unjudged_options):
+        options = listed((f"{each}=True" for each in search.unjudged_options), "or")
+        yield f"on {search.target}, no call had a verdict with {options}"
     if any(search.gradients[False] for search in ran) and not any(search.gradients[True] for search in ran):
         reason = next(filter(None, (each.gradient_refusal for each in ran)), "it has none")
         yield f"gradients were not checked: {reason}"

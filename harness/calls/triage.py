@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from harness.backends.site import Target
-from harness.backends.targets import mode_of, simpler_modes
+from harness.backends.targets import simpler_modes
 from harness.calls.afford import Costs
+from harness.calls.cures import cures_of
 from harness.calls.findings import Findings, finding_id, needs_of, outcome_of
 from harness.calls.investigation import Investigation
 from harness.calls.script.names import with_free_names
@@ -169,20 +170,20 @@ class Triage:
         judged: Judged,
         variations: Variations,
         before: Sequence[FunctionCall] = (),
-    ) -> None:
-        """`before` are calls that its worker had had."""
+    ) -> Finding | None:
+        """The finding that it repeats, if any. `before` are calls that its worker had had."""
         findings, wrong, subject = self.findings, judged.wrong, self.trials.subject
         assert wrong
         repeated = self._repeated(case, target, wrong)
         first = findings.observe("explored", case, target, judged, None if repeated else self.described(case, wrong))
         if repeated:
             repeated.hits += 1
-            return
+            return repeated
         if wrong.elements and not subject.is_its_own_reference:
             self.trials.require_steady(case.last, target)
         if not self.is_regression(case, target, wrong):
             self._unchanged(case, target, judged)
-            return
+            return None
         met = self._files(finding_id(subject.function.imported.name, target, wrong, case.digest), case, target, judged)
         findings.keep(met)
         self.say(f"found: {met.finding.title}")
@@ -192,6 +193,16 @@ class Triage:
             met.finding.by_target[str(target)].tried += 1 + _TRIES
             met.finding.trigger = Trigger()  # it has no known trigger, so whatever fails alike is a repeat
             findings.keep(met)
+        return None
+
+    def _investigation(
+        self, case: FunctionCase, target: Target, judged: Judged, variations: Variations, in_time: Callable[[], bool]
+    ) -> Investigation:
+        return Investigation(
+            self.trials, target, case, judged, self.costs, variations,
+            has_time=lambda: in_time() and not self.is_stopped(),
+            is_regression=lambda each, wrong: self.is_regression(each, target, wrong),
+        )  # fmt: skip
 
     def _investigate(
         self,
@@ -206,34 +217,28 @@ class Triage:
         findings, name, until = self.findings, met.finding.id, time.monotonic() + self.seconds
         target, judged = self._simplest(case, met_on, judged)
 
-        def improved() -> None:
-            files = self._files(name, study.case, target, study.judged)
-            files.finding.found_after = met.finding.found_after
-            findings.keep(files._replace(original=met.case))
+        def files_as(name: str, trigger: Trigger | None = None) -> FindingFiles:
+            files = self._files(name, study.case, target, study.judged, trigger)
+            files.finding.found_after, files.finding.source = met.finding.found_after, met.finding.source
+            return files._replace(original=met.case)
 
-        study = Investigation(
-            self.trials, target, case, judged, self.costs, variations,
-            has_time=lambda: time.monotonic() < until and not self.is_stopped(),
-            is_regression=lambda each, wrong: self.is_regression(each, target, wrong),
-            improved=improved,
-        )  # fmt: skip
+        study = self._investigation(case, target, judged, variations, lambda: time.monotonic() < until)
+        study.improved = lambda: findings.keep(files_as(name))
         study.shrink()
         is_reduced, until = study.is_complete, time.monotonic() + self.seconds
         trigger = study.trigger()
-        cures, not_cures = study.cures() if mode_of(target).compiled else ({}, [])
-        finer_cures = study.finer_cures(cures)
+        cures = cures_of(self.trials, study.case, target, study.wrong, study.has_time)
         if self.is_stopped():
             return
         case, judged, wrong = study.case, study.judged, study.wrong
-        final = finding_id(self.trials.subject.function.imported.name, target, wrong, needs_of(trigger, cures))
-        files = self._files(final, case, target, judged, trigger)._replace(original=met.case)
+        final = finding_id(self.trials.subject.function.imported.name, target, wrong, needs_of(trigger, cures.coarse))
+        files = files_as(final, trigger)
         finding = files.finding
         reduced = findings.observe(
             "reduced", case, target, judged, self.described(case, wrong, trigger), first, complete=is_reduced
         )
-        finding.reduced, finding.cures, finding.not_cures = is_reduced, cures, not_cures
-        finding.finer_cures = finer_cures
-        finding.found_after, finding.first_mode = met.finding.found_after, target.mode
+        finding.reduced, finding.first_mode = is_reduced, target.mode
+        cures.add_to(finding)
         finding.by_target[str(target)].tried = tries
         finding.matrix[str(target)] = Cell(outcome="mismatch", detail=finding.message)
         if earlier := findings.files.get(final):

@@ -16,6 +16,7 @@ from harness.calls.subject import Code, Subject
 from harness.calls.verdict import Comparison, Judged, detached
 from harness.calls.words import circumstances, variation
 from harness.calls.workers import Answer, Renewed, UsersCodeError, Workers, eager_target, place_of, source_for
+from harness.worker.inside.side import GUARDS
 from harness.worker.pool import UnavailableError
 from oracles.function_case import NEW_TENSORS, FunctionCall, FunctionCase
 
@@ -29,7 +30,6 @@ _NEAR = 0.7  # of its bound; a report should not call an error nearer to it than
 _SHAKING_SECONDS = 30.0
 _KEPT = 3  # inputs, and expectations
 _MOST_ELEMENTS = 2**24
-_GUARDS = ("framed", "fenced", "fenced_before")
 
 
 def _remember(kept: dict[Any, Any], key: object, value: Any) -> None:
@@ -50,12 +50,12 @@ def _narrowed(given: Given) -> Given:
 def fits(layout: str, path: str, given: Given) -> bool:
     """Whether an argument can be laid out so, and is then other than it was."""
     if path == NEW_TENSORS:
-        return layout in _GUARDS
+        return layout in GUARDS
     if not (held := given["tensors"].get(path)) or not held["values"].size:
         return False
     shape = held["values"].shape
-    if layout in _GUARDS or held.get("pinned"):
-        return layout in _GUARDS
+    if layout in GUARDS or held.get("pinned"):
+        return layout in GUARDS
     earlier = list(given["tensors"].values())[: list(given["tensors"]).index(path)]
     return {
         "transposed": len(shape) > 1 and min(shape[-2:]) > 1,
@@ -116,13 +116,14 @@ class Trials:
             "dtype": call.choices.get("dtype", ""),
             "gradient": call.gradient,
             "layouts": call.layouts,
+            "new_tensors": call.layouts.get(NEW_TENSORS, ""),
             "with_weights": own,
         } | more
 
     def _ask_reference(self, call: FunctionCall, given: Given, outputs: list[str] | None, stage: int) -> Answer:
         code, own = self.subject.reference, self.subject.is_its_own_reference
         # Another function's reference is given the maker's own layouts, so one expectation serves every variation.
-        how = self.how(code, call, outputs=outputs, layouts=call.layouts if own else {})
+        how = self.how(code, call if own else call.but(layouts={}), outputs=outputs)
         runs = ((0, *_RUNS)[stage] + 1, _RUNS[stage] + 1)
         arguments = {
             "reference": place_of(code.imported),
@@ -171,7 +172,7 @@ class Trials:
         arguments = {"function": place_of(code.imported), "framework": code.framework, "given": given, "seed": seed}
         arguments |= {
             "how": self.how(code, call, device=target.device, **more),
-            "source": source_for(target, switch),
+            "source": source_for(target, switch, call.option),
         }
         self._open = target, switch
         answer = self.workers.ask(

@@ -125,7 +125,7 @@ class Experiments:
 
     def trigger(self) -> Trigger:
         case, call, data = self.case, self.case.last, self._data()
-        trigger = Trigger(data=data, after_another_call=bool(case.earlier))
+        trigger = Trigger(data=data, after_another_call=bool(case.earlier), option=call.option)
         trigger.layouts = {path: self._layouts(path, data) for path in call.layouts}
         if call.gradient == "dense":
             trigger.gradients = self.variations.gradients()

@@ -20,6 +20,7 @@ from harness.worker.process import Worker, WorkerLostError
 from harness.worker.serve import pack, unpack, with_arrays
 from oracles.case import Settings
 from oracles.errors import InputError
+from oracles.function_case import CompilerOption
 from oracles.verdict import Failure
 
 SETTINGS = Settings.model_validate({ANY_PYTHON: True})
@@ -70,9 +71,11 @@ def place_of(imported: Imported) -> tuple[str, str, str]:
     return imported.module, imported.name, imported.folder
 
 
-def settings_of(target: Target) -> Settings:
+def settings_of(target: Target, option: CompilerOption = "") -> Settings:
     """People have several threads, and PyTorch's compiler writes other code for one."""
-    return SETTINGS.replace(threads=2) if target[:2] == ("torch", "cpu") and mode_of(target).compiled else SETTINGS
+    mode = mode_of(target)
+    threads = 2 if target[:2] == ("torch", "cpu") and mode.compiled else 1
+    return SETTINGS.replace(threads=threads, **{each: True for each in mode.options if each == option})
 
 
 def mode_environment(target: Target) -> dict[str, str]:
@@ -168,12 +171,12 @@ class Workers:
         return self.ask("make", maker._replace(framework=host), arguments | more, self.pool.options.timeouts[1])
 
 
-def source_for(target: Target, switch: Switch | None) -> dict[str, str]:
+def source_for(target: Target, switch: Switch | None, option: CompilerOption) -> dict[str, str]:
     """What makes a worker run a callable in the target's mode."""
     mode = mode_of(target)
     wrapping: Sequence[str] = (
         mode.helpers(SETTINGS, ()),
-        f"run = {mode.wrap('program', SETTINGS, ())}",
+        f"run = {mode.wrap('program', settings_of(target, option), ())}",
         switch.source if switch else "",
     )
     prelude = mode.backend.prelude(target.device, settings_of(target)) + mode.prelude(SETTINGS)

@@ -14,7 +14,7 @@ from oracles.verdict import wrong_elements
 
 _LONGEST_EXPECTED = 160  # characters; past this, one wrong element says it better
 _LONGEST_COMMENT = 70
-_FAILED_CHECK = re.compile(r'repro\.py", line \d+, in <module>\n +(np\.testing\.|assert |raise AssertionError)')
+_FAILED_CHECK = re.compile(r'repro\.py", line \d+, in <module>\n +((np|torch)\.testing\.|assert |raise AssertionError)')
 
 
 def failed_at_a_check(output: str) -> bool:

@@ -24,9 +24,11 @@ def trying():
         named = Named(imported(function), imported(inputs), reference and imported(reference))
         trials = Trials(subjects_of(named, workers.look_at(named), dtypes, ())[0], workers, workers)
 
-        def call(layouts=None, gradient="", seed=0, **drawn):
+        def call(layouts=None, gradient="", seed=0, option="", **drawn):
             choices = {name: str(drawn.pop(name, texts[0])) for name, texts in trials.subject.choices.items()}
-            return FunctionCall(sizes=drawn, choices=choices, seed=seed, layouts=layouts or {}, gradient=gradient)
+            return FunctionCall(
+                sizes=drawn, choices=choices, seed=seed, layouts=layouts or {}, gradient=gradient, option=option
+            )
 
         def judged(target="", **described):
             on = parse_target(target or f"{trials.subject.function.framework}:cpu:eager")

@@ -16,6 +16,23 @@ def with_cache_wrong_when_compiled(x):
     return {"cache": Cache(x * (3 if torch.compiler.is_compiling() else 2))}
 
 
+def with_a_graph_break(x):
+    print(end="")
+    return x * 2
+
+
+def paired(x, y):
+    """With dynamic=True, torch 2.13.0 raises."""
+    x = x.reshape(x.shape[0] // 2, 2).tanh()
+    return torch.vmap(torch.vmap(lambda c, d: torch.cat([d, c])), in_dims=(None, 0))(x, y) + 1
+
+
+def pairs():
+    """They share memory, so their strides are not varied, which would make their sizes dynamic too."""
+    whole = torch.randn(12)
+    return whole[:4], whole[4:].view(2, 2, 2)
+
+
 def routed(x):
     counts = torch.histc(x.argmax(1).float(), bins=4, min=0, max=3)
     return counts.cumsum(0, dtype=torch.int32)

@@ -4,8 +4,12 @@ from importlib.util import find_spec
 
 import pytest
 
+from harness.calls.subject import Named
+from harness.campaign.checking import CheckPlan, run_check
+from harness.worker.own_code import Imported
+from reports.folder import finding_folder
 from tests.calls.saved_functions import command
-from tests.harness.shorthand import read_run
+from tests.harness.shorthand import ROOT, read_run
 
 TORCH, KERAS, NNX = (f"tests.calls.models_in_{name}" for name in ("torch", "keras", "nnx"))
 CLOSURE = """
@@ -39,6 +43,21 @@ def test_a_fault_of_eager_mode_does_not_hide_one_of_the_compiler(trying):
     model = trying(f"{TORCH}:with_a_fault_on_each_side", None, f"{TORCH}:many_rows")
     wrong = model.judged("torch:cpu:aot", gradient="broadcast").wrong
     assert (wrong.path, wrong.of_eager) == ("shift", False)
+
+
+def test_a_graph_break_is_a_refusal_only_with_fullgraph(trying):
+    model = trying(f"{TORCH}:with_a_graph_break", None, f"{TORCH}:rows")
+    assert model.judged("torch:cpu:aot").passed
+    assert model.judged("torch:cpu:aot", option="fullgraph").refusal.startswith("with fullgraph=True, it cannot")
+
+
+def test_a_bug_that_needs_an_option_of_the_compiler_is_found_and_its_script_has_that_option(tmp_path):
+    named = Named(*(Imported(TORCH, name, str(ROOT)) for name in ("paired", "pairs")))
+    plan = CheckPlan(named, tmp_path, 0, ["torch:cpu:aot"], calls=20, stops_at_a_finding=True)
+    (finding,) = run_check(plan, None, lambda *_: None, lambda _: None).findings
+    assert finding.title.endswith("when it is compiled with dynamic=True")
+    assert (finding.confirmed, finding.source.why_not, finding.source.calls) == (True, "", ["cat", "vmap"])
+    assert "dynamic=True" in (finding_folder(tmp_path, finding.id) / "repro.py").read_text()
 
 
 def test_counts_that_are_held_in_floats_are_exact(trying):

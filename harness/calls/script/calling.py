@@ -11,7 +11,7 @@ from harness.backends.targets import mode_of
 from harness.calls.subject import NUMPY, Code, Subject
 from harness.calls.trials import Given
 from harness.calls.verdict import Judged, Wrong
-from harness.calls.workers import SETTINGS, eager_target
+from harness.calls.workers import SETTINGS, eager_target, settings_of
 from harness.worker.inside.side import is_float, seed_of, trained_paths
 from harness.worker.own_code import Imported
 from oracles.function_case import NEW_TENSORS, FunctionCall, FunctionCase
@@ -213,7 +213,7 @@ class Calling:
     def side(self, code: Code, target: Target | None, calls: Sequence[FunctionCall]) -> Iterator[str]:
         function = code.dotted
         if code.framework == "torch" and target and mode_of(target).compiled:
-            yield f"compiled = {mode_of(target).wrap(function, SETTINGS, ())}"
+            yield f"compiled = {mode_of(target).wrap(function, settings_of(target, calls[-1].option), ())}"
             function = "compiled"
         for call in calls:
             on_gpu = bool(target and target.device == "gpu")

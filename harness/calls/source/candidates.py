@@ -83,5 +83,6 @@ def candidate(program: Program, trials: Trials, like: FunctionCall) -> Candidate
         sizes={"call": range(len(program.gradients))},
         choices={key: [choice] for key, choice in choices.items()},
     )
-    calls = (FunctionCall(sizes={"call": at}, choices=choices, gradient=g) for at, g in enumerate(program.gradients))
+    plain = FunctionCall(choices=choices, option=like.option)
+    calls = (plain.but(sizes={"call": at}, gradient=each) for at, each in enumerate(program.gradients))
     return Candidate(text, Trials(small, trials.workers, trials.referee), case_of(*calls))

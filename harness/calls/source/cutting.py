@@ -118,7 +118,7 @@ def _fewer_calls(state: Reducing) -> None:
 def cut(state: Reducing) -> None:
     _fewer_calls(state)
     if not _to_the_first_wrong_value(state):
-        _to_the_wrong_value(state)
+        _fewer_results(state)
         _shortest_start(state)
     _fewer_results(state)
     _shortest_end(state)

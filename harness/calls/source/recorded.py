@@ -1,5 +1,6 @@
 """From a case of the user's function to a `Program`, which a worker records as it runs the function eagerly."""
 
+import contextlib
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,8 +9,9 @@ from typing import Any, NamedTuple
 
 from harness.calls.source.program import INTEGER, Data, Place, Program, Statement, Value, walk
 from harness.calls.trials import Trials
-from harness.calls.workers import place_of
-from oracles.function_case import FunctionCall, FunctionCase
+from harness.calls.workers import UsersCodeError, place_of
+from oracles.function_case import FunctionCall, FunctionCase, case_of
+from strategies.calls import nearest
 
 _SECONDS = 300.0
 
@@ -103,7 +105,7 @@ def _for_all_calls(
     return tuple(merged)
 
 
-def recorded(trials: Trials, case: FunctionCase) -> Recorded:
+def _of_calls(trials: Trials, case: FunctionCase) -> Recorded:
     recordings = [_recording(trials, call) for call in case.function_calls]
     versions, last = [_statements(each["statements"], itertools.count()) for each in recordings], recordings[-1]
     outlines = {
@@ -133,3 +135,23 @@ def recorded(trials: Trials, case: FunctionCase) -> Recorded:
     if program.flaw:
         raise UnreducedError(program.flaw)
     return Recorded(program.with_data(sharing), last["arguments"] | last["results"], last["gaps"])
+
+
+def _with_open_sizes(trials: Trials, call: FunctionCall) -> Recorded | None:
+    """A number in a statement would fix a size that dynamic=True leaves open. A second recording shows them."""
+    allowed = trials.subject.sizes
+    other = call.but(sizes={n: nearest(size + allowed[n].step, allowed[n]) for n, size in call.sizes.items()})
+    with contextlib.suppress(UnreducedError, UsersCodeError):
+        if not trials.made(other).unsupported:
+            both = _of_calls(trials, case_of(other, call))
+            return both._replace(program=both.program.with_calls([-1]))
+    return None
+
+
+def recorded(trials: Trials, case: FunctionCase) -> Recorded:
+    is_open = case.last.option == "dynamic" and not case.earlier
+    found = (_with_open_sizes(trials, case.last) if is_open else None) or _of_calls(trials, case)
+    if case.last.option != "fullgraph":
+        return found
+    unbroken = tuple(each for each in found.program.statements if each.call != "graph_break")
+    return found._replace(program=replace(found.program, statements=unbroken))

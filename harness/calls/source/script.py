@@ -19,19 +19,21 @@ from harness.worker.inside.side import seed_of, trained_paths
 from harness.worker.own_code import Imported
 
 _RESULT = re.compile(r"\bresult\b")
-_DEVICES = "JAX_NUM_CPU_DEVICES"
 
 
-def _comparison(elements: Elements) -> str:
+def _comparison(elements: Elements, framework: str) -> str:
     """Of all elements, unless the widest bound would excuse the wrong ones."""
     bound, place = elements.expected.bound, elements.worst
     with np.errstate(all="ignore"):
         tolerance = float(f"{2 * bound.max():.1g}")
         apart = np.nan_to_num(np.abs(elements.got - elements.native * 1.0), nan=np.inf)[elements.excess > 1]
-    if apart.max() > 1.2 * tolerance:
-        return f"np.testing.assert_allclose(got, expected, rtol=0, atol={tolerance:g})"
-    where = list(place) or ""
-    return f"np.testing.assert_allclose(got{where}, expected{where}, rtol=0, atol={bound[place]:.3g})"
+    where, atol = (
+        ("", f"{tolerance:g}") if apart.max() > 1.2 * tolerance else (list(place) or "", f"{bound[place]:.3g}")
+    )
+    compared = f"got{where}, expected{where}, rtol=0, atol={atol}"
+    if framework != "torch":
+        return f"np.testing.assert_allclose({compared})"
+    return f"torch.testing.assert_close({compared}{', equal_nan=True' * bool(np.isnan(elements.native).any())})"
 
 
 @dataclass
@@ -52,6 +54,9 @@ class Script:
         assert self.judged.wrong
         return self.judged.wrong
 
+    def _is_compared(self, call: int) -> bool:
+        return call == len(self.program.gradients) - 1 and not self.wrong.failure
+
     def _trained(self, call: int) -> list[str]:
         return trained_paths(self.small.trials.made(self.small.case.function_calls[call]).content)
 
@@ -59,7 +64,7 @@ class Script:
         """The gradient that the worker gave the result `output`, which the script has as `value`."""
         gradient, framework = self.program.gradients[call], self.program.framework
         if gradient == "broadcast":
-            return f"{value}.new_ones(()).expand_as({value})" if framework == "torch" else f"{value} * 0 + 1"
+            return f"{value}.new_ones(()).expand_as({value})" if framework == "torch" else f"jnp.ones_like({value})"
         drawn = f"np.round(np.random.RandomState({seed_of(output)}).standard_normal(tuple({value}.shape)) * 8) / 8"
         if framework != "torch":
             return f"{'jnp.array' if framework == 'jax' else 'tf.constant'}({drawn}, {value}.dtype)"
@@ -77,7 +82,8 @@ class Script:
         if self.judged.facts.get("writable") and trained:  # a leaf may not be written
             yield f"leaves = [{', '.join(trained)}]"
             yield f"[{', '.join(trained)}] = [leaf.clone() for leaf in leaves]"
-        invocation = f"{'result = ' * bool(self.program.results)}function({self.arguments})"
+        is_compared = self._is_compared(call) and self.wrong.part in ("result", "results", "shares")
+        invocation = f"{'result = ' * (differentiates or is_compared)}function({self.arguments})"
         yield from ("with torch.no_grad():", f"    {invocation}") if gradient == "none" else (invocation,)
         if differentiates and len(self.outputs) == 1 and gradient == "broadcast":
             yield f"{self.outputs[0]}.sum().backward()"
@@ -91,9 +97,6 @@ class Script:
             return []
         trained, outputs = ", ".join(self._trained(-1)), ", ".join(self.outputs)
         incoming = ", ".join(self._incoming(-1, each, each) for each in self.outputs)
-        ones = {"jax": "jnp.ones_like({})", "tf": "tf.ones_like({})"}[self.program.framework]
-        if self.program.gradients[-1] == "broadcast":
-            incoming = ", ".join(map(ones.format, self.outputs))
         called = f"result = {FUNCTION}({self.arguments})"
         if self.program.framework == "jax":
             body = [f"def forward({trained}):", *indented([called, f"return [{outputs}], result"])]
@@ -103,7 +106,8 @@ class Script:
             ]
         else:
             body = ["with tf.GradientTape() as tape:", *indented([f"tape.watch([{trained}])", called])]
-            body.append(f"return result, tape.gradient([{outputs}], [{trained}], [{incoming}])")
+            given = f", [{incoming}]" * (self.program.gradients[-1] != "broadcast")  # by default they are ones
+            body.append(f"return result, tape.gradient([{outputs}], [{trained}]{given})")
         return ["\n".join([f"def step({self.arguments}):", *indented(body)])]
 
     def _call(self, call: int) -> Iterator[str]:
@@ -111,7 +115,8 @@ class Script:
         if self.program.framework == "torch":
             yield from self._call_in_torch(call)
         else:
-            yield f"result{', gradients' * bool(self._step())} = function({self.arguments})"
+            kept = f"result{', gradients' * bool(self._step())} = " * self._is_compared(call)
+            yield f"{kept}function({self.arguments})"
 
     def _value(self) -> str:
         wrong = self.wrong
@@ -133,14 +138,15 @@ class Script:
             return " == ".join(f"{each}.untyped_storage().data_ptr()" for each in (value, wrong.wanted[0]))
         if not wrong.elements:
             return f"{value} is None" if wrong.part == "lost" else f"{value}.{wrong.kind}"
-        kind = "complex" if wrong.elements.got.dtype.kind == "c" else "float"
         if framework == "torch":
-            return f"{value}.detach(){'.cpu()' * self.has_device}.{'c' * (kind == 'complex')}double().numpy()"
+            return value + ".cpu()" * self.has_device
+        kind = "complex" if wrong.elements.got.dtype.kind == "c" else "float"
         is_sparse = framework == "tf" and wrong.part == "gradient"
         return f"np.array({f'tf.convert_to_tensor({value})' if is_sparse else value}, {kind})"
 
     def _ending(self) -> list[str]:
         wrong, function = self.wrong, "step" if self._step() else FUNCTION
+        wrapped = mode_of(self.target).wrap(function, settings_of(self.target, self.small.case.last.option), ())
         body = [line for call in range(len(self.program.gradients)) for line in self._call(call)]
         returned = "" if wrong.failure else f"return {self._returned()}"
         if body[-1].startswith("result = ") and len(_RESULT.findall(returned)) < 2:
@@ -150,17 +156,31 @@ class Script:
             body.append(returned)
         body = list(filter(None, body))
         eager, compiled = (
-            f"run({each}{f', {device!r}' * self.has_device})"
-            for each, device in ((function, "cpu"), (mode_of(self.target).wrap(function, SETTINGS, ()), "cuda"))
+            f"run({each}{f', {device!r}' * self.has_device})" for each, device in ((function, "cpu"), (wrapped, "cuda"))
         )
-        check = _comparison(wrong.elements) if wrong.elements else "assert got == expected, (got, expected)"
+        check = (
+            _comparison(wrong.elements, self.program.framework)
+            if wrong.elements
+            else "assert got == expected, (got, expected)"
+        )
         last = [eager, compiled] if wrong.failure else [f"expected, got = {eager}, {compiled}", check]
         return ["\n".join([f"def run(function{', device' * self.has_device}):", *indented(body)]), "\n".join(last)]
 
-    def _settings(self) -> list[str]:
+    def _environment(self, bare: bool) -> tuple[dict[str, str], list[str]]:
+        """The variables to set before the import, and statements for those that can be set after it."""
+        variables, lines = mode_environment(self.target) | mode_of(self.target).script_environment(), []
+        if bare:
+            variables.pop("TF_NUM_INTRAOP_THREADS", None)
+        if platforms := variables.pop("JAX_PLATFORMS", ""):
+            lines.append(f'jax.config.update("jax_platforms", "{platforms}")')
+        if self.target.framework == "jax" and (devices := os.environ.get("JAX_NUM_CPU_DEVICES", "")).isdecimal():
+            lines.append(f'jax.config.update("jax_num_cpu_devices", {devices})')
+        return variables, lines
+
+    def _settings(self, bare: bool) -> list[str]:
         mode, framework = mode_of(self.target), self.program.framework
         # AOTAutograd's graph is the same for any number.
-        threads = settings_of(self.target).threads if mode.builds_on != "eager" else 1
+        threads = settings_of(self.target).threads if mode.builds_on != "eager" and not bare else 1
         lines = [f"torch.set_num_threads({threads})"] * (threads > 1)
         has_64_bits = self.small.trials.subject.has_64_bits or self.small.case.last.choices
         lines += ['jax.config.update("jax_enable_x64", True)'] * bool(framework == "jax" and has_64_bits)
@@ -170,16 +190,15 @@ class Script:
             lines += [f"import {setup.module}", f"kept_{place} = {setup.module}.{setup.name}()"]
         return list(filter(None, lines))
 
-    def written(self, flags: Mapping[str, str]) -> str:
-        mode, needs = mode_of(self.target), needs_of(self.program).values()
+    def written(self, flags: Mapping[str, str], bare: bool = False) -> str:
+        """A `bare` one leaves the number of threads to the framework, so it must be tried before it is trusted."""
+        needs = needs_of(self.program).values()
+        variables, configured = self._environment(bare)
         defined = list(dict.fromkeys(part for each in needs for part in each.get("definition", ())))
         imported = [part for part in defined if part.startswith(("import ", "from "))]
-        settings = "\n".join([*self._settings(), *input_lines(self.text, self.program.constants, -1)])
+        settings = "\n".join([*self._settings(bare), *configured, *input_lines(self.text, self.program.constants, -1)])
         blocks = [*(part for part in defined if part not in imported), self.text.function(), *self._step()]
         blocks += self._ending()
-        variables = mode_environment(self.target) | mode.script_environment()
-        if self.target.framework == "jax" and _DEVICES in os.environ:
-            variables[_DEVICES] = os.environ[_DEVICES]
         before = [*environment_lines(flags, variables), *path_lines(self.setups)]
         imports = import_lines("\n".join([*before, settings, *blocks]))
         standard = [line for line in imports if line.split()[1] in ("base64", "os", "sys", "zlib")]

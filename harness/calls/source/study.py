@@ -2,26 +2,16 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from harness.backends.backend import Switch
-from harness.backends.targets import mode_of
-from harness.calls.investigation import Investigation
-from harness.calls.source.candidates import Candidate
+from harness.calls.cures import Cures, cures_of
 from harness.calls.source.program import Program
 from harness.calls.source.recorded import Recorded, UnreducedError
 from harness.calls.source.reduction import Bench, Reduction, shortcut_for, symptom_of
 from harness.calls.verdict import Judged, Wrong
-from harness.calls.workers import SETTINGS
 
 _MOST_GAPS = 3
-
-
-@dataclass
-class Cures:
-    coarse: dict[str, str] = field(default_factory=dict)  # each with its workaround
-    finer: dict[str, str] = field(default_factory=dict)
-    others: list[str] = field(default_factory=list)  # switches that are none
 
 
 @dataclass
@@ -29,7 +19,6 @@ class Study:
     bench: Bench
     seconds: float  # for each of its stages
     is_stopped: Callable[[], bool]
-    investigation: Callable[[Candidate, Judged], Investigation]
     improved: Callable[[Reduction], None]
     is_complete: bool = True
 
@@ -68,15 +57,7 @@ class Study:
                 return reduction
         raise UnreducedError("what it was reduced to did not fail when it was judged again")
 
-    def cures(self, program: Program) -> Cures:
+    def cures(self, program: Program, wrong: Wrong) -> Cures:
         self.allow_time()
-        if not mode_of(self.bench.target).compiled:
-            return Cures()
-        investigation = self.investigation(self.bench.candidate(program), self.bench.judged(program))
-        coarse, others = investigation.cures()
-        return Cures(coarse, investigation.finer_cures(coarse), others)
-
-    def switches(self, cures: Cures) -> dict[str, Switch]:
-        mode = mode_of(self.bench.target)
-        finer = {name: mode.parts.without(name.split(" together with ")) for name in cures.finer if mode.parts}
-        return finer | {name: mode.switches(SETTINGS)[name] for name in cures.coarse}
+        small = self.bench.candidate(program)
+        return cures_of(small.trials, small.case, self.bench.target, wrong, self.bench.has_time)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from harness.backends.site import Target
 from harness.backends.targets import mode_of, simpler_modes
+from harness.calls.cures import Cures
 from harness.calls.findings import finding_id, outcome_of
-from harness.calls.investigation import Investigation
-from harness.calls.source.candidates import Candidate, candidate
+from harness.calls.source.candidates import candidate
 from harness.calls.source.excerpts import excerpts
 from harness.calls.source.identity import calls_of, listed_bug
 from harness.calls.source.masked import line_of, without_known
@@ -17,7 +17,7 @@ from harness.calls.source.program import Program, walk
 from harness.calls.source.recorded import UnreducedError, recorded
 from harness.calls.source.reduction import Bench, Reduction, as_a_result, symptom_of
 from harness.calls.source.script import Script
-from harness.calls.source.study import Cures, Study
+from harness.calls.source.study import Study
 from harness.calls.triage import Triage, is_worse, reproducer
 from harness.calls.variations import Variations
 from harness.calls.verdict import Judged, Wrong
@@ -49,8 +49,6 @@ class _Met(NamedTuple):
 
 @dataclass
 class SourceTriage(Triage):
-    _why_not: str = ""  # while a function is investigated as it stands
-    _last_repeated: Finding | None = None
     _symptoms: dict[str, set[str]] = field(default_factory=dict)  # of the user's function, by the finding they led to
     _lines: set[str] = field(default_factory=set)  # at which a finding's bug was met again
 
@@ -67,8 +65,7 @@ class SourceTriage(Triage):
     def _repeated(self, case: FunctionCase, target: Target, wrong: Wrong) -> Finding | None:
         alike = (each for each in self._failing_on(target) if wrong.symptom in self._symptoms.get(each.id, ()))
         met = (each for each in alike if each.trigger and each.trigger.is_met_by(case))
-        self._last_repeated = super()._repeated(case, target, wrong) or next(met, None)
-        return self._last_repeated
+        return super()._repeated(case, target, wrong) or next(met, None)
 
     def take(
         self,
@@ -77,22 +74,16 @@ class SourceTriage(Triage):
         judged: Judged,
         variations: Variations,
         before: Sequence[FunctionCall] = (),
-    ) -> None:
+    ) -> Finding | None:
         """What looks like a repeat may have another bug too, which shows without the lines of the findings so far."""
-        super().take(case, target, judged, variations, before)
-        if (repeated := self._last_repeated) and repeated.source and repeated.source.operations:
+        repeated = super().take(case, target, judged, variations, before)
+        if repeated and repeated.source and repeated.source.operations:
             for tried in (case, *[case_of(case.last)] * bool(case.earlier)):
                 with contextlib.suppress(UnreducedError):
                     met = _Met(self.findings.files[repeated.id], "", tried, target, judged, variations, 1)
                     self._behind(met, recorded(self.trials, tried).program)
                     break
-
-    def _files(
-        self, name: str, case: FunctionCase, target: Target, judged: Judged, trigger: Trigger | None = None
-    ) -> FindingFiles:
-        files = super()._files(name, case, target, judged, trigger)
-        files.finding.source = Source(why_not=self._why_not) if self._why_not else None
-        return files
+        return repeated
 
     def _trigger(self, case: FunctionCase) -> Trigger:
         """A case that is as plain as it can be needs all that it has."""
@@ -102,10 +93,16 @@ class SourceTriage(Triage):
             layouts={path: [layout] for path, layout in call.layouts.items()},
             gradients={"": [], "dense": ["dense", "strided", "broadcast"]}.get(call.gradient, [call.gradient]),
             after_another_call=bool(case.earlier),
+            option=call.option,
         )
 
     def _whole_script(self, met: _Met) -> str:
         return reproducer(self.trials, met.case, met.target, met.judged, self.findings.run.machine.flags)
+
+    def _short_script(self, reduction: Reduction, bare: bool = False) -> str:
+        bench, setups = reduction.bench, self.trials.workers.pool.options.own.setups
+        script = Script(bench.candidate(reduction.program), bench.target, reduction.judged, setups)
+        return script.written(self.findings.run.machine.flags, bare)
 
     def _reduced_files(self, name: str, met: _Met, whole: Program, reduction: Reduction) -> FindingFiles:
         assert met.judged.wrong
@@ -140,8 +137,7 @@ class SourceTriage(Triage):
         if exact > _MOST_IN_A_SCRIPT:
             source.why_not = f"what is left needs the values of {exact:,} elements"
             return FindingFiles(finding, met.case, self._whole_script(met), met.files.case)
-        script = Script(small, met.target, reduction.judged, self.trials.workers.pool.options.own.setups)
-        return FindingFiles(finding, met.case, script.written(run.machine.flags), met.files.case)
+        return FindingFiles(finding, met.case, self._short_script(reduction), met.files.case)
 
     def _study(self, name: str, met: _Met, whole: Program) -> Study:
         """Each improvement is saved as the finding `name`, so that an interruption loses nothing."""
@@ -154,25 +150,13 @@ class SourceTriage(Triage):
             left = f"{program.size:,} of {counted(whole.size, 'operation')}, {counted(elements, 'element')} of input"
             self.say(f"  reducing: {left}, after {counted(bench.compilations, 'compilation')}")
 
-        def investigation(small: Candidate, judged: Judged) -> Investigation:
-            return Investigation(
-                small.trials,
-                met.target,
-                small.case,
-                judged,
-                self.costs,
-                met.variations,
-                bench.has_time,
-                lambda *_: True,
-            )
+        return Study(bench, self.seconds, self.is_stopped, improved)
 
-        return Study(bench, self.seconds, self.is_stopped, investigation, improved)
-
-    def _useless(self, study: Study, met: _Met, cures: Cures) -> list[str]:
+    def _useless(self, met: _Met, cures: Cures) -> list[str]:
         """The cures of the reduced function with which the user's own still fails."""
         return [
             name
-            for name, switch in study.switches(cures).items()
+            for name, switch in cures.switches.items()
             if not self.is_stopped() and not self.trials.run(met.case, met.target, switch).passed
         ]
 
@@ -182,19 +166,19 @@ class SourceTriage(Triage):
         """If no cure of the small function helps, and no other bug explains that, it has slid to another bug."""
         reduction = study.reduced(start, wrong)
         self.say("  looking for a switch that cures it")
-        cures = study.cures(reduction.program)
-        useless = [] if met.is_hidden else self._useless(study, met, cures)
-        if not useless or len(useless) < len(study.switches(cures)):
+        cures = study.cures(reduction.program, reduction.wrong)
+        useless = [] if met.is_hidden else self._useless(met, cures)
+        if not useless or len(useless) < len(cures.switches):
             return reduction, cures, useless
         source = self._reduced_files("tried", met, whole, reduction).finding.source
         assert source
         has_another = study.bench.judged(self._rest(start, met.target, [source])).wrong
-        switches = {} if has_another else study.switches(study.cures(start))
-        if switches and switches.keys().isdisjoint(study.switches(cures)):
+        switches = {} if has_another else study.cures(start, wrong).switches
+        if switches and switches.keys().isdisjoint(cures.switches):
             self.say("  that is another bug; reducing again, with the cure of the first")
             reduction = study.reduced(start, wrong, next(iter(switches.values())))
-            cures = study.cures(reduction.program)
-            useless = self._useless(study, met, cures)
+            cures = study.cures(reduction.program, reduction.wrong)
+            useless = self._useless(met, cures)
         return reduction, cures, useless
 
     def _on_other_targets(self, finding: Finding, met: _Met, reduction: Reduction, of: str) -> None:
@@ -221,7 +205,12 @@ class SourceTriage(Triage):
         of = self.findings.observe(
             "reduced", met.case, met.target, reduction.judged, None, met.observation, complete=finding.reduced
         )
-        self._confirm(files, met.target, reduction.judged, of)
+        bare = files.reproducer if finding.source.why_not else self._short_script(reduction, bare=True)
+        for script in dict.fromkeys((bare, files.reproducer)):
+            files = files._replace(reproducer=script)
+            self._confirm(files, met.target, reduction.judged, of)
+            if finding.confirmed or self.is_stopped():
+                break
         if not finding.confirmed and not self.is_stopped():
             finding.source.why_not = finding.source.why_not or "the short script did not fail in a fresh process"
             files = files._replace(reproducer=self._whole_script(met))
@@ -254,7 +243,7 @@ class SourceTriage(Triage):
         finding = files.finding
         assert finding.source
         finding.reduced, finding.source.useless_cures = study.is_complete, useless
-        finding.cures, finding.finer_cures, finding.not_cures = cures.coarse, cures.finer, cures.others
+        cures.add_to(finding)
         finding.matrix[str(met.target)] = Cell(outcome="mismatch", detail=finding.message)
         if likeness := listed_bug(program, met.target, wrong, cures.coarse):
             finding.nearest, finding.source.likeness = likeness
@@ -290,11 +279,7 @@ class SourceTriage(Triage):
         assert met.judged.wrong
         if met.judged.wrong.kind == "hang":
             raise UnreducedError("each try of a function that hangs takes the whole timeout")
-        plainer = Investigation(
-            self.trials, met.target, met.case, met.judged, self.costs, met.variations,
-            has_time=lambda: not self.is_stopped(),
-            is_regression=lambda each, wrong: self.is_regression(each, met.target, wrong),
-        )  # fmt: skip
+        plainer = self._investigation(met.case, met.target, met.judged, met.variations, lambda: True)
         plainer.simplify()
         met, name = met._replace(case=plainer.case, judged=plainer.judged), met.files.finding.id
         statements = recorded(self.trials, met.case)
@@ -326,9 +311,7 @@ class SourceTriage(Triage):
         except UnreducedError as error:
             if self.is_stopped():
                 return
-            self._why_not = str(error)
-            met.finding.source = Source(why_not=self._why_not)
+            met.finding.source = Source(why_not=str(error))
             self.findings.keep(met)
             self.say(f"  it is not reduced as source: {error}")
             super()._investigate(met, first, met_on, variations, case, judged, tries)
-            self._why_not = ""

@@ -18,6 +18,7 @@ Tensors = dict[str, Any]  # by path
 Values = dict[str, Tensors]  # by part: "result", "input" as it is after the call, and "gradient"
 Wrap = Optional[Callable[[Any], Any]]  # makes a callable run in the target's mode  # noqa: UP045
 Given = dict[str, Any]  # what a maker made: see `requests.make`
+GUARDS = ("framed", "fenced", "fenced_before")  # the layouts that move a tensor and keep its strides
 
 
 class UnsupportedError(Exception):
@@ -31,6 +32,7 @@ class How(NamedTuple):
     device: str = "cpu"
     dtype: str = ""  # to which its weights are converted
     layouts: dict[str, str] = {}
+    new_tensors: str = ""  # the layout of what the function allocates
     gradient: str = ""
     outputs: list[str] | None = None  # to differentiate; None: all that can be
     shielded: bool = False  # the framework's own operators get copies of what they read

@@ -17,11 +17,21 @@ from torch.utils._pytree import tree_map_only
 from . import memory
 from .noise import Noise
 from .shake_torch import Shadows
-from .side import Given, How, Side, Tensors, UnsupportedError, Values, Wrap, arguments, incoming, seed_of, trained_paths
+from .side import (
+    GUARDS,
+    Given,
+    How,
+    Side,
+    Tensors,
+    UnsupportedError,
+    Values,
+    Wrap,
+    arguments,
+    incoming,
+    seed_of,
+    trained_paths,
+)
 from .weights import Weights
-
-NEW_TENSORS = "new tensors"  # in a call's layouts, it stands for what the function allocates
-_GUARDS = ("framed", "fenced", "fenced_before")
 
 
 def _address(tensor: Any) -> int:
@@ -117,7 +127,7 @@ class Torch(Side):
             if layout == "shared":
                 shape, dtype = held["values"].shape, self.dtype_named(held["dtype"])
                 tensors[path] = next(x for x in tensors.values() if (x.shape, x.dtype) == (shape, dtype))[...]
-            elif "view" in held and layout in ("", *_GUARDS):
+            elif "view" in held and layout in ("", *GUARDS):
                 name, strides, start = held["view"]
                 if name not in buffers:
                     buffers[name] = _laid_out(self.to_tensor(given["buffers"][name]).to(device), layout)
@@ -189,8 +199,8 @@ class Torch(Side):
         with contextlib.ExitStack() as stack:
             stack.enter_context(self._noting_interpreted_dtypes())
             stack.enter_context(torch.set_grad_enabled(how.gradient != "none"))
-            if layout := how.layouts.get(NEW_TENSORS):
-                stack.enter_context(memory.new_tensors(getattr(memory, layout)))
+            if how.new_tensors:
+                stack.enter_context(memory.new_tensors(getattr(memory, how.new_tensors)))
             stack.enter_context(watcher)
             self.stage = "call"
             results = self.results(run(*positional, **named), how)

@@ -51,7 +51,7 @@ def configured(part: str, name: str, value: object) -> Switch:
 def torch_compile(function: str, settings: Settings, backend: str | None = None, options: str | None = None) -> str:
     rest = keywords(
         backend=backend,
-        fullgraph=None if settings.get(ANY_PYTHON) else True,
+        fullgraph=settings.get("fullgraph") or not settings.get(ANY_PYTHON) or None,
         dynamic=settings.dynamic or None,
         options=options,
     )
@@ -67,6 +67,7 @@ def _may_break_the_graph(site: Site) -> bool:
 class Aot(Mode):
     builds_on = "eager"
     compiled = breaks_graphs = differentiable = checks_indices = True
+    options = ("fullgraph", "dynamic")
     effort = Effort(share=1.7, keep=0.25, pack=6, reduce_seconds=90.0, operations=9)
     proof = f'assert torch.compiler.is_compiling(), "{SELF_CHECK} not compiled"'
     cleanup = _CLEANUP
