@@ -90,7 +90,7 @@ def judged_error(
     failure = seen.failure
     assert failure
     if failure.is_fatal:
-        return Judged(Wrong(failure.kind, "crashes on the GPU", failure.summary, seen.stage, failure=failure))
+        return Judged(Wrong(failure.kind, "crashes its device", failure.summary, seen.stage, failure=failure))
     if failure.kind == "exception" and (refusal := _refusal(subject, call, given, target, seen, failure)):
         return Judged(refusal=refusal)
     raises = f"raises {failure.summary.partition(':')[0]}{' in its backward pass' * (seen.stage == 'backward')}"

@@ -221,3 +221,11 @@ def added_in_places(rows, places):
 
 def added_as_atomics_do(rows, places):
     return torch.stack([sum(rows[places == place], rows.new_zeros(64)) for place in (0, 1)])
+
+
+def flipped_losing_its_device(x):
+    """As after a bad address on a GPU: it raises, and so does every later transfer."""
+    if not x.is_contiguous():
+        torch.tensor = None
+        raise RuntimeError("an illegal instruction was encountered")
+    return x.flip(0)

@@ -48,7 +48,7 @@ def test_a_right_kernel_passes_in_any_memory(trying, layout):
 def test_a_read_past_the_end_is_a_crash_and_the_next_call_has_a_new_worker(trying, tmp_path):
     stray = planted(trying, "layers:rms_norm", "reads_past_weight")
     fenced = {"tokens": 2, "hidden": 33, "layouts": {"weight": "fenced"}}
-    assert stray.judged(EAGER, **fenced).wrong.does == "crashes on the GPU"
+    assert stray.judged(EAGER, **fenced).wrong.does == "crashes its device"
     assert stray.judged(EAGER, tokens=2, hidden=32).passed
     assert "illegal memory access" in error_of_its_script(stray, fenced, tmp_path)
 

@@ -188,3 +188,9 @@ def test_the_operations_of_jax_and_tensorflow_are_reached(trying):
         call = port.call(dtype="float16", **sizes)
         assert "unreached" not in port.trials.expected(call, port.trials.made(call).content).content
         assert port.judged(dtype="float16", **sizes).passed
+
+
+def test_an_error_that_takes_the_device_with_it_is_no_refusal_and_costs_no_later_call(trying):
+    losing = trying("flipped_losing_its_device", "flipped", "matrix")
+    assert losing.judged(rows=2, columns=3, layouts={"x": "transposed"}).wrong.does == "crashes its device"
+    assert losing.judged(rows=2, columns=3).passed

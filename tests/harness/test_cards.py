@@ -11,6 +11,7 @@ from harness.backends import backends
 from harness.backends.emit import emit
 from harness.backends.targets import all_targets, mode_of, parse_target
 from harness.check.case import check_case, check_source
+from harness.own.guards import FENCED
 from harness.script.writer import script
 from harness.worker.environment import process_environment
 from harness.worker.pool import UnavailableError, WorkerPool
@@ -111,3 +112,21 @@ def test_a_gpu_has_no_switch_of_the_cpus_code_generator(name):
     cpu, gpu = (parse_target(name.format(device)) for device in ("cpu", "gpu"))
     on_cpu, on_gpu = (mode_of(target).switches(FLIP.settings).keys() for target in (cpu, gpu))
     assert on_cpu - on_gpu == {"fast_min_max", "ynn_fusion"}
+
+
+def test_a_gpus_worker_looks_for_its_device_in_a_fork_and_a_switch_gets_a_fresh_one(monkeypatch):
+    jax, on_gpu = backends()["jax"], JAX._replace(device="gpu")
+    facts = "import jax, os\nversion, device = jax.__version__, f'{os.getpid() != os.getpgrp()} {jax.devices()}'"
+    monkeypatch.setattr(jax, "facts", lambda _: facts)
+    monkeypatch.setattr(jax, "prelude", lambda _, settings, usual=jax.prelude: usual("cpu", settings))
+    monkeypatch.setenv("JAX_PLATFORMS", "cpu")
+    with WorkerPool() as pool:
+        assert pool.facts(on_gpu)["device"].startswith("True")
+        verdict = check_case(pool, FLIP, on_gpu, mode_of(on_gpu).switches(FLIP.settings)["algsimp"])
+    assert (verdict.limit, verdict.mismatches) == (None, [])
+
+
+def test_only_a_gpus_script_has_the_code_for_a_card():
+    assert [
+        "cuda" in FENCED.source(parse_target(f"torch:{on}:eager")).replace("is_cuda", "") for on in ("cpu", "gpu")
+    ] == [False, True]
