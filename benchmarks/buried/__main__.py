@@ -15,6 +15,7 @@ from benchmarks.buried.checking import Checked, checked
 from benchmarks.tables import print_head, print_row
 
 _SHORT = 25  # lines
+_MOST_CALLS = 40  # a limit of time would make the result depend on the load
 _TRANSFORMER = "benchmarks.buried.transformer"
 
 
@@ -36,7 +37,7 @@ def _check(subjects: Sequence[tuple[str, Bug, list[str]]], out: Path, seed: int)
     print_head("bug", "operations left", "lines", "cures", "listed as", "CPU-s")
     runs = []
     for label, bug, names in subjects:
-        options = [*names, f"--target={bug.target}", f"--seed={seed}", "--time=2m"]
+        options = [*names, f"--target={bug.target}", f"--seed={seed}", f"--programs={_MOST_CALLS}"]
         try:
             runs.append(checked(options, bug.environment, out / bug.name))
             _check_row(label, runs[-1])

@@ -94,9 +94,13 @@ def _bisected(bug: Bug, model: Any) -> str:
     import torch
     from torch._inductor.compiler_bisector import CompilerBisector
 
+    def eager(*given: Any) -> Any:
+        with torch.compiler.set_stance("force_eager"):  # a loop compiles its body, with the back end under test
+            return model(*given)
+
     def passes() -> bool:
         torch.compiler.reset()
-        return not failure(bug, model, lambda each: torch.compile(each, fullgraph=bug.fullgraph), 1)
+        return not failure(bug, eager, lambda _: torch.compile(model, fullgraph=bug.fullgraph), 1)
 
     try:
         found = CompilerBisector.do_bisect(passes)

@@ -32,9 +32,8 @@ class Investigation:
     judged: Judged
     costs: Costs
     variations: Variations
-    # Whether to go on; and, in a comparison, whether the old build does better on a case.
     has_time: Callable[[], bool]
-    is_regression: Callable[[FunctionCase, Wrong], bool]
+    regressed: Callable[[FunctionCase, Judged], Judged] = lambda case, judged: judged  # as `Triage` has it
     improved: Callable[[], None] = lambda: None
     is_complete: bool = True
     _seen: dict[str, Judged] = field(default_factory=dict)
@@ -76,11 +75,7 @@ class Investigation:
         is_resized = case.last.sizes != self.case.last.sizes
         for more in range(_OTHER_DATA if is_resized else 1):
             tried = case.but(seed=case.last.seed + more)
-            if (
-                self._is_alike((judged := self._run(tried)).wrong)
-                and judged.wrong
-                and self.is_regression(tried, judged.wrong)
-            ):
+            if self._is_alike((judged := self.regressed(tried, self._run(tried))).wrong):
                 self.case, self.judged = tried, judged
                 self.improved()
                 return tried
@@ -98,7 +93,7 @@ class Investigation:
         shrunk(self.case, self.trials.subject, self._smaller)
         if self.case != first[0] and self.wrong.elements:
             self.trials.workers.pool.renew(self.target)
-            judged = self.trials.run(self.case, self.target)
+            judged = self.regressed(self.case, self.trials.run(self.case, self.target))
             self.case, self.judged = (self.case, judged) if judged.wrong else first
 
     def _with_features(self, case: FunctionCase, data: Mapping[str, Feature]) -> FunctionCase | None:

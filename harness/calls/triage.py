@@ -11,6 +11,7 @@ from harness.calls.afford import Costs
 from harness.calls.cures import cures_of
 from harness.calls.findings import Findings, finding_id, needs_of, outcome_of
 from harness.calls.investigation import Investigation
+from harness.calls.regression import mismatch_of, regression
 from harness.calls.script.names import with_free_names
 from harness.calls.script.writer import Script
 from harness.calls.trials import Trials
@@ -20,22 +21,12 @@ from harness.calls.verdict import Judged, Wrong
 from harness.calls.words import described, listing
 from harness.calls.workers import UsersCodeError, eager_target
 from harness.experiments.verify import run_reproducer
-from harness.worker.judge import badness
 from harness.worker.pool import UnavailableError
 from oracles.function_case import FunctionCall, FunctionCase, case_of
-from oracles.verdict import Mismatch
 from reports.finding import Cell, Description, Evidence, Finding, FindingFiles
 from reports.trigger import Trigger
 
 _TRIES = 4  # of a case that passes when it is run again by itself
-
-
-def _mismatch(wrong: Wrong) -> Mismatch:
-    return Mismatch(wrong.kind, 0, wrong.message, failure=wrong.failure)
-
-
-def is_worse(wrong: Wrong, old: Judged) -> bool:
-    return old.passed or bool(old.wrong and badness(_mismatch(old.wrong)) < badness(_mismatch(wrong)))
 
 
 def reproducer(trials: Trials, case: FunctionCase, target: Target, judged: Judged, flags: dict[str, str]) -> str:
@@ -82,11 +73,9 @@ class Triage:
         )
         return FindingFiles(finding, case, reproducer(self.trials, case, target, judged, run.machine.flags))
 
-    def is_regression(self, case: FunctionCase, target: Target, wrong: Wrong) -> bool:
-        """What cannot run the case is no better."""
-        if not self.old:
-            return True
-        return is_worse(wrong, self.old.run(case, target))
+    def regressed(self, case: FunctionCase, target: Target, judged: Judged) -> Judged:
+        """In a comparison, only what the old build did better is wrong."""
+        return regression(judged, self.old.run(case, target)) if self.old and judged.wrong else judged
 
     def _repeated(self, case: FunctionCase, target: Target, wrong: Wrong) -> Finding | None:
         finding = self.findings.repeated_by(case, target, wrong)
@@ -116,7 +105,7 @@ class Triage:
             pool.renew(target)
             if self.is_stopped():
                 break
-            if (judged := self.trials.run(tried, target)).wrong:
+            if (judged := self.regressed(tried, target, self.trials.run(tried, target))).wrong:
                 return tried, judged, tries - len(following) if tried is case and tries > 1 else 1
         return None
 
@@ -124,7 +113,7 @@ class Triage:
         """A bug is reduced in the first mode that has it, which is also the quickest."""
         own = self.trials.subject.is_its_own_reference
         for simpler in (each for each in simpler_modes(target) if not own or each != eager_target(each.framework)):
-            again = self.trials.run(case, simpler)
+            again = self.regressed(case, simpler, self.trials.run(case, simpler))
             if again.wrong and judged.wrong and again.wrong.kind == judged.wrong.kind:
                 return simpler, again
         return target, judged
@@ -151,14 +140,14 @@ class Triage:
                 finding.matrix[str(target)] = Cell(
                     outcome=outcome_of(judged), detail=seen.message if seen else judged.refusal
                 )
-                if judged.wrong and self.is_regression(case, target, judged.wrong):
+                if wrong := self.regressed(case, target, judged).wrong:
                     finding.targets.append(str(target))
-                    finding.by_target[str(target)] = Evidence(reproduced=1, tried=1, symptom=judged.wrong.symptom)
+                    finding.by_target[str(target)] = Evidence(reproduced=1, tried=1, symptom=wrong.symptom)
 
     def _confirm(self, files: FindingFiles, target: Target, judged: Judged, of: str) -> None:
         assert judged.wrong
         assert isinstance(files.case, FunctionCase)
-        finding, mismatch = files.finding, _mismatch(judged.wrong)
+        finding, mismatch = files.finding, mismatch_of(judged.wrong)
         finding.confirmed = run_reproducer(self.trials.workers.pool, files.reproducer, target, mismatch, any_crash=True)
         finding.reproducer_passes = int(not finding.confirmed)
         self.findings.observe("confirmed", files.case, target, judged if finding.confirmed else Judged(), None, of)
@@ -181,10 +170,11 @@ class Triage:
             return repeated
         if wrong.elements and not subject.is_its_own_reference:
             self.trials.require_steady(case.last, target)
-        if not self.is_regression(case, target, wrong):
+        if not (worse := self.regressed(case, target, judged)).wrong:
             self._unchanged(case, target, judged)
             return None
-        met = self._files(finding_id(subject.function.imported.name, target, wrong, case.digest), case, target, judged)
+        name = finding_id(subject.function.imported.name, target, worse.wrong, case.digest)
+        met = self._files(name, case, target, worse)
         findings.keep(met)
         self.say(f"found: {met.finding.title}")
         if isolated := self._isolated(case, before, target):
@@ -201,7 +191,7 @@ class Triage:
         return Investigation(
             self.trials, target, case, judged, self.costs, variations,
             has_time=lambda: in_time() and not self.is_stopped(),
-            is_regression=lambda each, wrong: self.is_regression(each, target, wrong),
+            regressed=lambda each, judged: self.regressed(each, target, judged),
         )  # fmt: skip
 
     def _investigate(
@@ -288,7 +278,7 @@ class Triage:
             if judged.refusal:
                 self.findings.run.notes.append(f"{finding.id} was not replayed on {target}: {judged.refusal}")
             if judged.wrong and self.old and evidence.reproduced:
-                finding.change = "regressed" if self.is_regression(case, target, judged.wrong) else "unchanged"
+                finding.change = "regressed" if self.regressed(case, target, judged).wrong else "unchanged"
             if judged.wrong and not evidence.reproduced:
                 yield case, target, judged
         self.findings.keep(files)

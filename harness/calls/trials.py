@@ -289,8 +289,10 @@ class Trials:
             expected = self.expected(call, given, outputs, stages).content
             judged = Judged(facts=seen.facts, seconds=first.seconds, size=expected["largest_size"])
             comparison = Comparison(self.subject, call, given, seen.content["values"], expected, judged)
-            judged.wrong = comparison.first_wrong(mode_of(target).keeps_aliases)
-            if judged.wrong and (not judged.wrong.elements or (quickly and judged.wrong.excess > _BEYOND_ROUNDING)):
+            wrongs = comparison.wrongs(mode_of(target).keeps_aliases)
+            judged.wrong, judged.further = next(iter(wrongs), None), wrongs[1:]
+            is_plain = not any(each.elements for each in wrongs)
+            if judged.wrong and (is_plain or (quickly and judged.wrong.excess > _BEYOND_ROUNDING)):
                 break
             if not judged.wrong and (quickly or stages > 1 or judged.nearest_to_bound < _NEAR):
                 break

@@ -1,7 +1,7 @@
 """Compare what one call of the function gave with what the reference expects."""
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -66,6 +66,7 @@ class Judged:
 
     wrong: Wrong | None = None
     refusal: str = ""
+    further: Sequence[Wrong] = ()  # in its other values
     elements: int = 0
     open_elements: int = 0
     nearest_to_bound: float = 0.0
@@ -75,6 +76,10 @@ class Judged:
     own_seconds: float = 0.0  # the function's
     seconds: float = 0.0  # that grow with the sizes
     size: int = 0  # in elements: of the largest tensor on the way, or of all the arguments
+
+    @property
+    def wrongs(self) -> list[Wrong]:
+        return [self.wrong, *self.further] if self.wrong else []
 
     @property
     def passed(self) -> bool:
@@ -280,16 +285,12 @@ class Comparison:
                 does = "returns memory that is not its own" if now else "returns a copy in place of a view"
                 yield Wrong("alias", does, message, "shares", path, wanted=(partner, not now))
 
-    def first_wrong(self, keeps_aliases: bool) -> Wrong | None:
+    def wrongs(self, keeps_aliases: bool) -> list[Wrong]:
         for path, where in self.judged.facts.get("strays", ()):
             named = f"`{path}`" if path else "a tensor that it allocates"
-            return Wrong(
-                "mutation", f"writes {where} of {named}", f"bytes {where} of {named} have changed", "stray", path
-            )
+            message = f"bytes {where} of {named} have changed"
+            return [Wrong("mutation", f"writes {where} of {named}", message, "stray", path)]
         sharing = self._sharing() if keeps_aliases and self.subject.is_its_own_reference else ()
-        of_eager = None  # it must not hide what the compiler gets wrong in a later value
-        for wrong in filter(None, itertools.chain(self._values(), self._hidden_writes(), sharing)):
-            if not wrong.of_eager:
-                return wrong
-            of_eager = of_eager or wrong
-        return of_eager
+        found = filter(None, itertools.chain(self._values(), self._hidden_writes(), sharing))
+        # A fault of eager mode must not hide what the compiler gets wrong in a later value.
+        return sorted(found, key=lambda wrong: wrong.of_eager)

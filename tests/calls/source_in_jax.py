@@ -31,6 +31,11 @@ def with_two_bugs(x, outer, inner):
     return shifted(h), window
 
 
+def with_a_negation(x, outer, inner):
+    window = lax.dynamic_slice_in_dim(lax.dynamic_slice_in_dim(x, outer, 3), inner, 2)
+    return window, jnp.negative(x + 1)
+
+
 def with_starts():
     return jnp.asarray(np.random.randn(6, 3), jnp.float32), jnp.asarray(0), jnp.asarray(3)
 

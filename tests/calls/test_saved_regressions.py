@@ -9,7 +9,7 @@ from harness.commands.options import parse_named
 from harness.worker.pool import WorkerOptions
 from reports.folder import load_stored
 from tests.calls.saved_functions import EAGER, NAMED, command, python_with, write_model
-from tests.harness.shorthand import read_run
+from tests.harness.shorthand import ROOT, read_run
 
 FAULT = "jax.numpy.negative = lambda x: x; jax.__version__ = '9.0'"
 QUICK = ("check", "model:flipped", EAGER, "--programs=2", "--seed=1")
@@ -31,6 +31,16 @@ def test_a_bug_that_both_builds_have_is_not_red(builds, tmp_path):
     old, new = python_with(tmp_path / "old", FAULT), builds[1]
     status, printed = command(tmp_path, *QUICK, *NAMED, f"--old=jax={old}", f"--python=jax={new}", "--out=run")
     assert (status, changes(tmp_path / "run")) == (0, ["unchanged"]), printed
+
+
+def test_a_regression_beside_a_bug_of_both_builds_is_red_and_is_reduced_alone(builds, tmp_path):
+    new = python_with(tmp_path / "new", "jax.numpy.negative = lambda x: x if isinstance(x, jax.core.Tracer) else -x")
+    named = "tests.calls.source_in_jax:with_a_negation", "--inputs=tests.calls.source_in_jax:with_starts"
+    options = "--target=jax:cpu:jit", f"--old=jax={builds[0]}", f"--python=jax={new}", "--programs=1", "--seed=1"
+    status, printed = command(ROOT, "check", *named, *options, f"--out={tmp_path / 'run'}")
+    assert (status, changes(tmp_path / "run")) == (1, ["regressed"]), printed
+    (finding,) = read_run(tmp_path / "run")["findings"]
+    assert (finding["confirmed"], finding["source"]["calls"], finding["source"]["why_not"]) == (True, ["negative"], "")
 
 
 def test_an_eager_result_that_changes_is_replayed_and_bisected_against_the_old_one(builds, tmp_path, monkeypatch):

@@ -13,7 +13,6 @@ from harness.calls.source.recorded import recorded
 from harness.calls.source.reduction import Bench, Reduction
 from harness.calls.source.script import Script
 from harness.calls.subject import Code, Subject
-from harness.calls.triage import is_worse
 from harness.calls.trials import Trials
 from harness.calls.workers import eager_target
 from harness.experiments.verify import run_reproducer
@@ -92,7 +91,7 @@ def test_the_lines_that_are_left_are_the_users_and_not_the_frameworks(workers):
 
 def test_inputs_that_overlap_still_do_in_the_reduced_script(workers):
     trials, target = trials_of(workers, "torch", "two_views", "overlapping"), parse_target("torch:cpu:aot")
-    program, bench = recorded(trials, case_of(CALL)).program, Bench(trials, None, target, CALL, lambda: True, is_worse)
+    program, bench = recorded(trials, case_of(CALL)).program, Bench(trials, None, target, CALL, lambda: True)
     reduction = Reduction(bench, program, bench.judged(program), lambda _: None)
     reduction.run()
     assert (program.size, reduction.program.size) == (5, 2)

@@ -82,9 +82,7 @@ def test_a_title_names_the_trigger_and_the_reproducer_fails_only_while_the_bug_i
         assert mended.judged(**described).passed, name
         case, variations = case_of(buggy.call(**described)), Variations(buggy.subject, EAGER, Random(0))
         costs = Costs(buggy.subject.sizes, 0.1, 17)
-        study = Investigation(
-            buggy.trials, EAGER, case, buggy.judged(**described), costs, variations, lambda: True, lambda *_: True
-        )
+        study = Investigation(buggy.trials, EAGER, case, buggy.judged(**described), costs, variations, lambda: True)
         study.shrink()
         assert words in title("it", study.wrong, study.trigger())
         text = reproducer(buggy.trials, study.case, EAGER, study.judged, {})

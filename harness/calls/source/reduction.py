@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from harness.backends.backend import Switch
 from harness.backends.site import Target
 from harness.backends.targets import mode_of
+from harness.calls.regression import regression
 from harness.calls.source.candidates import Candidate, candidate
 from harness.calls.source.cutting import cut
 from harness.calls.source.program import Program
@@ -37,13 +38,17 @@ class Bench:
     target: Target
     call: FunctionCall
     has_time: Callable[[], bool]
-    is_worse: Callable[[Wrong, Judged], bool]  # than what the old build made of it
     compilations: int = 0
     _slowest: float = 0.0  # seconds
     _seen: dict[tuple[str, str], Judged] = field(default_factory=dict)
 
     def candidate(self, program: Program) -> Candidate:
         return candidate(program, self.trials, self.call)
+
+    def regressed(self, program: Program, target: Target, judged: Judged) -> Judged:
+        if not (self.old and judged.wrong):
+            return judged
+        return regression(judged, candidate(program, self.old, self.call).judged(target))
 
     def _in_time(self, small: Candidate, switch: Switch | None) -> Judged:
         """An edit can make a loop endless, which eager mode shows. So it gets about as long as the others took."""
@@ -63,10 +68,8 @@ class Bench:
                 return Judged(refusal="out of time")
             judged = self._in_time(small, switch)
             self.compilations += not judged.refusal
-            if judged.wrong and self.old and not switch:
-                before = candidate(program, self.old, self.call).judged(self.target)
-                judged = judged if self.is_worse(judged.wrong, before) else Judged(refusal="the old build is no better")
-            self._seen[key] = judged
+            judged = judged if switch else self.regressed(program, self.target, judged)
+            self._seen[key] = replace(judged, further=())  # each holds several copies of its tensor
         return self._seen[key]
 
 
@@ -104,7 +107,8 @@ class Reduction:
         """Whether the best so far fails without a shortcut, and with the bounds of every shaken run."""
         judged = self.bench.judged(self.program)
         if judged.wrong and judged.wrong.elements and judged.wrong.excess < 100 * _CLEAR_EXCESS:
-            judged = self.bench.candidate(self.program).judged(self.bench.target)
+            bench = self.bench
+            judged = bench.regressed(self.program, bench.target, bench.candidate(self.program).judged(bench.target))
         if judged.wrong and symptom_of(judged.wrong) == symptom_of(self.wrong):
             self.judged, self.wrong, self.shortcut = judged, judged.wrong, None
             return True

@@ -9,7 +9,6 @@ from harness.backends.site import Target
 from harness.backends.targets import mode_of, simpler_modes
 from harness.calls.cures import Cures
 from harness.calls.findings import finding_id, outcome_of
-from harness.calls.source.candidates import candidate
 from harness.calls.source.excerpts import excerpts
 from harness.calls.source.identity import calls_of, listed_bug
 from harness.calls.source.masked import line_of, without_known
@@ -18,7 +17,7 @@ from harness.calls.source.recorded import UnreducedError, recorded
 from harness.calls.source.reduction import Bench, Reduction, as_a_result, symptom_of
 from harness.calls.source.script import Script
 from harness.calls.source.study import Study
-from harness.calls.triage import Triage, is_worse, reproducer
+from harness.calls.triage import Triage, reproducer
 from harness.calls.variations import Variations
 from harness.calls.verdict import Judged, Wrong
 from harness.calls.words import described
@@ -53,7 +52,7 @@ class SourceTriage(Triage):
     _lines: set[str] = field(default_factory=set)  # at which a finding's bug was met again
 
     def _bench(self, case: FunctionCase, target: Target) -> Bench:
-        return Bench(self.trials, self.old, target, case.last, lambda: not self.is_stopped(), is_worse)
+        return Bench(self.trials, self.old, target, case.last, lambda: not self.is_stopped())
 
     def _failing_on(self, target: Target) -> list[Finding]:
         return [each for each in self.findings if each.by_target.get(str(target), Evidence()).reproduced]
@@ -193,8 +192,7 @@ class SourceTriage(Triage):
             self.findings.observe("cross-checked", met.case, target, judged, told, of)
             detail = told.message if told else judged.refusal
             finding.matrix[str(target)] = Cell(outcome=outcome_of(judged), detail=detail)
-            before = self.old and wrong and candidate(reduction.program, self.old, met.case.last).judged(target)
-            if wrong and (not before or is_worse(wrong, before)):
+            if wrong := reduction.bench.regressed(reduction.program, target, judged).wrong:
                 symptom = seen.symptom if symptom_of(wrong) == symptom_of(reduction.wrong) else wrong.symptom
                 finding.targets.append(str(target))
                 finding.by_target[str(target)] = Evidence(reproduced=1, tried=1, symptom=symptom)
