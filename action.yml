@@ -1,9 +1,9 @@
 name: tensorparity compare
-description: Fail when a change makes PyTorch, TensorFlow or JAX get a program wrong that the base got right.
+description: Fail when a change makes PyTorch, TensorFlow, JAX or MLX get a program wrong that the base got right.
 
 inputs:
   framework:
-    description: torch, tf or jax.
+    description: torch, tf, jax or mlx.
     required: true
   install:
     description: The command that installs the framework. It runs in each checkout, with that checkout's environment.

@@ -21,7 +21,8 @@ JAX = "jax==0.10.2"
 TENSORFLOW = "tensorflow-cpu" if (platform.system(), platform.machine()) == ("Linux", "x86_64") else "tensorflow"
 FRAMEWORKS = ("torch==2.13.0", f"{TENSORFLOW}==2.22.0", JAX)
 TRITON = "triton==3.7.1; sys_platform == 'linux'"  # the release that belongs to that torch
-TEST_TOOLS = ("pytest", "pytest-xdist", "dask[distributed]", "playwright", TRITON)
+MLX = "mlx[cpu]==0.32.5; sys_platform == 'linux' or platform_machine == 'arm64'"
+TEST_TOOLS = ("pytest", "pytest-xdist", "dask[distributed]", "playwright", TRITON, MLX)
 # Pinned, because a new release of any of these brings new complaints about unchanged code.
 LINTERS = ("ruff==0.17.8", "import-linter==2.18")
 MYPY = "mypy==2.5.0"
@@ -114,7 +115,7 @@ def bench(session: nox.Session) -> None:
 @nox.session
 def nightly(session: nox.Session) -> None:
     """Replay the history, then explore with a fresh seed. Fails on a new or returned finding."""
-    programs = shared_programs(session, *FRAMEWORKS, TRITON)
+    programs = shared_programs(session, *FRAMEWORKS, TRITON, MLX)
     (ROOT / "runs").mkdir(exist_ok=True)
     session.run(programs / "tensorparity", "fuzz", "--time=1h", "--history=runs/history.sqlite", *session.posargs)
 

@@ -58,7 +58,7 @@ def main() -> None:
     samples: list[Sample] = []
     arguments = [f"--time={options.time}", f"--seed={options.seed}", "--jobs=2", "--target=*:cpu:*"]
     if options.compare:
-        arguments += [f"--old={framework}={sys.executable}" for framework in backends()]
+        arguments += [f"--old={name}={sys.executable}" for name, backend in backends().items() if not backend.optional]
     with fuzzing(options.out, arguments, verb="compare" if options.compare else "fuzz") as campaign:
         while campaign.poll() is None:
             if (options.out / "run.json").exists():

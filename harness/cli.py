@@ -15,7 +15,7 @@ from oracles.errors import InputError
 from reports.escaping import printable
 
 app = typer.Typer(
-    help="Fuzz PyTorch, TensorFlow and JAX against a NumPy reference, and check your own kernels and models.",
+    help="Fuzz PyTorch, TensorFlow, JAX and MLX against a NumPy reference, and check your own kernels and models.",
     epilog="Exit status: 0 nothing new, 1 a finding or mismatch, 2 bad usage or input, 3 the run cannot be trusted.",
     no_args_is_help=True,
     add_completion=False,

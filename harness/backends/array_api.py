@@ -4,16 +4,19 @@ The standard has no scatter, einsum or derivative. Without a spelling of its own
 """
 
 import math
+import re
 from collections.abc import Mapping
+from typing import Any
 
 from harness.backends import idioms
 from harness.backends.backend import Backend
 from harness.backends.mode import Mode
-from harness.backends.site import Code, Operand, Options, Site, Spellings, keywords, listed, python_literal
+from harness.backends.site import Code, Operand, Options, Site, Speller, Spellings, keywords, listed, python_literal
 from oracles.case import Settings
 from oracles.dtypes import DTYPES, HALVES
 from oracles.ops import attention, gather, layout, matmul, order, transform, update
 from oracles.ops.addressing import Indexed
+from oracles.ops.base import Op
 from oracles.ops.glue import Binary, Broadcast, Cast, Concat, Constant, Copy, Flip, Reduce, Reshape, Transpose, Unary
 from oracles.ops.keys import Key, is_basic, place_key, sole_part
 from oracles.tensor_type import Shape
@@ -51,6 +54,27 @@ class ArrayApiBackend(Backend):
 
     def prelude(self, device: str, settings: Settings) -> str:
         return _PRELUDE.format(module=self.imports["xp"], dtypes=self.dtypes)
+
+
+def array_api_as(alias: str) -> Spellings:
+    """The standard's spellings, calling the module by the name that its users give it. The back end reserves `xp`."""
+
+    def renamed(text: str) -> str:
+        return re.sub(r"\bxp\.", f"{alias}.", text)
+
+    def calling(speller: Speller[Any]) -> Speller[Any]:
+        def spell(site: Site, op: Op) -> Options:
+            for name, code in speller(site, op):
+                if isinstance(code, str):
+                    yield name, renamed(code)
+                else:
+                    yield name, Code(code.expression and renamed(code.expression), tuple(map(renamed, code.before)))
+
+        return spell
+
+    table = Spellings(ARRAY_API)
+    table.spellers = {op: calling(speller) for op, speller in table.spellers.items()}
+    return table
 
 
 @ARRAY_API.of(Constant, "asarray")

@@ -64,6 +64,8 @@ class Backend:
     title: str
     module: str  # what to import
     extra: str = ""  # of this distribution, that installs it
+    # A night, which installs what it tests, has it only once it is named; and `--replace take` means another's `take`.
+    optional: bool = False
     modes: Mapping[str, type["Mode"]]  # by name; each comes after the one that it builds on
     devices: tuple[str, ...] = ("cpu",)
     dtypes: tuple[DType, ...] = DTYPES

@@ -158,6 +158,7 @@ class _Emitter:
                 selected=selects or any(arg.selected for arg in (*site.args, *inner)),
                 split=splits or any(arg.split for arg in site.args),
                 transformed=bool(inner and around) or any(arg.transformed for arg in site.args),
+                differentiated=any(arg.differentiated for arg in site.args),
             )
             if constant:
                 self.constant_lines[lines[-1]] = site.out
@@ -203,7 +204,10 @@ class _Emitter:
                 depths, arg = depths.union(*(each.mapped for each in site.args)), replace(arg, transformed=True)
             if isinstance(step, Loop) and place == len(body.params) - 1:  # the counter need not vary as its bound does
                 arg = replace(arg, transformed=True)
-            params.append(self.define(name, mapped=depths, selected=arg.selected, transformed=arg.transformed))
+            sources = site.args if isinstance(step, Carrying) and not place else [arg]
+            tracked = (isinstance(step, Derivative) and not place) or any(each.differentiated for each in sources)
+            facts = {"selected": arg.selected, "transformed": arg.transformed, "differentiated": tracked}
+            params.append(self.define(name, mapped=depths, **facts))
         inner, steps = self.block(body.steps, (*site.around, step), lanes)
         site.body, site.returned = site.temporary("body"), self.types[body.result]
         lines.append(f"def {site.body}({listed(params)}):")

@@ -1,5 +1,6 @@
 """How a person writes a framework's tensors and settings in a script of their own."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from harness.backends.site import Target
@@ -37,6 +38,10 @@ class Notation:
 
     def counting(self, start: int, stop: int, shape: Shape, dtype: DType) -> str:
         return self.from_numpy(f"np.arange({start}, {stop}){reshaping(shape)}", dtype)
+
+    def computed(self, tensors: Sequence[str]) -> list[str]:
+        """Statements that make a lazy framework compute them, and so raise or crash."""
+        return []
 
     def to_numpy(self, tensor: str, dtype: DType) -> str:
         return f"to_numpy({tensor})"

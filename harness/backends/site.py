@@ -47,6 +47,7 @@ class Operand:
     selected: bool = False  # it comes from a selection by mask, so a compiler may not know its size
     split: bool = False  # it comes from a value that is split over a mesh
     transformed: bool = False  # it comes from a vmap or a derivative, so it may vary with fewer lanes than `mapped`
+    differentiated: bool = False  # it is computed from what a derivative around it is taken with respect to
 
     def __str__(self) -> str:
         return self.text
@@ -73,7 +74,8 @@ class Operand:
         return python_literal(self.constant.array().item()) if self.constant and not self.shape else None
 
     def derived(self, text: str, shape: Shape | None = None, dtype: DType | None = None) -> "Operand":
-        return Operand(text, dtype or self.dtype, self.shape if shape is None else shape, mapped=self.mapped)
+        shape = self.shape if shape is None else shape
+        return Operand(text, dtype or self.dtype, shape, mapped=self.mapped, differentiated=self.differentiated)
 
 
 class Code(NamedTuple):
@@ -192,7 +194,8 @@ class Site:
         options = speller(site, op) if (speller := self.mode.speller(op.op)) else ()
         if (text := next((code for _, code in options if isinstance(code, str)), None)) is None:
             raise NoSpellingError
-        return Operand(text, result.dtype, result.shape, mapped=frozenset().union(*(arg.mapped for arg in args)))
+        mapped, differentiated = frozenset().union(*(x.mapped for x in args)), any(x.differentiated for x in args)
+        return Operand(text, result.dtype, result.shape, mapped=mapped, differentiated=differentiated)
 
 
 def keywords(**given: object) -> str:

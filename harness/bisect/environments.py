@@ -20,11 +20,13 @@ _GPU_PACKAGES = {"tf": "tensorflow[and-cuda]", "jax": "jax[cuda12]"}
 
 def package_of(target: Target) -> str:
     """What to install for a target: a CPU build, where that is a package of its own."""
-    module = backends()[target.framework].module
+    package = backends()[target.framework].package
     if target.device == "gpu":
-        return _GPU_PACKAGES.get(target.framework, module)
+        return _GPU_PACKAGES.get(target.framework, package)
+    if target.framework == "mlx":  # on Linux, the package alone has no library to load
+        return "mlx[cpu]"
     has_cpu_build = target.framework == "tf" and (platform.system(), platform.machine()) == ("Linux", "x86_64")
-    return "tensorflow-cpu" if has_cpu_build else module
+    return "tensorflow-cpu" if has_cpu_build else package
 
 
 def default_cache() -> Path:

@@ -108,8 +108,8 @@ def subjects_of(
     framework = next(iter(told or (function["beside"] if len(function["beside"]) == 1 else ())), None)
     if framework is None:
         raise InputError(
-            f"{named.function}: its code names none of PyTorch, JAX and TensorFlow. Say which it is with --target, "
-            "such as --target 'torch:*'. A function of NumPy can be only the reference"
+            f"{named.function}: its code names none of PyTorch, JAX, TensorFlow and MLX. Say which it is with "
+            "--target, such as --target 'torch:*'. A function of NumPy can be only the reference"
         )
     possible = _frameworks(reference)[:1] or [made_in, framework, NUMPY]
     if reference["frameworks"] == [NUMPY] or (not reference["frameworks"] and made_in == NUMPY):

@@ -28,7 +28,7 @@ def require_frameworks(selection: Selection, probes: Mapping[Target, Probe]) -> 
             raise InputError(f"--target {pattern}: {absent[group[0].framework]}")
     if all(target.framework in absent for target in probes):
         raise InputError(
-            "no framework is installed; pip install 'tensorparity[all]', or [torch], [tensorflow] or [jax]"
+            "no framework is installed; pip install 'tensorparity[all]', or [torch], [tensorflow], [jax] or [mlx]"
         )
 
 

@@ -29,7 +29,7 @@ from reports.run import Machine, TargetRun
 # NVIDIA, AMD, and either under WSL.
 _GPU_DEVICE_FILES = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
 _LONGEST_REASON = 280
-_STEERING_PREFIXES = ("XLA_", "TF_", "JAX_", "TORCH", "OMP_", "MKL_", "ONEDNN_", "ATEN_", "CUDA_VISIBLE")
+_STEERING_PREFIXES = ("XLA_", "TF_", "JAX_", "TORCH", "OMP_", "MKL_", "ONEDNN_", "ATEN_", "MLX_", "CUDA_VISIBLE")
 _SECRET_WORDS = ("KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL")
 _TERRAFORM_PREFIXES = ("TF_VAR_", "TF_CLI_", "TF_CLOUD_", "TF_HTTP_", "TF_WORKSPACE")  # these may hold secrets too
 

@@ -3,13 +3,14 @@
 import contextlib
 import functools
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
+from harness.backends import backends
 from harness.bisect.index import UvError
 from harness.campaign.plan import Plan
 from harness.check.selection import Selection, requiring_builds, select_targets
@@ -38,9 +39,13 @@ _NOT_FOR_A_NIGHT = ("family", "op", "dtype", "replace", "setup", "python", "hist
 _TROUBLE = (InputError, OSError, UnavailableError, JobsLostError, UvError)
 
 
-def _selection(patterns: Sequence[str], news: Mapping[str, Build]) -> Selection:
+def _selection(patterns: Sequence[str], news: Mapping[str, Build], started: Collection[str]) -> Selection:
     selection = select_targets(patterns)
-    narrowed = selection.of_frameworks(news) if news else selection
+    targeted = [{target.framework for target in group} for group in selection.groups.values()]
+    usual = [
+        name for name, backend in backends().items() if not backend.optional or name in started or {name} in targeted
+    ]
+    narrowed = selection.of_frameworks(news or usual)
     for pattern in selection.groups.keys() - narrowed.groups.keys():
         raise InputError(f"--target {pattern}: --new names no build of {selection.groups[pattern][0].framework}")
     return narrowed
@@ -161,8 +166,10 @@ def nightly(
         raise InputError("--shard: only the hunt has shards; add --only hunt")
     for framework in starts.keys() & {*olds, *tokens}:
         raise InputError(f"--start {starts[framework].name}: leaves no use for --old or --accept of {framework}")
-    plan = plan_of(given, _selection(given.target or (), news))
-    night = _Night(given, plan, StateFolder(state), options.console().print)
+    folder = StateFolder(state)
+    started = [name for name in backends() if name in starts or folder.file(name).exists()]
+    plan = plan_of(given, _selection(given.target or (), news, started))
+    night = _Night(given, plan, folder, options.console().print)
     _refuse_unused(night.frameworks, new=news)
     _refuse_unused([] if only == "hunt" else night.frameworks, old=olds, start=starts, accept=tokens)
     for name in ("hunt", *(f"gate-{framework}" for framework in night.frameworks)):

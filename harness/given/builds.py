@@ -44,11 +44,11 @@ def _release(text: str, option: str) -> tuple[str, Build]:
     if not name:
         raise InputError(f"{option} {text}: write one release, such as jax==0.6.2")
     for framework, backend in backends().items():
-        if name in (framework, backend.module):
+        if name in (framework, backend.package):
             return framework, Build(text, package=package if "[" in package else "", release=release)
-        if name.replace("_", "-").startswith((f"{framework}-", f"{backend.module}-")):  # such as tf-nightly
+        if name.replace("_", "-").startswith((f"{framework}-", f"{backend.package}-")):  # such as tf-nightly
             return framework, Build(text, package=package, release=release)
-    raise InputError(f"{option} {text}: {name} is not one of {', '.join(each.module for each in backends().values())}")
+    raise InputError(f"{option} {text}: {name} is not one of {', '.join(each.package for each in backends().values())}")
 
 
 def parse_builds(texts: Sequence[str], option: str, *, or_newest: bool = False) -> dict[str, Build]:

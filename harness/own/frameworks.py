@@ -159,6 +159,10 @@ _FRAMEWORKS = {
         has_derivative=_TF_HAS_DERIVATIVE,
         custom_derivative_file="ops/custom_gradient.py",
     ),
+    "mlx": Framework(
+        packages=("mlx",),
+        refusals=(r"Attempting to eval an array during function transformations|\[Primitive::\w+\] Not implemented",),
+    ),
 }
 
 

@@ -139,6 +139,8 @@ class _Script:
         return lines + checks[:1]
 
     def _judged_call(self, call: list[str], expected: Expectation, mismatch: Mismatch | None) -> list[str]:
+        if expected.raises or (mismatch and mismatch.failure):
+            call = [*call, *self.notation.computed([self.names[name] for name in self.returned])]
         if expected.raises:
             refusal = 'raise AssertionError("the invalid program returned a result")'
             return ["try:", *_indented(call), "except Exception:", "    pass", "else:", f"    {refusal}"]

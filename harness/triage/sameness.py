@@ -93,7 +93,8 @@ _FORMS_OF_INDEX = frozenset(("indexed", "array", "int"))
 _PREPARING = frozenset(f"calls={name}" for name in (
     "reshape", "flatten", "ravel", "view", "squeeze", "unsqueeze", "expand_dims", "expand", "expand_as", "broadcast_to",
     "permute", "transpose", "swapaxes", "contiguous", "clone", "identity", "stack", "arange", "range", "zeros", "full",
-    "fill", "to", "long", "cast", "astype", "clamp", "clip", "ensure_shape", "convert_to_tensor",
+    "fill", "to", "long", "cast", "astype", "clamp", "clip", "ensure_shape", "convert_to_tensor", "array",
+    "stop_gradient", "ones_like",
 ))  # fmt: skip
 # These differ among the operations that reach one fault, and a reduction cannot always remove them.
 _COMMONPLACE = frozenset(("combine=set", "combine=add", "long"))

@@ -112,6 +112,7 @@ def _replaceable_calls(function: str, framework: str) -> frozenset[str]:
 
 def replacement(function: str, by: Imported) -> Replacement:
     having = {framework: calls for framework in backends() if (calls := _replaceable_calls(function, framework))}
+    having = {name: calls for name, calls in having.items() if not backends()[name].optional} or having
     if len(having) > 1:
         raise InputError(f"--replace {function}: {' and '.join(having)} each have one; put its module before the name")
     if not having:

@@ -15,7 +15,7 @@ TARGET = "numpy:cpu:eager"
 def environment(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
     # The built-in frameworks are hidden: importing them would take most of these tests' time.
-    for module in ("torch", "tensorflow", "jax"):
+    for module in ("torch", "tensorflow", "jax", "mlx"):
         (folder / f"{module}.py").write_text(f"raise ModuleNotFoundError(\"No module named '{module}'\")")
     path = register_backend(folder, "plain_numpy_backend:PlainNumpy")
     return {**os.environ, "PYTHONPATH": path, "XDG_CACHE_HOME": str(folder / "cache")}

@@ -178,7 +178,7 @@ def test_show_prints_code_that_runs(tmp_path):
     shown = tensorparity("show", EXAMPLES / "padded_sequences.json", "--target", "jax:cpu:jit")
     assert "jax.jit(f)" in shown.stdout
     assert run_script(shown.stdout, tmp_path).returncode == 0
-    assert tensorparity("show", EXAMPLES / "last_row.json", "--target", "*").stdout.count("\nimport numpy") == 3
+    assert tensorparity("show", EXAMPLES / "last_row.json", "--target", "*").stdout.count("\nimport numpy") == 4
 
 
 def test_show_prints_a_findings_own_reproducer_or_writes_it_for_another_framework():

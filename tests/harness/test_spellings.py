@@ -17,10 +17,15 @@ from oracles.program import walk
 from oracles.rewrite import map_steps
 from tests.harness.shorthand import ROOT, case_of, seeded_cases, step
 
-FRAMEWORKS = ["torch", "tf", "jax"]
-PLAINEST = {"torch": "torch:cpu:eager", "tf": "tf:cpu:graph", "jax": "jax:cpu:jit"}
+FRAMEWORKS = ["torch", "tf", "jax", "mlx"]
+PLAINEST = {"torch": "torch:cpu:eager", "tf": "tf:cpu:graph", "jax": "jax:cpu:jit", "mlx": "mlx:cpu:eager"}
 # torch's control-flow operators are used only when it compiles.
-EVERY_SPELLING = {"torch": ["torch:cpu:eager", "torch:cpu:aot"], "tf": ["tf:cpu:graph"], "jax": ["jax:cpu:jit"]}
+EVERY_SPELLING = {
+    "torch": ["torch:cpu:eager", "torch:cpu:aot"],
+    "tf": ["tf:cpu:graph"],
+    "jax": ["jax:cpu:jit"],
+    "mlx": ["mlx:cpu:eager"],
+}
 EXAMPLES_TRIED = 4
 
 

@@ -100,7 +100,12 @@ def test_a_real_compiler_bug_is_flagged_and_its_reproducer_fails(pool, name, tmp
 
 
 @pytest.mark.parametrize(
-    ("target", "switch"), [("torch:cpu:aot", "TORCHDYNAMO_DISABLE"), ("jax:cpu:jit", "JAX_DISABLE_JIT")]
+    ("target", "switch"),
+    [
+        ("torch:cpu:aot", "TORCHDYNAMO_DISABLE"),
+        ("jax:cpu:jit", "JAX_DISABLE_JIT"),
+        ("mlx:cpu:compiled", "MLX_DISABLE_COMPILE"),
+    ],
 )
 def test_a_compiler_that_is_switched_off_fails_its_target(monkeypatch, target, switch):
     monkeypatch.setenv(switch, "1")
@@ -128,6 +133,7 @@ def test_globs_select_targets_in_order_and_once():
         "jax:cpu:eager",
         "jax:cpu:jit",
         "jax:cpu:sharded",
+        "mlx:cpu:eager",
     ]
     with pytest.raises(InputError, match="unknown target"):
         select_targets(["torch:cpu:jit"])

@@ -1,4 +1,4 @@
-"""Spellers of the three built-in frameworks side by side, so that a new operation needs one file.
+"""Spellers of PyTorch, TensorFlow, JAX and the array API side by side, so that a new operation needs one file.
 
 Reads, writes, products and arithmetic have so many spellings that each framework keeps its own files for them.
 """

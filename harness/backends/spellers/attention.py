@@ -1,7 +1,7 @@
 """Spellings of softmax and attention. The written-out ones are the forms that compilers look for."""
 
 from harness.backends.site import Code, Operand, Options, Site, keywords, listed
-from harness.backends.spellers.tables import JAX, TF, TORCH
+from harness.backends.spellers.tables import ARRAY_API, JAX, TF, TORCH
 from oracles.ops.attention import Attention, Softmax
 from oracles.ops.gather import Where
 from oracles.ops.glue import Constant
@@ -32,6 +32,7 @@ def _masked(site: Site, op: Attention, scores: Operand) -> Operand:
     return scores
 
 
+@ARRAY_API.of(Attention, _WRITTEN_OUT)
 @TF.of(Attention, _WRITTEN_OUT)
 def written_out(site: Site, op: Attention) -> Options:
     q, k, v, scale = site.args[:4]

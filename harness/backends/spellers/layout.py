@@ -2,7 +2,7 @@
 
 from harness.backends.idioms import grid, moved_axis, permuted
 from harness.backends.site import Operand, Options, Site, keywords, listed
-from harness.backends.spellers.tables import JAX, TF, TORCH, as_dtype, length_of, sliced
+from harness.backends.spellers.tables import ARRAY_API, JAX, TF, TORCH, as_dtype, length_of, sliced
 from harness.backends.torch.table import on_device
 from harness.backends.torch.update import statement, stored_back
 from oracles.dtypes import FLOATS
@@ -13,6 +13,7 @@ from oracles.ops.order import Arange
 from oracles.tensor_type import with_size
 
 
+@ARRAY_API.of(layout.Pad, "concat")
 def _concatenated(site: Site, op: layout.Pad) -> Options:
     (x,), before, after = site.args, op.before, op.after
     if op.mode == "constant" or not (before or after):
@@ -124,6 +125,7 @@ def _positions(site: Site, shape: tuple[int, ...], strides: tuple[int, ...], off
 
 
 @JAX.of(layout.Unfold, "take")
+@ARRAY_API.of(layout.Unfold, "take")
 def unfold_by_index(site: Site, op: layout.Unfold) -> Options:
     (x,), axis = site.args, op.axis % site.args[0].rank
     windows = site.expression(Take(axis=axis), x, _positions(site, (site.result.shape[axis], op.size), (op.step, 1)))
@@ -147,6 +149,7 @@ def tf_unfold(site: Site, op: layout.Unfold) -> Options:
 
 @TF.of(layout.Strided, "take")
 @JAX.of(layout.Strided, "take")
+@ARRAY_API.of(layout.Strided, "take")
 def strided_by_index(site: Site, op: layout.Strided) -> Options:
     yield "take", site.expression(Take(axis=None), site.args[0], _positions(site, op.shape, op.strides, op.offset)).text
 
@@ -165,6 +168,7 @@ def torch_strided(site: Site, op: layout.Strided) -> Options:
 
 @TF.of(layout.EmbeddingBag, "take")
 @JAX.of(layout.EmbeddingBag, "take")
+@ARRAY_API.of(layout.EmbeddingBag, "take")
 def bag_by_index(site: Site, op: layout.EmbeddingBag) -> Options:
     table, index, *weights = site.args
     rows = site.expression(Take(), table, index)
@@ -213,7 +217,7 @@ def _span_mask(site: Site, axes: tuple[int, ...]) -> Operand:
 def _span_key(site: Site, axes: tuple[int, ...]) -> str | None:
     """The slice itself, where the framework can read a bound from a tensor."""
     x, start, stop = site.args[:3]
-    if site.around or site.target.framework == "jax":
+    if site.around or site.target.framework not in ("torch", "tf"):
         return None
     own = [axis % x.rank for axis in axes]
     return listed(f"{start}:{stop}" if axis in own else ":" for axis in range(max(own) + 1))
@@ -222,6 +226,7 @@ def _span_key(site: Site, axes: tuple[int, ...]) -> str | None:
 @TORCH.of(layout.SpanSum, "mask slice")
 @TF.of(layout.SpanSum, "mask slice")
 @JAX.of(layout.SpanSum, "mask")
+@ARRAY_API.of(layout.SpanSum, "mask")
 def span_sum(site: Site, op: layout.SpanSum) -> Options:
     x, add_up = site.args[0], Reduce(fn="sum", axes=(op.axis,))
     zero = site.expression(Constant(dtype=x.dtype, values=(0,)))
@@ -243,6 +248,7 @@ def torch_span_fill(site: Site, op: layout.SpanFill) -> Options:
 
 @TF.of(layout.SpanFill, "mask")
 @JAX.of(layout.SpanFill, "mask")
+@ARRAY_API.of(layout.SpanFill, "mask")
 def span_fill(site: Site, op: layout.SpanFill) -> Options:
     yield "mask", _filled(site, op)
 

@@ -1,7 +1,7 @@
 """Spellings of loops and branches. In their source the state is `carry`, an index `position`, and a row `lane`."""
 
 from harness.backends.site import Code, Operand, Options, Site, keywords, listed
-from harness.backends.spellers.tables import JAX, TF, TORCH
+from harness.backends.spellers.tables import ARRAY_API, JAX, TF, TORCH
 from harness.backends.torch.table import on_device
 from oracles.ops.gather import Where
 from oracles.ops.glue import Constant
@@ -100,6 +100,11 @@ def jax_loop(site: Site, op: Loop) -> Options:
     yield "scan", f"lax.scan(lambda carry, position: ({following}, None), {x}, {indices})[0]"
 
 
+@ARRAY_API.of(Loop, "for")
+def array_api_loop(site: Site, op: Loop) -> Options:
+    yield "for", _unrolled(site, op, f"xp.arange({_span(site, op)}, dtype=xp.{site.args[-1].dtype})")
+
+
 @TORCH.of(Scan, "for scan")
 def torch_scan(site: Site, op: Scan) -> Options:
     (x, *_, rows), mirror = site.args, ".flip(0)" if op.reverse else ""
@@ -137,8 +142,25 @@ def jax_scan(site: Site, op: Scan) -> Options:
         yield "unrolled", f"{call}, unroll=2)[1]"
 
 
+@ARRAY_API.of(Scan, "for")
+def array_api_scan(site: Site, op: Scan) -> Options:
+    (x, *_, rows), states, row = site.args, site.temporary("states"), site.temporary("row")
+    places = f"range({rows}.shape[0])"
+    lines = (
+        f"{states} = [{x}]",
+        f"for {row} in {f'reversed({places})' if op.reverse else places}:",
+        f"    {states}.append({_next(site, f'{states}[-1]', f'{rows}[{row}, ...]')})",
+    )
+    yield "for", Code(f"xp.stack({states}[{':0:-1' if op.reverse else '1:'}])", lines)
+
+
 def _both_branches(site: Site) -> tuple[str, str]:
     return "where", _chosen(site, site.args[-1], _next(site, site.args[0]), site.args[0])
+
+
+@ARRAY_API.of(Cond, "where")
+def array_api_cond(site: Site, op: Cond) -> Options:
+    yield _both_branches(site)
 
 
 @TORCH.of(Cond, "where cond")

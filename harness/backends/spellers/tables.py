@@ -1,5 +1,6 @@
-"""The three tables, and phrases that differ between the frameworks only in a name."""
+"""The tables, and phrases that differ between the frameworks only in a name."""
 
+from harness.backends.array_api import ARRAY_API
 from harness.backends.jax.table import SPELLINGS as JAX
 from harness.backends.site import Operand, Site
 from harness.backends.tf.table import SPELLINGS as TF
@@ -8,7 +9,7 @@ from oracles.dtypes import DType
 from oracles.ops.gather import Index
 from oracles.ops.glue import Cast
 
-__all__ = ["JAX", "TF", "TORCH", "as_dtype", "length_of", "sliced"]
+__all__ = ["ARRAY_API", "JAX", "TF", "TORCH", "as_dtype", "length_of", "sliced"]
 
 
 def length_of(site: Site, x: Operand, axis: int) -> str:

@@ -29,12 +29,14 @@ SPELLINGS = {
     "torch": _Spelling("torch.{}", "torch.tensor({}).to({})", "{}.detach().cpu().double().numpy()"),
     "jax": _Spelling("jnp.{}", "jnp.asarray({}, {})", "np.asarray({}, float)"),
     "tf": _Spelling("tf.{}", "tf.cast({}, {})", "np.asarray({}, float)"),
+    "mlx": _Spelling("mx.{}", "mx.array({}, {})", "np.array({}.tolist(), float)"),
     NUMPY: _Spelling("np.{}", "{}.astype({})", "np.asarray({}, float)"),
 }
 
 
 def dtype_in(framework: str, name: str) -> str:
-    return "ml_dtypes.bfloat16" if (framework, name) == (NUMPY, "bfloat16") else SPELLINGS[framework].dtype.format(name)
+    irregular = {(NUMPY, "bfloat16"): "ml_dtypes.bfloat16", ("mlx", "bool"): "mx.bool_"}
+    return irregular.get((framework, name)) or SPELLINGS[framework].dtype.format(name)
 
 
 def indented(lines: Sequence[str]) -> list[str]:
@@ -186,14 +188,17 @@ class Calling:
         if not (call.differentiates or mode_of(target).compiled):
             yield from invocation
             return
-        body = [f"[{', '.join(paths)}] = tensors"]
+        body, free = [f"[{', '.join(paths)}] = tensors"], [name for name in self.given["names"] if name in sources]
+        inner = [*[f"nonlocal {', '.join(free)}"] * bool(free), f"[{', '.join(sources)}] = sources", *invocation]
         if not call.differentiates:
             body += [*invocation, f"return {returned}"]
+        elif framework == "mlx":
+            loss = f"sum((x * weight).sum() for x, weight in zip([{', '.join(outputs)}], {weights}))"
+            body += ["def forward(sources):", *indented([*inner, f"return {loss}, result"])]
+            body += [f"(_, result), gradient = mx.value_and_grad(forward)([{', '.join(sources)}])"]
+            body += ["return result, gradient[0]"]
         elif framework == "jax":
-            free = [name for name in self.given["names"] if name in sources]
-            inner = [*[f"nonlocal {', '.join(free)}"] * bool(free), f"[{', '.join(sources)}] = sources"]
-            inner += [*invocation, f"return [{', '.join(outputs)}], {returned}"]
-            body += ["def forward(*sources):", *indented(inner)]
+            body += ["def forward(*sources):", *indented([*inner, f"return [{', '.join(outputs)}], {returned}"])]
             body += [
                 f"_, pull, {returned} = jax.vjp(forward, {', '.join(sources)}, has_aux=True)",
                 f"return {returned}, pull({weights})[0]",

@@ -10,7 +10,7 @@ from oracles.function_case import NEW_TENSORS, case_of
 Written = TypeVar("Written", bound=Calling)
 
 _TAKEN = """
-    contextlib ctypes faulthandler inspect mmap mock os random sys jax jnp ml_dtypes np tf torch list tuple len type
+    contextlib ctypes faulthandler inspect mmap mock os random sys jax jnp ml_dtypes mx np tf torch list tuple len type
     seed result given got expected version compiled program tensors forward sources pull tape gradient incoming
     transposed permuted stepped strided padded offset pages far span fenced framed frames new_tensors
 """

@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from harness.backends import backends
+from harness.backends.mlx.notation import ON_THE_CPU
 from harness.backends.targets import mode_of
 from harness.calls.script.calling import SPELLINGS, Calling, dtype_in, indented
 from harness.calls.subject import NUMPY, Code
@@ -25,6 +26,7 @@ _PACKAGES = {
     "jax": "import jax",
     "jnp": "import jax.numpy as jnp",
     "ml_dtypes": "import ml_dtypes",
+    "mx": "import mlx.core as mx",
     "np": "import numpy as np",
     "tf": "import tensorflow as tf",
     "torch": "import torch",
@@ -40,7 +42,7 @@ _HELPERS = (
     "variables_in",
     "holding",
 )
-_SEEDING = {"torch": "torch.manual_seed({})", "tensorflow": "tf.random.set_seed({})"}
+_SEEDING = {"torch": "torch.manual_seed({})", "tensorflow": "tf.random.set_seed({})", "mlx": "mx.random.seed({})"}
 
 
 class Script(Calling):
@@ -107,7 +109,9 @@ class Script(Calling):
         if wrong.kind == "hang":
             return [[f"faulthandler.dump_traceback_later({self.timeout:g}, exit=True)", *tested]]
         if wrong.failure:
-            return [tested]
+            return [
+                [*tested, *[f"mx.eval(result{', gradient' * self.case.last.differentiates})"] * (framework == "mlx")]
+            ]
         if wrong.part == "shares":
             partner, shared = wrong.wanted
             addresses = (f"{each}.untyped_storage().data_ptr()" for each in (value, partner))
@@ -153,6 +157,7 @@ class Script(Calling):
         settings = ['jax.config.update("jax_enable_x64", True)'] * (
             "jax" in packages and self.case.last.choices.get("dtype") == "float64"
         )
+        settings += [ON_THE_CPU] * ("mlx" in packages)
         if mode.backend.has_views and self.wrong.elements and "far" not in self.case.last.layouts.values():
             wrong = np.asarray(self.wrong.elements.got)[self.wrong.elements.excess > 1]
             settings += ["poison_new_memory()"] * looks_unwritten(wrong)

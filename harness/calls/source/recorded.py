@@ -28,6 +28,8 @@ class Recorded(NamedTuple):
 
 def _recording(trials: Trials, call: FunctionCall) -> dict[str, Any]:
     code, given = trials.subject.function, trials.made(call).content
+    if code.framework == "mlx":
+        raise UnreducedError("the statements of an MLX function are not recorded")
     # A loop of PyTorch's traces its body for a derivative, and for that it needs the compiler that is off meanwhile.
     for tried in (call, call.but(gradient="none")):
         arguments = {"function": place_of(code.imported), "framework": code.framework, "given": given}

@@ -13,7 +13,15 @@ import types
 from collections.abc import Iterator
 from typing import Any
 
-_FRAMEWORKS = {"torch": "torch", "triton": "torch", "jax": "jax", "jaxlib": "jax", "flax": "jax", "tensorflow": "tf"}
+_FRAMEWORKS = {
+    "torch": "torch",
+    "triton": "torch",
+    "jax": "jax",
+    "jaxlib": "jax",
+    "flax": "jax",
+    "tensorflow": "tf",
+    "mlx": "mlx",
+}
 _DTYPE = re.compile(r"\b(b?float\d\w*|complex\d+|u?int\d+|bool)\b")
 _MOST_OBJECTS = 2000
 

@@ -26,11 +26,12 @@ from .traced import Traced
 from .trees import Slot, leaves, mapped, tuples_in
 
 Named = tuple[str, str, str]  # a module, a name in it, and the folder in which to look first
-_SIDES = {"torch": "torch_side.Torch", "jax": "jax_side.Jax", "tf": "tf_side.TensorFlow"}
-_PACKAGES = ("torch", "jax", "tensorflow")
+_SIDES = {"torch": "torch_side.Torch", "jax": "jax_side.Jax", "tf": "tf_side.TensorFlow", "mlx": "mlx_side.Mlx"}
+_PACKAGES = ("torch", "jax", "tensorflow", "mlx")
 _SEEDERS: dict[str, Callable[[Any, int], object]] = {
     "torch": lambda torch, seed: torch.manual_seed(seed),
     "tensorflow": lambda tf, seed: tf.random.set_seed(seed),
+    "mlx": lambda _, seed: importlib.import_module("mlx.core").random.seed(seed),
 }
 _LEAST_RUNS = 3
 

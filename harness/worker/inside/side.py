@@ -162,6 +162,7 @@ def side_of_tensor(leaf: Any) -> str | None:
         ("torch", "torch", ("Tensor",)),
         ("jax", "jax", ("Array",)),
         ("tf", "tensorflow", ("Tensor", "Variable")),
+        ("mlx", "mlx.core", ("array",)),
         ("numpy", "numpy", ("ndarray",)),
     ):
         if module in sys.modules and isinstance(leaf, tuple(getattr(sys.modules[module], kind) for kind in kinds)):

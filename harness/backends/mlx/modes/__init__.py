@@ -1,0 +1,1 @@
+"""MLX's modes, one in each file."""
