@@ -144,6 +144,12 @@ def mask_key(build: Builder, x: Value, unique: bool) -> Region:
 def advanced_key(build: Builder, x: Value, unique: bool) -> Region:
     choose, first = build.choose, _axis(build, x)
     axes = [axis for axis, length in enumerate(x.shape) if axis == first or (length and choose.chance(45))]
+    # NumPy has two rules for where the axes of the arrays go, and an integer counts as an array for both. Left to
+    # chance, few keys would come under the second: that of two such items with a slice between them.
+    far = [axis for axis, length in enumerate(x.shape) if length and abs(axis - first) > 1]
+    apart = choose.pick(far) if far and choose.chance(50) else None
+    if apart is not None:
+        axes = sorted([first, apart]) if choose.chance(50) else [first]
     mask = counted_mask(build, (x.shape[first],)) if choose.chance(12) and build.features.masked_keys else None
     shape = (mask.trues or 0,) if mask else _index_shape(build, x) if x.shape[first] else (0,)
     if unique and math.prod(shape) > x.shape[first]:
@@ -159,4 +165,6 @@ def advanced_key(build: Builder, x: Value, unique: bool) -> Region:
         "@" if axis in axes else ":" if choose.chance(55) else _basic_item(build, length)
         for axis, length in enumerate(x.shape)
     ]
+    if apart is not None and apart not in axes:
+        key[apart] = choose.between(-x.shape[apart], x.shape[apart] - 1)
     return Region(args, {"key": _abbreviated(build, key, (None, True)), "bounds": bounds}, unique)
