@@ -79,7 +79,10 @@ class _StillFails:
         return any(cause.resembles(seen) for cause in self.other_bugs)
 
     def __call__(self, case: Case) -> bool:
-        for found in own_mismatches(self.pool, case, self.target, self.switch):
+        mismatches = own_mismatches(self.pool, case, self.target, self.switch)
+        if self.mismatch.kind == "crash" and any(not found.failure for found in mismatches):
+            self.pool.renew(self.target)  # it may have corrupted memory, and the next case would crash for that
+        for found in mismatches:
             alike = symptom_of(found) == symptom_of(self.mismatch) or (self.any_crash and found.kind == "crash")
             if alike and not self._slides(case, found):
                 self.case, self.mismatch = case, found
