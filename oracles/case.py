@@ -1,6 +1,7 @@
 """A case: a program, the settings that it runs under, and an ordered list of calls."""
 
 import hashlib
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -58,6 +59,9 @@ class Settings(Frozen):
     def replace(self, **changes: Any) -> Self:
         return self.model_validate(self.model_dump() | changes)
 
+    def only(self, flag: str) -> "Settings":
+        return Settings.model_validate({flag: True} if self.get(flag) else {})
+
     def plainer(self) -> list["Settings"]:
         """These settings, each time with one of them unset."""
         given = self.model_dump(exclude_defaults=True)
@@ -80,6 +84,9 @@ class View(NamedTuple):
         grids = np.indices(self.shape, sparse=True)
         start = np.full(self.shape, self.offset)
         return np.asarray(sum((grid * stride for grid, stride in zip(grids, self.strides, strict=True)), start))
+
+    def is_row_major(self) -> bool:
+        return np.array_equal(self.positions().ravel() - self.offset, np.arange(math.prod(self.shape)))
 
     def end(self) -> int:
         """The length of the shortest buffer that holds it."""
@@ -157,7 +164,11 @@ class Case:
         program = self.program_for(call)
         if program is self.program and not call.buffers:
             return self.typing
-        return validate(program, {name: view.buffer for name, view in call.views().items()})
+        views = call.views()
+        typing = validate(program, {name: view.buffer for name, view in views.items()})
+        for name in sorted(typing.memory.needed_row_major.intersection(views)):
+            require(views[name].is_row_major(), f"a view needs {name} in row-major order")
+        return typing
 
     def check_calls(self) -> None:
         """Check that the calls fit the program. The reference checks the rest, such as indices, as it runs."""

@@ -17,6 +17,7 @@ INTEGERS: tuple[DType, ...] = ("int64", "int32", "int16", "int8", "uint8")
 HALVES: tuple[DType, ...] = ("float16", "bfloat16")
 FLOATS: tuple[DType, ...] = ("float32", "float64", *HALVES)
 COMPLEXES: tuple[DType, ...] = ("complex64", "complex128")
+WIDEST: tuple[DType, ...] = ("int64", "float64", "complex128")  # their real numbers have 64 bits
 ORDERED = INTEGERS + FLOATS
 INEXACT = FLOATS + COMPLEXES
 NUMBERS = INTEGERS + INEXACT

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 
 from oracles.case import Call, Case, View
+from oracles.memory import Memory
 from oracles.ops.base import Op
 from oracles.ops.transform import Body, Transform, Vmap
 from oracles.program import Program
 from oracles.tensor_type import Shape
-from oracles.validate import Memory
 
 
 def _without_unused_params(step: Transform) -> Transform:

@@ -43,6 +43,9 @@ STEP_TRAITS = {
     "second-order": "a derivative inside another",
     "in-loop": "inside a loop, a scan or a branch",
     "in-place": "writes in place",
+    "view": "a reshape, a window, strides or `detach` that must be a view",
+    "disjoint": "a write in place whose values view the same memory, uncopied",
+    "wide": "a sum in half precision that must not stall",
     "stepped": "a loop or sliding windows with a step above 1",
     "top-k": "a sort that keeps only its first elements",
     "descending": "a sort from the largest, or a scan or running sum from the end",
@@ -131,6 +134,7 @@ def attribute_traits(step: Op) -> Iterator[str]:
     flags = {
         "negative-axis": any(axis is not None and axis < 0 for axis in axes),
         "in-place": step.out is None,
+        **{flag: fields.get(flag) for flag in ("view", "disjoint", "wide")},
         "no-self": not fields.get("include_self", True),
         "hinted": fields.get("unique") or fields.get("sorted"),
         "batch-dims": fields.get("batch_dims"),

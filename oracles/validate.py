@@ -6,63 +6,15 @@ from dataclasses import dataclass, field
 
 from oracles import caps
 from oracles.errors import InvalidCaseError, require
-from oracles.ops.base import Op
-from oracles.ops.glue import Broadcast
+from oracles.memory import Memory
+from oracles.ops.base import MayView, Op
+from oracles.ops.glue import Reinterpret
 from oracles.ops.loops import Scan
 from oracles.ops.misuse import Misuse
 from oracles.ops.transform import Backward, Derivative, Transform, Vmap
 from oracles.ops.update import Write
 from oracles.program import Program, derivatives_in
 from oracles.tensor_type import TensorType
-
-
-@dataclass
-class Memory:
-    """Which values share memory, as the steps are taken in order. A root is a value or buffer that owns memory."""
-
-    roots: dict[str, frozenset[str]] = field(default_factory=dict)  # the roots that a value may share
-    uncertain: set[str] = field(default_factory=set)  # each may be a view or a copy
-    read_only: set[str] = field(default_factory=set)
-    stale: set[str] = field(default_factory=set)  # uncertain, and the memory behind it has since been written
-    written: set[str] = field(default_factory=set)  # roots
-
-    def own(self, name: str, root: str | None = None) -> None:
-        self.roots[name] = frozenset((root or name,))
-
-    def shared(self, first: str, second: str) -> bool:
-        return not self.roots[first].isdisjoint(self.roots[second])
-
-    def take(self, step: Op, args: Sequence[TensorType]) -> None:
-        self.check_readable(step.args)
-        if step.out is None:
-            self._write(step)
-            return
-        aliasing = step.aliasing(args)
-        if aliasing == "copy":
-            self.own(step.out)
-        elif aliasing == "unspecified":
-            self.roots[step.out] = frozenset((step.out,)).union(*(self.roots[name] for name in step.args))
-            self.uncertain.add(step.out)
-            self.read_only.add(step.out)
-        else:
-            source = step.args[0]
-            self.roots[step.out] = self.roots[source]
-            if source in self.uncertain:
-                self.uncertain.add(step.out)
-            if source in self.read_only or isinstance(step, Broadcast):
-                self.read_only.add(step.out)
-
-    def check_readable(self, names: Sequence[str]) -> None:
-        for name in self.stale.intersection(names):
-            raise InvalidCaseError(f"{name} may be a view or a copy of memory that has since been written")
-
-    def _write(self, step: Op) -> None:
-        target, *sources = step.args
-        require(target not in self.read_only, f"{target} is broadcast, or may be a view or a copy; write to a copy")
-        for source in sources:
-            require(not self.shared(source, target), f"{source} shares memory with {target}; copy it first")
-        self.written |= self.roots[target]
-        self.stale.update(name for name in self.uncertain if self.shared(name, target))
 
 
 @dataclass
@@ -114,7 +66,10 @@ class Typing:
         else:
             self.define(step.out, result)
             visible.add(step.out)
-        if not around:
+        if around:
+            views = isinstance(step, Reinterpret) or (isinstance(step, MayView) and step.view)
+            require(not views, "this view cannot stand in a body")
+        else:
             self.memory.take(step, args)
         self.steps += 1
         self.evaluations += 1
@@ -176,7 +131,7 @@ def validate(program: Program, buffers: Mapping[str, str] | None = None) -> Typi
     typing = Typing()
     for name, type_ in program.inputs.items():
         typing.define(name, type_)
-        typing.memory.own(name, buffers.get(name) if buffers else None)
+        typing.memory.receive(name, buffers.get(name) if buffers else None)
     visible = set(program.inputs)
     typing.check_steps(program.steps, visible, ())
     _check_defined(program.outputs, visible)

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from oracles.dtypes import INEXACT, DType
+from oracles.memory import Memory
 from oracles.ops.base import Op
 from oracles.ops.transform import Body, Transform
 from oracles.tensor_type import Shape, TensorType, with_axis
-from oracles.validate import Memory
 from strategies.choices import Choices
 from strategies.data import VALUES, Indices, Role, Stacked
 from strategies.features import Features
@@ -94,7 +94,7 @@ class Builder:
     def _define(self, prefix: str, type_: TensorType) -> Value:
         self.check_fits(type_.shape)
         value = Value(f"{prefix}{next(self.numbers)}", *type_)
-        self.memory.own(value.name)
+        self.memory.receive(value.name)
         return value
 
     def argument(self, type_: TensorType, role: Role = VALUES) -> Value:
@@ -117,6 +117,7 @@ class Builder:
 
     def _append(self, step: Op, types: list[TensorType], result: TensorType) -> Value:
         self.check_fits(result.shape)
+        need(not step.needs_row_major(types) or step.args[0] in self.memory.row_major)
         self.memory.take(step, types)
         self.steps.append(step)
         return Value(step.out or "", *result)
@@ -135,6 +136,7 @@ class Builder:
 
     def writable(self, value: Value) -> bool:
         free = not any(self.memory.shared(value.name, output.name) for output in self.held)
+        free = free and self.memory.starts.isdisjoint(self.memory.roots[value.name])
         return self.depth == 0 and value.name not in self.memory.read_only and free
 
 

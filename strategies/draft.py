@@ -71,15 +71,14 @@ class Draft:
         return []
 
     def _calls(self, count: int, typing: Typing, layouts: bool, held: list[str]) -> list[Call]:
-        written = typing.memory.written & self.program.inputs.keys()
         period = [_SHORT_PERIOD] * (typing.evaluations > _MANY_EVALUATIONS)
         features, rng, bulk = self.features, Random(self.seed), np.random.default_rng(self.seed)
         free = [name for name in self.program.inputs if self.roles[name] is VALUES]
-        views = choose_views(rng, self.program, free, written) if layouts and features.layouts else {}
+        views = choose_views(rng, self.program, free, typing.memory) if layouts and features.layouts else {}
         stages: list[tuple[Program, dict[str, View]]] = [(self.program, views)]
         if layouts and features.later_calls == "layout":
             stages.insert(
-                0, (self.program, choose_views(rng, self.program, free, written) if rng.random() < 0.4 else {})
+                0, (self.program, choose_views(rng, self.program, free, typing.memory) if rng.random() < 0.4 else {})
             )
         elif features.later_calls == "size":
             stages += [(variant, {}) for variant in self._resized(rng)]

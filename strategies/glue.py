@@ -11,13 +11,18 @@ from strategies.recipe import recipe
 
 
 @recipe(None, 2)
-def reshape(build: Builder, x: Value) -> Value:
+def reshape(build: Builder, x: Value, view: bool = False) -> Value:
     choose, shape = build.choose, list(x.shape)
-    form = choose.weighted({"flat": 2, "insert": 3, "merge": 3 * (x.rank > 1), "reverse": 2, "squeeze": 1})
+    even = x.rank > 0 and shape[-1] % 2 == 0
+    form = choose.weighted(
+        {"flat": 2, "insert": 3, "merge": 3 * (x.rank > 1), "split": 2 * even, "reverse": 2, "squeeze": 1}
+    )
     if form == "flat":
         shape = [math.prod(shape)]
     elif form == "insert":
         shape.insert(choose.below(x.rank + 1), 1)
+    elif form == "split":
+        shape[-1:] = choose.shuffled([2, shape[-1] // 2])
     elif form == "merge":
         axis = choose.below(x.rank - 1)
         shape[axis : axis + 2] = [shape[axis] * shape[axis + 1]]
@@ -25,7 +30,7 @@ def reshape(build: Builder, x: Value) -> Value:
         shape = shape[::-1] if form == "reverse" else [size for size in shape if size != 1]
     if shape and all(shape) and choose.chance(50):
         shape[choose.below(len(shape))] = -1
-    return build.add(glue.Reshape, x, shape=tuple(shape))
+    return build.add(glue.Reshape, x, shape=tuple(shape), view=view)
 
 
 @recipe(None, 2)
@@ -64,7 +69,8 @@ def cast(build: Builder, x: Value) -> Value:
     options: tuple[DType, ...] = (*build.features.dtypes, "float32", "float64", "int32")
     if x.dtype in COMPLEXES or build.differentiating:
         options = COMPLEXES if x.dtype in COMPLEXES else tuple(dtype for dtype in options if dtype in FLOATS)
-    return build.add(glue.Cast, x, dtype=build.choose.pick([dtype for dtype in options if dtype != x.dtype]))
+    others = [dtype for dtype in options if dtype != x.dtype]
+    return build.add(glue.Cast, x, dtype=x.dtype if build.choose.chance(15) else build.choose.pick(others))
 
 
 @recipe(None, 1)

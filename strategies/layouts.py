@@ -8,6 +8,7 @@ import numpy as np
 from oracles.case import Call, View
 from oracles.dtypes import Array
 from oracles.errors import InvalidCaseError
+from oracles.memory import Memory
 from oracles.program import Program
 from oracles.tensor_type import Shape
 from oracles.validate import validate
@@ -54,11 +55,12 @@ def _overlapping(rng: Random, program: Program, free: list[str], written: set[st
     return {}
 
 
-def choose_views(rng: Random, program: Program, free: list[str], written: set[str]) -> dict[str, View]:
+def choose_views(rng: Random, program: Program, free: list[str], memory: Memory) -> dict[str, View]:
     """Views for some inputs. Only `free` inputs, which may hold any values, can repeat or overlap."""
+    written = memory.written & program.inputs.keys()
     views = _overlapping(rng, program, free, written) if rng.random() < (0.7 if written else 0.3) else {}
     for name, type_ in program.inputs.items():
-        if name not in views and rng.random() < 0.4:
+        if name not in views and name not in memory.needed_row_major and rng.random() < 0.4:
             views[name] = _strided(rng, f"{name}_base", type_.shape, name in free and name not in written)
     return views
 

@@ -9,9 +9,9 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from oracles.case import Settings
-from oracles.dtypes import FLOATS, ORDERED, DType
+from oracles.dtypes import FLOATS, ORDERED, WIDEST, DType
 from oracles.ops.base import Family
-from strategies import attention, gather, glue, loops, matmul, order, patterns, training, transform, update  # noqa: F401
+from strategies import attention, gather, loops, matmul, order, training, transform, update, views  # noqa: F401
 from strategies.choices import Choices
 from strategies.features import FAMILIES, SIZE_CLASSES, Features, LaterCalls
 from strategies.recipe import RECIPES, recipes_of, weights_of
@@ -19,6 +19,7 @@ from strategies.recipe import RECIPES, recipes_of, weights_of
 # These join some of the others in a batch, seldom more than one at a time.
 _GUESTS: tuple[Family, ...] = ("order", "layout", "attention", "loop", "training")
 _GUEST_SHARE = 12  # percent
+_DEFAULTS_SHARE = 7  # percent, for each flag
 _SIZE_WEIGHTS = {"small": 50, "vector": 34, "byte": 11, "huge": 5}
 _DTYPE_WEIGHTS: dict[DType, int] = {
     "float32": 42, "float64": 10, "int32": 9, "int64": 6, "float16": 6, "bfloat16": 6,
@@ -45,6 +46,17 @@ def _fitted_to(features: Features, recipes: Collection[str]) -> Features:
     if families & {"attention", "training"}:
         return _of_dtypes(features, FLOATS)
     return _of_dtypes(features, (*ORDERED, "bool")) if "order" in families else features
+
+
+def _with_defaults(choose: Choices, features: Features) -> Features:
+    """Programs mostly run with flags that prove a compiler ran, or that give 64 bits. Most people set none of them."""
+    if choose.chance(_DEFAULTS_SHARE):
+        return replace(features, settings=features.settings.replace(any_python=True))
+    if features.ordered_indices or not choose.chance(_DEFAULTS_SHARE):  # what orders gives int64
+        return features
+    narrow = without(features, WIDEST)
+    indices = tuple("int32" if dtype == "int64" else dtype for dtype in features.index_dtypes)
+    return replace(narrow, index_dtypes=indices, settings=features.settings.replace(x32=True))
 
 
 def choose_features(choose: Choices, families: Collection[Family] = FAMILIES) -> Features:
@@ -80,10 +92,10 @@ def choose_features(choose: Choices, families: Collection[Family] = FAMILIES) ->
             onednn=choose.pick((None, True, True, False)),
             dynamic=later_calls == "size" and choose.chance(60),
         ),
-        misuse=set(wanted) >= set(FAMILIES).difference(_GUESTS) and choose.chance(1),
+        misuse=set(wanted) >= set(FAMILIES).difference(_GUESTS) and choose.chance(2),
         ordered_indices=any(RECIPES[name].family == "order" for name in recipes),
     )
-    return _fitted_to(features, recipes)
+    return _fitted_to(_with_defaults(choose, features), recipes)
 
 
 def focused(features: Features, operations: Collection[str], dtypes: tuple[DType, ...]) -> Features:

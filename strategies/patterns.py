@@ -47,15 +47,15 @@ def diagonal(build: Builder, x: Value) -> Value:
 
 
 @recipe("layout", 2)
-def unfold(build: Builder, x: Value) -> Value:
+def unfold(build: Builder, x: Value, view: bool = False) -> Value:
     choose, axis = build.choose, _axis(build, x)
     need(x.shape[axis])
     size = min(choose.pick((2, 3, 1, max(1, x.shape[axis] // 2))), x.shape[axis])
-    return build.add(layout.Unfold, x, axis=axis, size=size, step=choose.pick((1, 2, size, 3)))
+    return build.add(layout.Unfold, x, axis=axis, size=size, step=choose.pick((1, 2, size, 3)), view=view)
 
 
 @recipe("layout", 2)
-def as_strided(build: Builder, x: Value) -> Value:
+def as_strided(build: Builder, x: Value, view: bool = False) -> Value:
     choose, size = build.choose, math.prod(x.shape)
     need(size)
     offset = choose.below(min(size, 4)) if choose.chance(35) else 0
@@ -65,7 +65,7 @@ def as_strided(build: Builder, x: Value) -> Value:
         length = min(build.size(least=1), room // stride + 1 if stride else 3)
         room -= (length - 1) * stride
         shape, strides = [length, *shape], [stride, *strides]
-    return build.add(layout.Strided, x, shape=tuple(shape), strides=tuple(strides), offset=offset)
+    return build.add(layout.Strided, x, shape=tuple(shape), strides=tuple(strides), offset=offset, view=view)
 
 
 @recipe("layout", 3)

@@ -1,12 +1,13 @@
 """The table of recipes. Each adds a step, with whatever operands it needs, to a value. The family modules fill it."""
 
 from collections.abc import Callable, Collection
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from oracles.ops.base import Family
 from strategies.builder import Builder, Value
 
 Recipe = Callable[[Builder, Value], Value]
+AnyRecipe = TypeVar("AnyRecipe", bound=Recipe)
 
 
 class Entry(NamedTuple):
@@ -19,10 +20,10 @@ class Entry(NamedTuple):
 RECIPES: dict[str, Entry] = {}
 
 
-def recipe(family: Family | None, weight: int, name: str = "", makes: str = "") -> Callable[[Recipe], Recipe]:
+def recipe(family: Family | None, weight: int, name: str = "", makes: str = "") -> Callable[[AnyRecipe], AnyRecipe]:
     """Without a `name` it has the function's, and without `makes` it makes the operation of its name."""
 
-    def register(function: Recipe) -> Recipe:
+    def register(function: AnyRecipe) -> AnyRecipe:
         own = name or function.__name__
         RECIPES[own] = Entry(function, family, weight, tuple((makes or own).split()))
         return function

@@ -3,13 +3,13 @@
 import math
 from typing import Any
 
-from oracles.dtypes import DType
+from oracles.dtypes import HALVES, DType
 from oracles.ops import glue, update
 from oracles.ops.base import Op
-from oracles.tensor_type import Shape, with_size
+from oracles.tensor_type import Shape, TensorType, with_size
 from strategies import regions
 from strategies.builder import Builder, Value, need
-from strategies.data import Indices
+from strategies.data import Among, Indices
 from strategies.gather import RegionOf
 from strategies.indices import indices
 from strategies.operands import broadcastable, condition, elsewhere_in, number, operand, scalar
@@ -107,6 +107,23 @@ def segment(build: Builder, x: Value) -> Value:
     combine = _combiner(build, x.dtype, {"add": 3, "mul": 2, "min": 2, "max": 2, "mean": 2})
     need(_affordable(build, combine, x.shape))
     return build.add(update.Segment, x, ids, combine=combine, count=count, sorted=ascending)
+
+
+@recipe("update", 1)
+def long_sum(build: Builder, x: Value) -> Value:
+    """Add more terms of one sign into a few places than half precision can count."""
+    need(x.dtype in HALVES and not build.depth and x.rank in (1, 2) and all(x.shape))
+    choose = build.choose
+    count = min(build.features.max_elements // math.prod(x.shape[1:]), 6000)
+    ids = build.argument(TensorType("int64", (count,)), Indices((min(x.shape[0], 2),)))
+    terms = build.argument(TensorType(x.dtype, (count, *x.shape[1:])), Among((1, 3, 5)))
+    kinds: tuple[type[Op], ...] = (update.Put, update.Scatter, update.Segment)
+    kind = choose.pick(kinds)
+    if kind is update.Segment:
+        return build.add(kind, terms, ids, count=x.shape[0], wide=True)
+    if kind is update.Scatter and x.rank > 1:
+        ids = build.add(glue.Broadcast, build.add(glue.Reshape, ids, shape=(count, 1)), shape=terms.shape)
+    return finish_write(build, kind, x, [ids, terms], combine="add", wide=True)
 
 
 recipe("update", 2, "assign")(_write(update.Assign, regions.advanced_key))

@@ -11,17 +11,18 @@ from dataclasses import replace
 from random import Random
 from typing import NamedTuple
 
-from oracles.dtypes import NUMBERS
-from oracles.ops import glue, update
-from oracles.tensor_type import Shape, TensorType, with_size
+from oracles.dtypes import COMPLEXES, NUMBERS
+from oracles.ops import glue
+from oracles.ops.gather import Index
+from oracles.tensor_type import with_size
 from strategies.assembly import Assembly
 from strategies.batches import BATCH_SIZE, drawn_by
 from strategies.builder import Builder, Value, need
 from strategies.choices import Choices
-from strategies.data import Indices, Mask
 from strategies.draft import Draft
 from strategies.features import SIZE_CLASSES, Features, LaterCalls
-from strategies.operands import carved, exact_slice, scalar
+from strategies.operands import carved, scalar
+from strategies.views import any_part, assign_within, view, write_from
 
 _INPUTS = 2
 # Whether a step gives a new value, and whether it has a source beside its subject.
@@ -54,52 +55,33 @@ def _any_copy(build: Builder, x: Value) -> Value:
 def _any_view(build: Builder, x: Value) -> Value:
     need(x.rank and all(x.shape))
     choose = build.choose
-    form = choose.weighted({"part": 13, "transposed": 4 * (x.rank > 1), "reshaped": 1, "expanded": 2})
+    form = choose.weighted({"part": 12, "transposed": 3 * (x.rank > 1), "reshaped": 1, "expanded": 2, "other": 9})
+    if form == "other":
+        return view(build, x, any_family=True)
     if form == "transposed":
         return build.add(glue.Transpose, x, axes=tuple(range(x.rank))[::-1])
     if form == "reshaped":
         return build.add(glue.Reshape, x, shape=x.shape[::-1])
     if form == "expanded":
         return build.add(glue.Broadcast, carved(build, x, with_size(x.shape, choose.below(x.rank), 1)), shape=x.shape)
-    return carved(build, x, _part(choose, x.shape))
+    return any_part(build, x)
 
 
-def _part(choose: Choices, shape: Shape) -> Shape:
-    axis = choose.below(len(shape))
-    return with_size(shape, axis, max(1, choose.pick((shape[axis], shape[axis] - 1, shape[axis] // 2))))
-
-
-def _write(build: Builder, target: Value, source: Value, in_place: bool) -> Value:
-    choose = build.choose
-    need(target.rank and all(target.shape) and (build.writable(target) or not in_place))
-    combine = choose.weighted({"set": 6, "add": 3, "mul": 1} if target.dtype in NUMBERS else {"set": 1})
-    shape = _part(choose, tuple(map(min, target.shape, source.shape or target.shape)))
-    if source.rank and (source.shape != shape or choose.chance(25)):
-        source = carved(build, source, shape)
-    if in_place and build.memory.shared(source.name, target.name):
-        source = build.add(glue.Copy, source)
-    add = build.add_in_place if in_place else build.add
-    rows = shape[1:] == target.shape[1:]
-    form = choose.weighted({"slices": 11, "rows": 4 * rows, "mask": 2 * rows, "elements": 2})
-    if form == "mask":
-        mask = build.argument(TensorType("bool", target.shape[:1], shape[0]), Mask(shape[0]))
-        return add(update.Assign, target, mask, source, key=("@",), combine=combine)
-    if form != "slices":
-        kind, index_shape = (update.Put, shape[:1]) if form == "rows" else (update.Scatter, shape)
-        index = build.argument(TensorType("int64", index_shape), Indices(target.shape[:1], distinct_along=0))
-        return add(kind, target, index, source, axis=0, combine=combine)
-    if shape == target.shape and choose.chance(60):
-        return add(update.Assign, target, source, key=("...",), combine=combine)
-    key = [exact_slice(build, *sizes) for sizes in zip(target.shape, shape, strict=True)]
-    return add(update.Assign, target, source, key=tuple(key), combine=combine)
+def _fitted(build: Builder, source: Value, x: Value) -> Value:
+    """`source` with the rank and dtype of `x`, which a view may have changed."""
+    need(all(source.shape) and (source.dtype in COMPLEXES) <= (x.dtype in COMPLEXES))
+    if extra := source.rank - x.rank:
+        source = build.add(Index, source, key=(0,) * extra + (None,) * -extra)
+    return source if source.dtype == x.dtype else build.add(glue.Cast, source, dtype=x.dtype)
 
 
 def _step(build: Builder, x: Value, kind: str, source: Value | None) -> Value:
+    if source == x and kind == "write_from" and build.choose.chance(25):
+        return assign_within(build, x)
     if source:
-        need(source.dtype == x.dtype and source.rank == x.rank and all(source.shape))
-        return _write(build, x, source, in_place=kind == "write_from")
+        return write_from(build, x, _fitted(build, source, x), in_place=kind == "write_from")
     if kind == "write_number":
-        return _write(build, x, scalar(build, x.dtype), in_place=True)
+        return write_from(build, x, scalar(build, x.dtype), in_place=True)
     return _any_copy(build, x) if kind == "copy" else _any_view(build, x)
 
 

@@ -10,22 +10,22 @@ from typing import Any
 
 import numpy as np
 
-from harness.backends.backend import NO_EFFECT, Backend, Limit, Switch, UnsupportedError
+from harness.backends.backend import NO_EFFECT, SELF_CHECK, Backend, Limit, Switch, UnsupportedError
 from harness.backends.idioms import written_back
 from harness.backends.mode import Mode
 from harness.backends.site import Code, DataFacts, NoSpellingError, Operand, Option, Options, Site, Target, listed
-from oracles.case import Call, Case, View
+from oracles.case import Call, Case, Settings, View
 from oracles.errors import InputError
 from oracles.ops.base import Op
 from oracles.ops.gather import Index
-from oracles.ops.glue import Constant, Shard, Transpose
+from oracles.ops.glue import Constant, Detach, Reinterpret, Reshape, Shard, Transpose
 from oracles.ops.layout import SpanSum
 from oracles.ops.loops import Carrying, Loop
 from oracles.ops.order import Arange
 from oracles.ops.transform import Backward, Derivative, Transform, Vmap
 from oracles.ops.update import Assign
 from oracles.program import walk
-from oracles.tensor_type import Shape
+from oracles.tensor_type import TensorType
 from oracles.validate import Typing
 from oracles.verdict import Failure
 
@@ -49,7 +49,21 @@ IGNORED_SWITCH = Limit(
     raised_as=("builtins.AssertionError",),
     saying=f"^AssertionError: {NO_EFFECT}",
 )
-COMMON_LIMITS = (SHARED_WRITES, FIXED_SIZES, NO_SPELLING, NO_DTYPE, NOT_SHARDED, IGNORED_SWITCH)
+NARROW_SUMS = Limit(
+    "narrow-sums",
+    "no scattered sum in half precision has a wide accumulator here, so one that stalls is no bug",
+    "measured for TensorFlow 2.22.0 and JAX 0.10.2; on a GPU each term is an atomic addition in the tensor's dtype",
+    lambda site: vars(site.op).get("wide") and (site.mode.on_gpu or not site.mode.sums_widely),
+)
+_MAY_FALL_BACK = "tensorparity fallback:"
+FELL_BACK = Limit(
+    "fell-back",
+    "with `any_python`, the compiler has left the whole function to eager mode",
+    "torch.compile: without fullgraph=True, a frame that cannot be traced, or is recompiled too often, is skipped",
+    raised_as=("builtins.AssertionError",),
+    saying=f"^AssertionError: {_MAY_FALL_BACK}",
+)
+COMMON_LIMITS = (SHARED_WRITES, FIXED_SIZES, NO_SPELLING, NO_DTYPE, NOT_SHARDED, IGNORED_SWITCH, NARROW_SUMS, FELL_BACK)
 
 _RESERVED = frozenset((
     *keyword.kwlist, *dir(builtins), "np", "os", "sys", "base64", "zlib", "program", "run", "check", "results",
@@ -94,9 +108,26 @@ def _unbracketed(expression: str) -> str:
     return expression[1:-1] if all(depths) else expression
 
 
+def _undoing(view: Op, name: str, viewed: TensorType) -> Op | None:
+    """The step that gives what `view` looks at its new value, from that of the view, if a plain one does."""
+    parent = view.args[0]
+    match view:
+        case Index():
+            return Assign(out=parent, args=(parent, name), key=view.key)
+        case Transpose():
+            return Transpose(out=parent, args=(name,), axes=tuple(np.argsort(view.axes).tolist()))
+        case Reshape():
+            return Reshape(out=parent, args=(name,), shape=viewed.shape)
+        case Reinterpret():
+            return Reinterpret(out=parent, args=(name,), dtype=viewed.dtype)
+        case Detach():
+            return Detach(out=parent, args=(name,))
+    return None
+
+
 class _Emitter:
-    def __init__(self, mode: Mode, data: DataFacts, mesh: Shape, typing: Typing, choose: Chooser | None) -> None:
-        self.mode, self.data, self.mesh, self.choose = mode, data, mesh, choose
+    def __init__(self, mode: Mode, data: DataFacts, settings: Settings, typing: Typing, choose: Chooser | None) -> None:
+        self.mode, self.data, self.settings, self.choose = mode, data, settings, choose
         self.backend = self.mode.backend
         self.types = typing.types
         self.written = typing.memory.written
@@ -129,7 +160,7 @@ class _Emitter:
             mode=self.mode,
             data=self.data,
             names=self.types,
-            mesh=self.mesh,
+            settings=self.settings,
             around=around,
             lanes=lanes,
             in_place=step.out is None and self.backend.has_views,
@@ -137,7 +168,7 @@ class _Emitter:
 
     def step(self, step: Op, lines: list[str], around: tuple[Transform, ...], lanes: tuple[int, ...]) -> Op:
         site = self.site(step, around, lanes)
-        for limit in (*self.backend.limits, *self.mode.limits):
+        for limit in (NARROW_SUMS, *self.backend.limits, *self.mode.limits):
             if site.target.device in limit.devices and limit.applies(site):
                 if not limit.raised_as:
                     raise UnsupportedError(limit, step.op)
@@ -184,7 +215,7 @@ class _Emitter:
             name, code = default if wanted == default[0] else next((o for o in options if o[0] == wanted), default)
         self.last_option = name, code
         expression, before, outside = Code(code) if isinstance(code, str) else code
-        self.outside += outside
+        self.outside += [each for each in outside if each not in self.outside]
         lines += before
         if expression is not None:
             lines.append(expression if site.in_place else f"{site.out} = {_unbracketed(expression)}")
@@ -219,11 +250,7 @@ class _Emitter:
         fresh = {name}
         while view := self.views.get(name):
             parent = view.args[0]
-            if isinstance(view, Transpose):
-                back: Op = Transpose(out=parent, args=(name,), axes=tuple(np.argsort(view.axes).tolist()))
-                self.write(back, self.site(back), lines)
-            elif isinstance(view, Index):
-                back = Assign(out=parent, args=(parent, name), key=view.key)
+            if back := _undoing(view, name, self.types[parent]):
                 self.write(back, self.site(back), lines)
             else:
                 lines.append(f"{self.values[parent]} = {written_back(self.site(view), self.values[name])}")
@@ -262,9 +289,11 @@ def data_facts(case: Case) -> DataFacts:
     resized = any(case.program_for(call) is not case.program for call in case.calls)
     special = [array for array in arrays if array.dtype.kind in "fc" and not np.isfinite(array).all()]
     nan = bool(special) and (any(np.isnan(array).any() for array in special) or _has_arithmetic(case))
+    # Any bits may be those of a NaN.
+    from_bits = any(isinstance(step, Reinterpret) for step in case.program.steps)
     shapes = ([call.inputs[name].shape for call in case.calls] for name in case.program.inputs if resized)
     from_one = any(1 in sizes and len(set(sizes)) > 1 for each in shapes for sizes in zip(*each, strict=True))
-    return DataFacts(bool(special), nan, resized, from_one)
+    return DataFacts(bool(special) or from_bits, nan or from_bits, resized, from_one)
 
 
 def _writes_shared_memory(case: Case, call: Call) -> bool:
@@ -288,7 +317,7 @@ def _with_backward(backend: Backend, params: str, trained: Mapping[int, str]) ->
 def _emit_sized(case: Case, call: Call, mode: Mode, data: DataFacts, choose: Chooser | None = None) -> Source:
     program, backend, settings = case.program, mode.backend, case.settings
     typing = case.typing if case.program_for(call) is program else case.typing_for(call.contiguous())
-    emitter = _Emitter(mode, data, settings.mesh, typing, choose)
+    emitter = _Emitter(mode, data, settings, typing, choose)
     params = [emitter.define(name) for name in program.inputs]
     lines, steps = emitter.block(program.steps, (), ())
     written = () if backend.has_views else tuple(name for name in program.inputs if name in emitter.written)
@@ -303,7 +332,11 @@ def _emit_sized(case: Case, call: Call, mode: Mode, data: DataFacts, choose: Cho
         lines += backend.before_training([value for place, value in enumerate(returned) if place not in trained])
         emitter.outside.append(_with_backward(backend, listed(params), trained))
         launch = f"with_backward({launch})" if mode.differentiable else launch
-    body = [mode.proof, *emitter.without_unused_constants([*lines, f"return [{listed(returned)}]"])]
+    proof = mode.proof
+    if mode.may_break_graphs(settings):
+        proof = proof.replace(SELF_CHECK, _MAY_FALL_BACK)
+        emitter.limits.append(FELL_BACK)
+    body = [proof, *emitter.without_unused_constants([*lines, f"return [{listed(returned)}]"])]
     text = [f"def program({listed(params)}):", *(f"    {line}" for line in body if line), "", ""]
     text += [helpers, "", ""] if (helpers := mode.helpers(settings, inputs).strip()) else []
     text.append(f"run = {launch}")

@@ -140,8 +140,8 @@ def sum_over_count(site: Site, op: Write | Segment) -> Options:
 
 def written_back(site: Site, values: Operand) -> Operand:
     """The argument of a step that only views it, with `values` in the place of what the view shows."""
-    (x,) = site.args
-    positions = site.expression(site.op, reshaped(site, site.expression(Arange(count=x.size)), x.shape))
+    x, *starts = site.args
+    positions = site.expression(site.op, reshaped(site, site.expression(Arange(count=x.size)), x.shape), *starts)
     return site.expression(Put(axis=None, unique=True), x, positions, values)
 
 

@@ -12,8 +12,9 @@ from oracles.function_case import CompilerOption
 from oracles.tensor_type import TensorType
 
 InputTypes = Sequence[Sequence[TensorType]]  # of each call
-# A flag of the settings: the callable is a user's, so a compiler gets the defaults with which it takes any Python.
+# A flag of the settings: a compiler gets the defaults with which it takes any Python, as a user's callable needs.
 ANY_PYTHON = "any_python"
+ANY_PYTHON_SETTING = {ANY_PYTHON: "torch.compile may break the graph and tf.function uses AutoGraph, as by default"}
 
 
 class Effort(NamedTuple):
@@ -54,6 +55,7 @@ class Mode:
     sharded: bool = False  # programs get a mesh of devices, and `shard` steps
     keeps_aliases: bool = True  # where the framework has views, inputs and results that share memory still do
     checks_indices: bool = False  # on the CPU, an index out of range raises
+    sums_widely: bool = False  # on the CPU, it has scattered sums in half precision that accumulate in single
     breaks_graphs: bool = False  # by default it runs eagerly what it cannot trace, so it has no cause to refuse
     options: tuple[CompilerOption, ...] = ()  # settings of `wrap` that `check` tries too, one at a time
     differentiable: bool = False  # gradients can be taken of the wrapped callable; otherwise, they are taken inside it
@@ -110,6 +112,9 @@ class Mode:
     def switches(self, settings: Settings) -> Mapping[str, Switch]:
         """By the name of what each turns off. Findings and known issues store the names, so they never change."""
         return {}
+
+    def may_break_graphs(self, settings: Settings) -> bool:
+        return self.breaks_graphs and bool(settings.get(ANY_PYTHON))
 
     def lacks(self, site: Site, option: Option) -> bool:
         """Whether one of the framework's spellings calls something that this mode does not have."""

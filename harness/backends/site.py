@@ -6,6 +6,7 @@ from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+from oracles.case import Settings
 from oracles.dtypes import Array, DType
 from oracles.ops import OPERATIONS
 from oracles.ops.base import Op
@@ -129,7 +130,7 @@ class Spellings:
 
 
 class DataFacts(NamedTuple):
-    non_finite: bool  # an input has NaN or infinity
+    non_finite: bool  # an input has NaN or infinity, or the program makes floats of bits
     nan: bool  # it has NaN, or infinity and arithmetic that can make NaN of that
     resized: bool  # the calls differ in their sizes
     resized_from_one: bool = False  # a size that differs is 1 in some call
@@ -146,7 +147,7 @@ class Site:
     mode: "Mode"
     data: DataFacts
     names: Container[str]  # all that the program uses
-    mesh: Shape
+    settings: Settings
     around: tuple[Transform, ...] = ()
     lanes: tuple[int, ...] = ()  # of each vmap around it
     in_place: bool = False  # only in a framework with views
@@ -156,6 +157,10 @@ class Site:
     @property
     def target(self) -> Target:
         return self.mode.target
+
+    @property
+    def mesh(self) -> Shape:
+        return self.settings.mesh
 
     @property
     def differentiating(self) -> bool:

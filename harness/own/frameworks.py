@@ -7,6 +7,7 @@ from harness.backends import backends
 from harness.backends.emit import Source
 from harness.own import poison
 from oracles.case import Case
+from oracles.dtypes import WIDEST
 
 
 class Variation(NamedTuple):
@@ -47,7 +48,7 @@ class Framework:
 
     def settings_for(self, case: Case) -> str:
         """What follows a worker's prelude, or a script's settings."""
-        wide = any(type_.dtype in ("int64", "float64", "complex128") for type_ in case.typing.types.values())
+        wide = any(type_.dtype in WIDEST for type_ in case.typing.types.values())
         return "" if wide else self.narrow
 
 

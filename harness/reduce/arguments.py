@@ -55,9 +55,11 @@ def views_as_inputs(case: Case) -> Candidates:
     """`f(x.T)` becomes `f(y)`, where `y` has the strides of `x.T`."""
     types = case.typing.types
     for step, call in _of_one_call(case):
-        views = isinstance(step, glue.Broadcast) or step.aliasing([types[arg] for arg in step.args]) == "view"
+        views = step.aliasing([types[arg] for arg in step.args]) == "view"
         if (
             views
+            and len(step.args) == 1
+            and not isinstance(step, glue.Reinterpret)
             and step.out
             and step.out not in case.program.outputs
             and (source := _placed(case, call, step.args[0]))

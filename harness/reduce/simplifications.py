@@ -38,6 +38,7 @@ _PLAIN_ATTRIBUTES: dict[str, tuple[Any, ...]] = {
     **dict.fromkeys(("descending", "reverse", "right", "causal", "over_queries", "divide"), (False,)),
     **dict.fromkeys(("offset", "start", "value", "before", "after"), (0, 1)),
     **dict.fromkeys(("count", "padding"), (None,)),
+    **dict.fromkeys(("view", "disjoint", "wide"), (False,)),
     "stable": (True,),
     "step": (1, 2),
     "times": (2,),

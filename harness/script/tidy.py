@@ -1,4 +1,4 @@
-"""Emitted source, without what only a worker needs. The calls of the framework stay as they are."""
+"""Emitted source, without what only a worker needs, or what does nothing in this case."""
 
 import ast
 import copy
@@ -57,6 +57,22 @@ def rename(tree: ast.AST, names: Mapping[str, str]) -> None:
 
 def inner_functions(function: ast.FunctionDef) -> list[str]:
     return [node.name for node in ast.walk(function) if isinstance(node, ast.FunctionDef) and node is not function]
+
+
+class _WithoutContiguous(ast.NodeTransformer):
+    def __init__(self, names: Collection[str]) -> None:
+        self.names = names
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        match node.func:
+            case ast.Attribute(value=ast.Name(id=name) as value, attr="contiguous") if name in self.names:
+                return value
+        return self.generic_visit(node)
+
+
+def drop_contiguous(function: ast.FunctionDef, names: Collection[str]) -> None:
+    """`names` are contiguous already, so a person would not say so."""
+    _WithoutContiguous(names).visit(function)
 
 
 class _Substitute(ast.NodeTransformer):

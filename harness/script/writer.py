@@ -68,6 +68,10 @@ class _Script:
         """The lines that come once, and those that make one call."""
         _, before, function, launch = self.parts
         returned = [python_name(name, self.backend) for name in self.returned]
+        if self.notation.bare and not self.replacements:
+            strided = {name for call in self.case.calls for name in call.views()}
+            row_major = self.case.typing.memory.row_major.items()
+            tidy.drop_contiguous(function, [name for name, inputs in row_major if inputs.isdisjoint(strided)])
         tidy.rename(function, {name: self._fresh("body") for name in tidy.inner_functions(function)})
         once = list(map(tidy.text_of, before))
         if isinstance(launch, ast.Name) and len(self.expected) == 1:

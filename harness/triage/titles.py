@@ -2,8 +2,6 @@
 
 from collections.abc import Collection, Sequence
 
-import numpy as np
-
 from harness.backends import backends
 from harness.backends.functions import functions_of
 from harness.backends.site import Target
@@ -15,7 +13,6 @@ from oracles.ops.base import Op
 from oracles.ops.transform import Transform
 from oracles.ops.update import Segment, Write
 from oracles.program import walk
-from oracles.reference.estimate import positions_of
 from oracles.verdict import Mismatch
 from reports.finding import Description, Signature
 
@@ -41,6 +38,7 @@ _STEPS = {
     "broadcast": "a broadcast",
     "copy": "a copy",
     "cast": "a cast",
+    "reinterpret": "a view as another dtype",
     "shard": "sharding",
     "arg_reduce": "argmax or argmin",
     "span_sum": "a sum between tensor bounds",
@@ -60,6 +58,7 @@ _CONDITIONS = {
     "later-call": "a second call",
     "shared": "inputs that share memory",
     "self-source": "values from the same tensor",
+    "wide": "more terms than half precision can count",
     "second-order": "a second derivative",
     "over-queries": "a softmax along the queries",
     "of-bool": "booleans",
@@ -137,7 +136,7 @@ def _role(step: Op, place: int) -> str:
 
 
 def _oddity(view: View) -> str:
-    if not np.array_equal(view.positions() - view.offset, positions_of(view.shape)):
+    if not view.is_row_major():
         return "that is not contiguous"
     return "that has a storage offset" if view.offset else ""
 

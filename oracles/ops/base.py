@@ -1,9 +1,9 @@
 """What every operation has: a name for its result, arguments, attributes and optional spellings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, StrictInt, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, StrictBool, StrictInt, StringConstraints
 from pydantic_core import core_schema
 
 from oracles.dtypes import DType
@@ -31,6 +31,8 @@ Size = Annotated[StrictInt, Field(ge=0, lt=2**31)]
 Family = Literal["gather", "vmap", "matmul", "update", "order", "layout", "attention", "loop", "training"]
 Aliasing = Literal["copy", "view", "unspecified"]
 Types = Sequence[TensorType]
+# A stored case's digest is taken of its steps' repr, so a flag that came after a release shows there only when set.
+_LATER_FLAGS = ("view", "disjoint", "wide")
 
 
 class Frozen(BaseModel):
@@ -60,9 +62,33 @@ class Op(Frozen):
         """Whether the result shares memory with its argument."""
         return "copy"
 
+    def repeats_elements(self) -> bool:
+        """Whether, as a view, it may show one element in two places, and so cannot be written."""
+        return False
+
+    def keeps_row_major(self, args: Types) -> bool:
+        """Whether the result lies in memory in row-major order, without gaps, when all the arguments do."""
+        return False
+
+    def needs_row_major(self, args: Types) -> bool:
+        """Whether it is a view only of an argument that lies so."""
+        return False
+
     def products(self, args: Types) -> int:
         """How many products it sums, which the size of its arguments does not show."""
         return 0
+
+    def __repr_args__(self) -> Iterator[tuple[str | None, Any]]:
+        return ((name, value) for name, value in super().__repr_args__() if value or name not in _LATER_FLAGS)
+
+
+class MayView(Op):
+    """Its result may be a view or a copy, unless `view` asks for a view."""
+
+    view: StrictBool = False
+
+    def aliasing(self, args: Types) -> Aliasing:
+        return "view" if self.view else "unspecified"
 
 
 def require_scalars(args: Types, allowed: Sequence[DType], what: str) -> None:

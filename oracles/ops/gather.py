@@ -5,8 +5,8 @@ from typing import Literal
 from oracles.dtypes import DTYPES
 from oracles.errors import require
 from oracles.ops.addressing import Addressed, AlongAxis, IndexTuples, Keyed, WholeSlices, Windowed
-from oracles.ops.base import Aliasing, Op, Types, common_dtype
-from oracles.ops.keys import is_basic, runs_backwards
+from oracles.ops.base import Aliasing, MayView, Op, Types, common_dtype
+from oracles.ops.keys import is_basic, leaves_no_gaps, runs_backwards
 from oracles.tensor_type import TensorType, broadcast_shape
 
 
@@ -45,8 +45,11 @@ class Index(Read, Keyed):
             return super().aliasing(args)
         return "unspecified" if any(map(runs_backwards, self.key)) else "view"  # torch has no negative strides
 
+    def keeps_row_major(self, args: Types) -> bool:
+        return is_basic(self.key) and leaves_no_gaps(self.key, args[0].shape)
 
-class Window(Read, Windowed):
+
+class Window(MayView, Read, Windowed):
     op: Literal["window"] = "window"
 
 

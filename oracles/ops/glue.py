@@ -1,7 +1,9 @@
 """Operations that join the families: constants, shapes, casts and arithmetic."""
 
 import math
+import operator
 from functools import lru_cache
+from itertools import accumulate
 from typing import Annotated, Literal
 
 import numpy as np
@@ -11,7 +13,7 @@ from oracles.caps import MAX_ELEMENTS, MAX_RANK
 from oracles.dtypes import COMPLEXES, DTYPES, FLOATS, INEXACT, INTEGERS, NUMBERS, ORDERED, Array, DType
 from oracles.errors import require
 from oracles.literals import parse_array
-from oracles.ops.base import Aliasing, Int, Op, Size, Types, common_dtype, refused_with
+from oracles.ops.base import Aliasing, Int, MayView, Op, Size, Types, common_dtype, refused_with
 from oracles.tensor_type import (
     Shape,
     TensorType,
@@ -56,8 +58,11 @@ class Constant(Op):
         trues = int(array.sum()) * (math.prod(self.shape) if fills else 1) if self.dtype == "bool" else None
         return TensorType(self.dtype, self.shape, trues)
 
+    def keeps_row_major(self, args: Types) -> bool:
+        return True
 
-class Reshape(Op):
+
+class Reshape(MayView):
     """Row-major reshape. One size may be -1."""
 
     op: Literal["reshape"] = "reshape"
@@ -72,8 +77,13 @@ class Reshape(Op):
         require(math.prod(shape) == x.size, f"{x} does not have the size of {list(self.shape)}")
         return TensorType(x.dtype, shape)
 
-    def aliasing(self, args: Types) -> Aliasing:
-        return "unspecified"
+    def keeps_row_major(self, args: Types) -> bool:
+        return True
+
+    def needs_row_major(self, args: Types) -> bool:
+        """Any strides allow splitting an axis, but not merging two."""
+        old, new = ({1, *accumulate(x.shape, operator.mul)} for x in (args[0], self.result(args)))
+        return self.view and not old <= new
 
 
 class Transpose(Op):
@@ -116,6 +126,9 @@ class Broadcast(Op):
     def aliasing(self, args: Types) -> Aliasing:
         return "view"
 
+    def repeats_elements(self) -> bool:
+        return True
+
 
 class Concat(Op):
     """Join two or more values along an axis."""
@@ -144,6 +157,34 @@ class Cast(Op):
     def aliasing(self, args: Types) -> Aliasing:
         return "unspecified" if args[0].dtype == self.dtype else "copy"
 
+    def keeps_row_major(self, args: Types) -> bool:
+        return True
+
+
+REINTERPRETATIONS: dict[DType, tuple[DType, ...]] = {
+    "float32": ("int32",), "int32": ("float32",), "float64": ("int64",), "int64": ("float64",),
+    "float16": ("int16", "bfloat16"), "bfloat16": ("int16", "float16"), "int16": ("float16", "bfloat16"),
+    "int8": ("uint8",), "uint8": ("int8",), "complex64": ("float32",), "complex128": ("float64",),
+}  # fmt: skip
+
+
+class Reinterpret(Op):
+    """A view of the same bits as another dtype. The two parts of a complex number become a last axis."""
+
+    op: Literal["reinterpret"] = "reinterpret"
+    dtype: DType
+
+    def result(self, args: Types) -> TensorType:
+        (x,) = args
+        require(self.dtype in REINTERPRETATIONS.get(x.dtype, ()), f"{x.dtype} cannot be read as {self.dtype}")
+        return TensorType(self.dtype, (*x.shape, 2) if x.dtype in COMPLEXES else x.shape)
+
+    def aliasing(self, args: Types) -> Aliasing:
+        return "view"
+
+    def keeps_row_major(self, args: Types) -> bool:
+        return True
+
 
 class Copy(Op):
     """The same values in fresh memory."""
@@ -152,6 +193,9 @@ class Copy(Op):
 
     def result(self, args: Types) -> TensorType:
         return args[0]
+
+    def keeps_row_major(self, args: Types) -> bool:
+        return True
 
 
 class Shard(Op):
@@ -164,12 +208,15 @@ class Shard(Op):
         require(all(axis is None or axis < args[0].rank for axis in self.axes), f"{args[0]} has no such axis")
         return args[0]
 
+    def keeps_row_major(self, args: Types) -> bool:
+        return True
+
     def placements(self, mesh: Shape) -> list[tuple[int | None, int]]:
         """For each axis of `mesh`, the axis that it splits and into how many parts."""
         return list(zip((*self.axes, None, None), mesh, strict=False))
 
 
-class Detach(Op):
+class Detach(MayView):
     """The same values, with no derivative."""
 
     op: Literal["detach"] = "detach"
@@ -178,8 +225,8 @@ class Detach(Op):
         common_dtype(args, FLOATS)
         return args[0]
 
-    def aliasing(self, args: Types) -> Aliasing:
-        return "unspecified"
+    def keeps_row_major(self, args: Types) -> bool:
+        return True
 
 
 UnaryFunction = Literal["neg", "square", "abs", "sin", "conj"]
@@ -204,6 +251,9 @@ class Unary(Op):
     def aliasing(self, args: Types) -> Aliasing:
         return "unspecified" if self.fn == "conj" else "copy"  # torch conjugates lazily
 
+    def keeps_row_major(self, args: Types) -> bool:
+        return True
+
 
 BinaryFunction = Literal["add", "sub", "mul", "max", "min", "less", "mod", "floordiv"]
 BINARY_DTYPES: dict[BinaryFunction, tuple[DType, ...]] = {
@@ -222,6 +272,9 @@ class Binary(Op):
     def result(self, args: Types) -> TensorType:
         dtype = common_dtype(args, BINARY_DTYPES[self.fn])
         return TensorType("bool" if self.fn == "less" else dtype, broadcast_shape(args[0].shape, args[1].shape))
+
+    def keeps_row_major(self, args: Types) -> bool:
+        return True
 
 
 ReduceFunction = Literal["sum", "mean", "max", "min"]

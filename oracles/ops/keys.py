@@ -84,6 +84,20 @@ def sole_part(key: Key, rank: int, indices: Types) -> Part | None:
     return acting[0] if len(acting) == 1 else None
 
 
+def leaves_no_gaps(key: Key, shape: Shape) -> bool:
+    """Whether a basic key takes one run of a row-major tensor: only whole axes follow the first that it keeps."""
+    kept = False
+    for part in place_key(key, len(shape), []):
+        if part.kind == "slice":
+            taken = part.positions(shape)
+            if taken.step != 1 or (kept and len(taken) != shape[part.axis]):
+                return False
+        elif part.kind == "int" and kept:
+            return False
+        kept = kept or (part.kind != "int" and part.width > 0)
+    return True
+
+
 def advanced_parts_adjacent(parts: Sequence[Part]) -> bool:
     """NumPy leaves the advanced axes in place when nothing stands between them, and otherwise puts them first."""
     places = [place for place, part in enumerate(parts) if part.kind in ("int", "flag", "array", "mask")]

@@ -7,7 +7,7 @@ from pydantic import Field, StrictBool, StrictInt
 from oracles.caps import MAX_ELEMENTS, MAX_RANK
 from oracles.dtypes import DTYPES, FLOATS, NUMBERS
 from oracles.errors import require
-from oracles.ops.base import Aliasing, Int, Op, Size, Types, common_dtype, require_scalars
+from oracles.ops.base import Aliasing, Int, MayView, Op, Size, Types, common_dtype, require_scalars
 from oracles.tensor_type import TensorType, positive_axes, positive_axis, with_size, without_axis
 
 Positive = Annotated[Size, Field(ge=1)]
@@ -68,7 +68,7 @@ class Diagonal(Layout):
         return "view"
 
 
-class Unfold(Layout):
+class Unfold(Layout, MayView):
     """Windows of `size` along `axis`, `step` apart. Their elements are the last axis."""
 
     op: Literal["unfold"] = "unfold"
@@ -82,11 +82,11 @@ class Unfold(Layout):
         require(spare >= 0, "the window is longer than the axis")
         return TensorType(x.dtype, (*with_size(x.shape, self.axis, spare // self.step + 1), self.size))
 
-    def aliasing(self, args: Types) -> Aliasing:
-        return "unspecified"
+    def repeats_elements(self) -> bool:
+        return self.step < self.size
 
 
-class Strided(Layout):
+class Strided(Layout, MayView):
     """`as_strided`, on the argument's elements in row-major order."""
 
     op: Literal["as_strided"] = "as_strided"
@@ -100,8 +100,17 @@ class Strided(Layout):
         require(last < args[0].size, f"it reaches past the end of {args[0]}")
         return TensorType(args[0].dtype, self.shape)
 
-    def aliasing(self, args: Types) -> Aliasing:
-        return "unspecified"
+    def repeats_elements(self) -> bool:
+        """No element comes twice if each stride passes all that the shorter ones reach."""
+        reach = 0
+        for stride, size in sorted(zip(self.strides, self.shape, strict=True)):
+            if size > 1 and stride <= reach:
+                return True
+            reach += (size - 1) * stride
+        return False
+
+    def needs_row_major(self, args: Types) -> bool:
+        return self.view
 
 
 class EmbeddingBag(Layout):

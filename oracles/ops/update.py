@@ -10,7 +10,7 @@ from pydantic import StrictBool
 from oracles.dtypes import DTYPES, FLOATS, INTEGERS, NUMBERS, ORDERED, DType
 from oracles.errors import require
 from oracles.ops.addressing import Addressed, AlongAxis, IndexTuples, Keyed, WholeSlices, Windowed
-from oracles.ops.base import Op, Size, Types, common_dtype
+from oracles.ops.base import MayView, Op, Size, Types, common_dtype
 from oracles.ops.gather import Gather, GatherNd, Index, Read, Take, Where, Window
 from oracles.tensor_type import TensorType, broadcasts_to
 
@@ -27,6 +27,7 @@ class Write(Addressed):
     include_self: StrictBool = True  # False: where a value lands, the old element takes no part
     unique: StrictBool = False  # a promise that no element is written twice
     sorted: StrictBool = False  # put and assign: a promise that the one rank-1 index ascends from 0 or more
+    wide: StrictBool = False  # a sum in half precision must not stall, as one does that rounds after every term
 
     family = "update"
     can_write_in_place = True
@@ -43,7 +44,7 @@ class Write(Addressed):
 
     def as_read(self) -> Read:
         """The read of the same region."""
-        addressing = self.mirror.model_fields.keys() - Op.model_fields.keys()
+        addressing = self.mirror.model_fields.keys() - MayView.model_fields.keys()
         return self.mirror(out=self.out, args=self.args[:-1], **{name: getattr(self, name) for name in addressing})
 
 
@@ -64,6 +65,7 @@ class ScatterNd(Write, IndexTuples):
 
 class Assign(Write, Keyed):
     op: Literal["assign"] = "assign"
+    disjoint: StrictBool = False  # the values may view the tensor's memory, and promise to lie outside the region
     mirror = Index
 
 
@@ -94,6 +96,7 @@ class Segment(Op):
     combine: Literal["add", "mul", "min", "max", "mean"] = "add"
     count: Size
     sorted: StrictBool = False  # a promise that ids ascend and that the last is `count - 1`
+    wide: StrictBool = False  # as for a write
     family = "update"
     arity = 2
 

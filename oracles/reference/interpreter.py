@@ -6,12 +6,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from oracles.case import Call, Case, View
-from oracles.dtypes import Array
+from oracles.dtypes import COMPLEXES, Array
 from oracles.errors import InvalidCaseError, require
 from oracles.ops.base import Op
+from oracles.ops.glue import Reinterpret
 from oracles.ops.misuse import Misuse
 from oracles.ops.transform import Body, Transform
-from oracles.reference.addressing import certain
+from oracles.ops.update import Assign
+from oracles.reference.addressing import addressed_positions, certain
+from oracles.reference.bits import with_dtype
 from oracles.reference.estimate import Estimate, exact, positions_of
 from oracles.reference.grouped import read
 from oracles.reference.rules import RULES, Args
@@ -37,28 +40,57 @@ class _Machine:
     def __init__(self, typing: Typing, observe: Observer | None) -> None:
         self.typing, self.observe = typing, observe
         self.cells: dict[str, Estimate] = {}
-        self.views: dict[str, tuple[str, Array]] = {}  # the cell that a view looks at, and where
+        # The value that a view looks at, and where. One that has no positions reads its bits as another dtype.
+        self.views: dict[str, tuple[str, Array | None]] = {}
 
     def load(self, name: str) -> Estimate:
-        if name in self.views:
-            cell, positions = self.views[name]
-            return read(self.cells[cell], positions)
-        return self.cells[name]
+        if name not in self.views:
+            return self.cells[name]
+        base, positions = self.views[name]
+        x = self.load(base)
+        return with_dtype(x, self.typing.types[name].dtype) if positions is None else read(x, positions)
+
+    def store(self, name: str, x: Estimate) -> None:
+        if name not in self.views:
+            self.cells[name] = x
+            return
+        base, positions = self.views[name]
+        if positions is None:
+            self.store(base, with_dtype(x, self.typing.types[base].dtype))
+        else:
+            self.store(base, combined(self.load(base), positions, x, "set", include_self=True))
 
     def place(self, name: str) -> tuple[str, Array]:
-        return self.views.get(name) or (name, positions_of(self.cells[name].shape))
+        """The cell that holds it, and its elements there. The parts of a complex number count as one."""
+        if name not in self.views:
+            return name, positions_of(self.cells[name].shape)
+        base, positions = self.views[name]
+        cell, places = self.place(base)
+        if positions is not None:
+            return cell, np.asarray(places.ravel()[positions])
+        return cell, np.stack([places, places], -1) if self.typing.types[base].dtype in COMPLEXES else places
+
+    def check_disjoint(self, step: Assign) -> None:
+        (cell, places), (other, taken) = map(self.place, step.args)
+        region = places.ravel()[addressed_positions(step, places.shape, ())]
+        require(
+            cell != other or not np.isin(region, taken).any(), "`disjoint` is set, but the values are in the region"
+        )
 
     def execute(self, step: Op) -> None:
         args = [self.load(name) for name in step.args]
         result = self.apply(step, args)
         if step.out is None:
-            cell, positions = self.place(step.args[0])
-            self.cells[cell] = combined(self.cells[cell], positions, result, "set", include_self=True)
-        elif self.typing.memory.written and step.aliasing([arg.type for arg in args]) == "view":
-            cell, positions = self.place(step.args[0])
-            self.views[step.out] = cell, RULES[step.op](step, [exact("int64", positions)]).value
-        else:
+            if isinstance(step, Assign) and step.disjoint:
+                self.check_disjoint(step)
+            self.store(step.args[0], result)
+        elif not self.typing.memory.written or step.aliasing([arg.type for arg in args]) != "view":
             self.cells[step.out] = result
+        elif isinstance(step, Reinterpret):
+            self.views[step.out] = step.args[0], None
+        else:
+            positions = RULES[step.op](step, [exact("int64", positions_of(args[0].shape)), *args[1:]])
+            self.views[step.out] = step.args[0], positions.value
 
     def apply(self, step: Op, args: Args) -> Estimate:
         try:
@@ -105,7 +137,7 @@ def expectation(case: Case, call: Call, observe: Observer | None = None) -> Expe
                 _check_mistake(step, *map(machine.load, step.args))
                 return Expectation(typing, raises=True)
             machine.execute(step)
-    outputs = {name: machine.load(name) for name in program.outputs}
+        outputs = {name: machine.load(name) for name in program.outputs}
     return Expectation(typing, outputs, {name: machine.load(name) for name in (*call.inputs, *call.buffers)})
 
 

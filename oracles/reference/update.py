@@ -1,18 +1,23 @@
 """The meaning of writes."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from oracles.dtypes import PRECISION, Array
+from oracles.dtypes import HALVES, PRECISION, Array
 from oracles.errors import require
 from oracles.ops.gather import Take
 from oracles.ops.update import Combine, MaskedFill, Segment, Write
 from oracles.reference.addressing import addressed_positions, certain
 from oracles.reference.arithmetic import extremum, mean, multiply, nearly_one, select
-from oracles.reference.estimate import Estimate, exact, join, reshape
+from oracles.reference.estimate import Estimate, exact, join, reshape, unchanged
 from oracles.reference.grouped import any_one, broadcast, read, total
 from oracles.reference.products import product
-from oracles.reference.rounding import open_where
+from oracles.reference.rounding import finite_magnitude, open_where, rounded
 from oracles.reference.rules import Args, rule
+
+# A rounding here is twice the unit roundoff, so these cover a sum by pairs of as many terms as a tensor may have.
+_WIDE_ROUNDINGS = 12
 
 
 def combined(x: Estimate, positions: Array, values: Estimate, combine: Combine, include_self: bool) -> Estimate:
@@ -38,6 +43,27 @@ def combined(x: Estimate, positions: Array, values: Estimate, combine: Combine, 
     return reshape({"set": any_one, "add": total, "mul": product}[combine](terms, groups, size), x.shape)
 
 
+def _summed_widely(x: Estimate, positions: Array, values: Estimate, include_self: bool) -> Estimate:
+    """In single precision, or else in blocks or pairs: however many terms there are, few roundings are narrow."""
+
+    def summed(change: Callable[[Estimate], Estimate]) -> Estimate:
+        return combined(change(x), positions, change(values), "add", include_self)
+
+    result = summed(unchanged)
+    if result.error is not None:
+        carried = summed(lambda each: Estimate("float32", each.value, each.error)).errors()
+        magnitude = summed(lambda each: exact("float64", finite_magnitude(each))).value
+        bound = rounded(x.dtype, result.value, magnitude, carried, _WIDE_ROUNDINGS)
+        result.error = np.minimum(result.error, bound.errors())
+    return result
+
+
+def _combined_by(op: Write | Segment, x: Estimate, positions: Array, values: Estimate, include_self: bool) -> Estimate:
+    if op.wide and op.combine == "add" and x.dtype in HALVES:
+        return _summed_widely(x, positions, values, include_self)
+    return combined(x, positions, values, op.combine, include_self)
+
+
 @rule(Write)
 def written(op: Write, args: Args) -> Estimate:
     x, *indices, values = args
@@ -47,7 +73,7 @@ def written(op: Write, args: Args) -> Estimate:
         require((flat >= 0).all(), "`unique` and `sorted` allow no dropped index")
         require(not op.unique or np.unique(flat).size == flat.size, "`unique` is set, but an element is written twice")
         require(not op.sorted or _ascends(op, indices), "`sorted` is set, but the indices do not ascend")
-    return combined(x, positions, values, op.combine, op.include_self)
+    return _combined_by(op, x, positions, values, op.include_self)
 
 
 def _ascends(op: Write, indices: Args) -> bool:
@@ -74,4 +100,4 @@ def segment(op: Segment, args: Args) -> Estimate:
     start = exact(data.dtype, np.full(shape, op.combine == "mul"))
     if op.combine in ("min", "max"):
         open_where(start, np.ones(shape, bool))
-    return combined(start, positions, data, op.combine, include_self=False)
+    return _combined_by(op, start, positions, data, include_self=False)

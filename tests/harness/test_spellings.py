@@ -69,7 +69,8 @@ def test_every_operation_has_a_speller(framework):
 @pytest.mark.parametrize("framework", FRAMEWORKS)
 def test_every_spelling_is_reached_and_right(pool, framework):
     """A wrong spelling fails on all its examples, where a bug of the framework spoils only some."""
-    declared = {(op, name) for op, names in backends()[framework].spellings.names.items() for name in names}
+    tables = (mode_of(parse_target(target)).spelling_names() for target in EVERY_SPELLING[framework])
+    declared = {(op, name) for table in tables for op, names in table.items() for name in names}
     declared.remove(("shard", "shard"))  # it is put into a finished program, and tested with the sharded targets
     examples = examples_by_spelling(framework, declared)
     assert examples.keys() == declared

@@ -6,7 +6,7 @@ from functools import reduce
 from oracles.case import View
 from oracles.verdict import CallResult
 from tests.oracles.naive_addressing import READS, WRITES, common_shape, places, stretched
-from tests.oracles.naive_cells import built, from_flat, inserted, removed
+from tests.oracles.naive_cells import Bits, Cells, Part, built, from_flat, inserted, removed
 from tests.oracles.naive_models import ModelOperations
 from tests.oracles.naive_numbers import Dual, narrowed, plain, slopes_of
 
@@ -40,7 +40,14 @@ class Interpreter(ModelOperations):
 
     def reshape(self, op, x):
         shape = [len(x.cells) // -math.prod(op.shape) if size == -1 else size for size in op.shape]
-        return from_flat(x.dtype, shape, x.flat())
+        cells = [x.cells[place] for place in places(x.shape)]
+        return Cells(x.dtype, tuple(shape), dict(zip(places(shape), cells, strict=True)))
+
+    def reinterpret(self, op, x):
+        if x.dtype.startswith("complex"):
+            cells = {(*p, part): Part(cell, part) for p, cell in x.cells.items() for part in (0, 1)}
+            return Cells(op.dtype, (*x.shape, 2), cells)
+        return Cells(op.dtype, x.shape, {p: Bits(cell, x.dtype, op.dtype) for p, cell in x.cells.items()})
 
     def transpose(self, op, x):
         return x.view([x.shape[a] for a in op.axes], lambda p: tuple(p[op.axes.index(a)] for a in range(len(p))))
@@ -69,7 +76,7 @@ class Interpreter(ModelOperations):
     shard = copy
 
     def detach(self, op, x):
-        return built(x.dtype, x.shape, lambda p: plain(x[p]))
+        return x if op.view else built(x.dtype, x.shape, lambda p: plain(x[p]))
 
     def unary(self, op, x):
         return built(x.dtype, x.shape, lambda p: getattr(self.numbers, op.fn)(x[p], x.dtype))
@@ -92,7 +99,8 @@ class Interpreter(ModelOperations):
 
     def read(self, op, x, *indices):
         shape, source = READS[op.op](op, x.shape, *indices)
-        if op.op == "index" and not indices and not any(isinstance(item, bool) for item in op.key):
+        slices = op.op == "index" and not indices and not any(isinstance(item, bool) for item in op.key)
+        if slices or vars(op).get("view"):
             return x.view(shape, source)
         return built(x.dtype, shape, lambda p: narrowed(0, x.dtype) if None in source(p) else x[source(p)])
 

@@ -31,6 +31,36 @@ class Cells:
         return Tensor(self.dtype, np.array(self.flat(), storage).reshape(self.shape))
 
 
+@dataclass
+class Bits:
+    """A cell that shows another's bits as its own dtype."""
+
+    cell: list
+    theirs: str
+    own: str
+
+    def __getitem__(self, _):
+        return np.array(self.cell[0], self.theirs).view(self.own).item()
+
+    def __setitem__(self, _, number):
+        self.cell[0] = np.array(number, self.own).view(self.theirs).item()
+
+
+@dataclass
+class Part:
+    """A cell that shows the real or the imaginary part of another."""
+
+    cell: list
+    imaginary: int
+
+    def __getitem__(self, _):
+        return self.cell[0].imag if self.imaginary else self.cell[0].real
+
+    def __setitem__(self, _, number):
+        old = self.cell[0]
+        self.cell[0] = complex(old.real, number) if self.imaginary else complex(number, old.imag)
+
+
 def built(dtype, shape, element):
     return Cells(dtype, tuple(shape), {place: [element(place)] for place in places(shape)})
 

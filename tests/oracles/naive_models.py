@@ -102,11 +102,11 @@ class ModelOperations:
         axis = op.axis % len(x.shape)
         starts = range(0, x.shape[axis] - op.size + 1, op.step)
         shape = (*inserted(removed(x.shape, axis), axis, len(starts)), op.size)
-        return built(x.dtype, shape, lambda p: x[inserted(removed(p[:-1], axis), axis, starts[p[axis]] + p[-1])])
+        return x.view(shape, lambda p: inserted(removed(p[:-1], axis), axis, starts[p[axis]] + p[-1]))
 
     def as_strided(self, op, x):
-        flat = x.flat()
-        return built(x.dtype, op.shape, lambda p: flat[op.offset + sum(map(int.__mul__, p, op.strides))])
+        flat = list(places(x.shape))
+        return x.view(op.shape, lambda p: flat[op.offset + sum(map(int.__mul__, p, op.strides))])
 
     def embedding_bag(self, op, table, index, weights=None):
         numbers, dtype = self.numbers, table.dtype

@@ -37,7 +37,7 @@ def row_of(name):
 def test_every_operation_is_listed_with_its_attributes(name):
     for attribute in OPERATIONS[name].model_fields.keys() - Op.model_fields.keys():
         # The attributes that all writes share have rows of their own.
-        shared = attribute in ("combine", "include_self", "unique", "sorted")
+        shared = attribute in ("combine", "include_self", "unique", "sorted", "wide")
         assert f"`{attribute}`" in row_of(attribute if shared else name)
     assert row_of(name).count("|") == 5
 

@@ -57,15 +57,22 @@ def test_the_comparison_reaches_strided_and_overlapping_inputs_and_writes_to_the
     assert any(0 in view.strides for _, call in layouts for view in call.views().values())
 
 
-@pytest.mark.parametrize(("with_infinity", "most"), [(False, 0.03), (True, 1 / 3)])
-def test_few_elements_are_left_open(with_infinity, most):
+@pytest.mark.parametrize(("kind", "most"), [("plain", 0.03), ("infinity", 1 / 3), ("bits", 1 / 4)])
+def test_few_elements_are_left_open(kind, most):
     """An open element accepts anything, so agreement would mean little if there were many. Data with an infinity
-    is counted apart: all that it reaches through a contraction is open."""
+    is counted apart: all that it reaches through a contraction is open. So is a program that reads bits, which no
+    zero or rounded float has for sure."""
+
+    def kind_of(case, call):
+        if any(np.isinf(call.array(name)).any() for name in case.program.inputs):
+            return "infinity"
+        return "bits" if "reinterpret" in corpus.operation_names(case.program) else "plain"
+
     left_open = [
         np.isinf(x.errors()).mean()
         for case, expected, _ in compared()
         for call, expectation in zip(case.calls, expected, strict=True)
-        if any(np.isinf(call.array(name)).any() for name in case.program.inputs) == with_infinity
+        if kind_of(case, call) == kind
         for x in expectation.outputs.values()
         if x.value.size and x.candidates is None
     ]

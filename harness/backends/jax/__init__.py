@@ -19,7 +19,7 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-jax.config.update("jax_enable_x64", True)
+jax.config.update("jax_enable_x64", {wide})
 {precision}
 
 def to_tensor(array, dtype):
@@ -41,11 +41,12 @@ class Jax(Backend):
     title = "JAX"
     modes = {"eager": Eager, "jit": Jit, "sharded": Sharded}
     devices = ("cpu", "gpu")
+    settings = {"x32": "JAX has no 64-bit dtypes, as is its default"}
     spellings = SPELLINGS
     limits = LIMITS
     notation = JaxNotation
     imports = {"jax": "jax", "jnp": "jax.numpy", "lax": "jax.lax"}
-    releases_with = {"jnp.put_along_axis": ">=0.4.36"}
+    releases_with = {"jnp.put_along_axis": ">=0.4.36", "jax.new_ref": ">=0.8"}
     preload = "import jax.numpy"  # its threads start only with the first array
     forks_on = devices
     full_precision = FULL_PRECISION
@@ -56,7 +57,9 @@ class Jax(Backend):
         precision = FULL_PRECISION if device == "gpu" else ""
         # `--setup` may have made a plug-in device the default.
         platform = '"gpu"' if device == "gpu" else "jax.default_backend()"
-        return _PRELUDE.format(precision=precision, device=platform, self_check=SELF_CHECK)
+        return _PRELUDE.format(
+            wide=not settings.get("x32"), precision=precision, device=platform, self_check=SELF_CHECK
+        )
 
     def training_step(self, forward: str, parameters: Sequence[str], losses: Sequence[str]) -> Sequence[str]:
         return (
@@ -68,6 +71,9 @@ class Jax(Backend):
 
     def environment(self, device: str, settings: Settings) -> dict[str, str]:
         return {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"} if device == "gpu" else {"JAX_PLATFORMS": "cpu"}
+
+    def varied_settings(self, device: str, drawn: Settings) -> Settings:
+        return drawn.only("x32")
 
     def worker_environment(self, cache: str, scratch: str) -> dict[str, str]:
         return {"JAX_TRACEBACK_FILTERING": "off"}

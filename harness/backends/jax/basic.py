@@ -2,10 +2,22 @@
 
 from harness.backends.idioms import LONG_NAMES, OPERATORS, infix
 from harness.backends.jax.table import SPELLINGS
-from harness.backends.site import Code, Options, Site, keywords, listed, python_literal
-from oracles.dtypes import INTEGERS
-from oracles.ops.glue import Binary, Broadcast, Cast, Concat, Constant, Copy, Flip, Reduce, Reshape, Transpose, Unary
-from oracles.ops.misuse import Misuse
+from harness.backends.site import Options, Site, keywords, listed, python_literal
+from oracles.dtypes import COMPLEXES, INTEGERS
+from oracles.ops.glue import (
+    Binary,
+    Broadcast,
+    Cast,
+    Concat,
+    Constant,
+    Copy,
+    Flip,
+    Reduce,
+    Reinterpret,
+    Reshape,
+    Transpose,
+    Unary,
+)
 
 
 @SPELLINGS.of(Constant, "array full")
@@ -40,6 +52,18 @@ SPELLINGS.always(Cast, astype='{0}.astype("{op.dtype}")')
 SPELLINGS.always(Copy, copy="jnp.copy({0})")
 
 
+@SPELLINGS.of(Reinterpret, "view bitcast parts")
+def reinterpret(site: Site, op: Reinterpret) -> Options:
+    (x,) = site.args
+    if op.dtype in COMPLEXES:  # after a write through the view
+        yield "parts", f"lax.complex({x}[..., 0], {x}[..., 1])"
+    elif x.dtype in COMPLEXES:
+        yield "parts", f"jnp.stack([{x}.real, {x}.imag], -1)"
+    else:
+        yield "view", f'{x}.view("{op.dtype}")'
+        yield "bitcast", f'lax.bitcast_convert_type({x}, "{op.dtype}")'
+
+
 @SPELLINGS.of(Unary, "function power")
 def unary(site: Site, op: Unary) -> Options:
     yield "function", f"jnp.{LONG_NAMES.get(op.fn, op.fn)}({site.args[0]})"
@@ -60,15 +84,3 @@ def reduce(site: Site, op: Reduce) -> Options:
     (x,) = site.args
     dtype = f'"{x.dtype}"' if op.fn == "sum" and x.dtype in INTEGERS else None
     yield "method", f"{x}.{op.fn}({keywords(axis=op.axes, dtype=dtype, keepdims=op.keepdims or None)[2:]})"
-
-
-@SPELLINGS.of(Misuse, "plain")
-def misuse(site: Site, op: Misuse) -> Options:
-    x, y = site.args
-    attempts: dict[str, str | Code] = {
-        "assign": Code(x.text, (f"{x}[0] = {y}[0]",)),
-        "matmul": f"{x} @ {y}",
-        "broadcast": f"{x} + {y}",
-        "lanes": f"jax.vmap(jnp.add)({x}, {y})",
-    }
-    yield "plain", attempts[op.mistake]

@@ -3,6 +3,7 @@
 from harness.backends.backend import Limit
 from harness.backends.idioms import adds_booleans
 from harness.backends.site import Site
+from oracles.dtypes import WIDEST
 from oracles.ops.misuse import Misuse
 from oracles.ops.update import PutWindow, Segment, Write
 
@@ -18,6 +19,12 @@ def _differentiates_product_with_duplicates(site: Site) -> bool:
 
 
 LIMITS = (
+    Limit(
+        "x32",
+        "with `x32`, a value of 64 bits would silently get 32",
+        "JAX documentation, Default dtypes and the X64 flag",
+        lambda site: site.settings.get("x32") and {site.result.dtype, *(x.dtype for x in site.args)} & {*WIDEST},
+    ),
     Limit(
         "sum-of-booleans",
         "a scatter-add does not take bool",

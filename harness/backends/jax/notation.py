@@ -4,12 +4,11 @@ import re
 from functools import cached_property
 
 from harness.backends.notation import Notation, reshaping
-from oracles.dtypes import DType
+from oracles.dtypes import WIDEST, DType
 from oracles.program import index_inputs, walk
 from oracles.tensor_type import Shape
 
 FULL_PRECISION = 'jax.config.update("jax_default_matmul_precision", "highest")  # no TF32\n'
-_WIDE = ("int64", "float64", "complex128")
 _INFERRED = ("float32", "int32", "int64", "bool", "complex64")  # from a Python number, without 64 bits
 
 
@@ -19,7 +18,8 @@ class JaxNotation(Notation):
         """Indices are as good in 32 bits."""
         program, types = self.case.program, self.case.typing.types
         data = program.inputs.keys() - index_inputs(program) | {step.out for step, _ in walk(program.steps) if step.out}
-        return not self.bare or any(types[name].dtype in _WIDE for name in data)
+        as_run = not self.bare and not self.case.settings.get("x32")
+        return as_run or any(types[name].dtype in WIDEST for name in data)
 
     def environment(self, of_workers: dict[str, str]) -> dict[str, str]:
         return of_workers if self.target.device == "gpu" else {}  # on the CPU, the opening's settings say the same

@@ -3,8 +3,9 @@
 from harness.backends.idioms import fills_other_axes, flat_write, region_of, spread, sum_over_count
 from harness.backends.jax.indexing import AT_MODES, as_subscript, lax_addressing, modes
 from harness.backends.jax.table import SPELLINGS
-from harness.backends.site import Options, Site, keywords
+from harness.backends.site import Code, Options, Site, keywords
 from oracles.ops import update
+from oracles.ops.keys import has_step, is_basic
 
 _METHODS = {"set": "set", "add": "add", "mul": "multiply", "min": "min", "max": "max"}
 
@@ -83,10 +84,14 @@ def scatter_nd(site: Site, op: update.ScatterNd) -> Options:
         yield "flat", site.expression(flat, x, positions, values).text
 
 
-@SPELLINGS.of(update.Assign, AT_MODES)
+@SPELLINGS.of(update.Assign, f"{AT_MODES} ref")
 def assign(site: Site, op: update.Assign) -> Options:
     masked = any(index.dtype == "bool" for index in site.args[1:-1]) and len(site.args) == 3
     yield from _subscripted(site, op.replace(unique=True) if masked and site.differentiating else op)
+    if is_basic(op.key) and not has_step(op.key) and None not in op.key and op.combine == "set" and not site.around:
+        (x, values), ref = site.args, site.temporary("ref")
+        write = f"{ref}[{as_subscript(site, op, [])}] = {spread(site, values, region_of(site, op))}"
+        yield "ref", Code(f"jax.freeze({ref})", (f"{ref} = jax.new_ref({x})", write))
 
 
 @SPELLINGS.of(update.PutWindow, "dynamic_update_slice at")

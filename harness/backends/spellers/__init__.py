@@ -3,4 +3,4 @@
 Reads, writes, products and arithmetic have so many spellings that each framework keeps its own files for them.
 """
 
-from harness.backends.spellers import attention, layout, loops, order, transform  # noqa: F401
+from harness.backends.spellers import attention, layout, loops, misuse, order, transform  # noqa: F401

@@ -135,7 +135,8 @@ def unfold_by_index(site: Site, op: layout.Unfold) -> Options:
 @TORCH.of(layout.Unfold, "unfold take")
 def torch_unfold(site: Site, op: layout.Unfold) -> Options:
     yield "unfold", f"{site.args[0]}.unfold({op.axis}, {op.size}, {op.step})"
-    yield from unfold_by_index(site, op)
+    if not op.view:
+        yield from unfold_by_index(site, op)
 
 
 @TF.of(layout.Unfold, "frame take")
@@ -160,7 +161,9 @@ def torch_strided(site: Site, op: layout.Strided) -> Options:
     (x,), call = site.args, f"as_strided({op.shape}, {op.strides})"
     if not site.batching and not site.forward_mode:  # vmap wants the lanes first in memory, and a tangent has its own
         start = f".view(-1)[{op.offset}:]" if op.offset else ""
-        yield "as_strided", f"{x}.contiguous(){start}.{call}"
+        yield "as_strided", f"{x}{'' if op.view else '.contiguous()'}{start}.{call}"
+        if op.view:
+            return
         if x.rank and not op.offset and not site.around:  # a derivative sees only what the view shows
             yield "through_view", f"{x}.contiguous()[..., ::2].{call}"
     yield from strided_by_index(site, op)

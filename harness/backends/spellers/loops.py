@@ -4,12 +4,21 @@ from harness.backends.site import Code, Operand, Options, Site, keywords, listed
 from harness.backends.spellers.tables import ARRAY_API, JAX, TF, TORCH
 from harness.backends.torch.table import on_device
 from oracles.ops.gather import Where
-from oracles.ops.glue import Constant
+from oracles.ops.glue import Binary, Constant
 from oracles.ops.loops import Cond, Loop, Scan
 from oracles.ops.transform import Backward
+from oracles.ops.update import Write
 
 _MOST_UNROLLED = 8
-_FRESH = ".clone(memory_format=torch.contiguous_format)"  # torch's operators take no alias, and no change of strides
+# The documentation of torch's operators asks that a body returns no alias of its inputs, and keeps the state's strides.
+# It asks nothing of the first state, so the spellings that end in `uncopied` clone only where they must.
+_FRESH, _ROW_MAJOR = ".clone(memory_format=torch.contiguous_format)", ".contiguous()"
+
+
+def _precautions(op: Loop | Scan | Cond, name: str) -> dict[str, tuple[str, str]]:
+    """By spelling, what follows the first state, and what follows the body's result."""
+    computes = any(step.out == op.body.result and isinstance(step, Binary | Write) for step in op.body.steps)
+    return {name: (_FRESH, _FRESH), f"{name}_uncopied": (_ROW_MAJOR, _ROW_MAJOR if computes else _FRESH)}
 
 
 def _next(site: Site, state: object, *steering: object) -> str:
@@ -54,18 +63,19 @@ def _takes_operators(site: Site) -> bool:
     return site.mode.compiled and all(isinstance(outer, Backward) for outer in site.around)
 
 
-@TORCH.of(Loop, "for while_loop")
+@TORCH.of(Loop, "for while_loop while_loop_uncopied")
 def torch_loop(site: Site, op: Loop) -> Options:
     kind = f"dtype=torch.{site.args[-1].dtype}{on_device(site)}"
     yield "for", _unrolled(site, op, site.mode.made(f"torch.arange({_span(site, op)}, {kind})"))
-    if _takes_operators(site):
-        turn = f"lambda position, carry: (position + {op.step}, {_next(site, 'carry', 'position')}{_FRESH})"
-        first = f"({_first_index(site, op)}, {site.args[0]}{_FRESH})"
-        yield "while_loop", f"torch.while_loop(lambda position, carry: {_goes_on(site, op)}, {turn}, {first})[1]"
+    for name, (before, after) in _precautions(op, "while_loop").items() if _takes_operators(site) else ():
+        turn = f"lambda position, carry: (position + {op.step}, {_next(site, 'carry', 'position')}{after})"
+        first = f"({_first_index(site, op)}, {site.args[0]}{before})"
+        yield name, f"torch.while_loop(lambda position, carry: {_goes_on(site, op)}, {turn}, {first})[1]"
 
 
 @TF.of(Loop, "while_loop bounded for")
 def tf_loop(site: Site, op: Loop) -> Options:
+    # tf.while_loop asks that the state keeps its static shape, which a size that depends on data would lose.
     following = f"tf.ensure_shape({_next(site, 'carry', 'position')}, carry.shape)"
     parts = (
         f"lambda position, carry: {_goes_on(site, op)}",
@@ -105,7 +115,7 @@ def array_api_loop(site: Site, op: Loop) -> Options:
     yield "for", _unrolled(site, op, f"xp.arange({_span(site, op)}, dtype=xp.{site.args[-1].dtype})")
 
 
-@TORCH.of(Scan, "for scan")
+@TORCH.of(Scan, "for scan scan_uncopied")
 def torch_scan(site: Site, op: Scan) -> Options:
     (x, *_, rows), mirror = site.args, ".flip(0)" if op.reverse else ""
     states, row = site.temporary("states"), site.temporary("row")
@@ -115,14 +125,14 @@ def torch_scan(site: Site, op: Scan) -> Options:
         f"    {states}.append({_next(site, f'{states}[-1]', row)})",
     )
     yield "for", Code(f"torch.stack({states}[1:]){mirror}", lines)
-    if _takes_operators(site):
+    for name, (before, after) in _precautions(op, "scan").items() if _takes_operators(site) else ():
         turn = site.temporary("turn")
         lines = (
             f"def {turn}(carry, lane):",
             f"    carry = {_next(site, 'carry', 'lane')}",
-            f"    return carry{_FRESH}, carry.clone()",
+            f"    return carry{after}, carry.clone()",
         )
-        yield "scan", Code(f"torch._higher_order_ops.scan({turn}, {x}{_FRESH}, {rows}{mirror})[1]{mirror}", lines)
+        yield name, Code(f"torch._higher_order_ops.scan({turn}, {x}{before}, {rows}{mirror})[1]{mirror}", lines)
 
 
 @TF.of(Scan, "scan")
@@ -163,13 +173,13 @@ def array_api_cond(site: Site, op: Cond) -> Options:
     yield _both_branches(site)
 
 
-@TORCH.of(Cond, "where cond")
+@TORCH.of(Cond, "where cond cond_uncopied")
 def torch_cond(site: Site, op: Cond) -> Options:
     x, *_, predicate = site.args
     yield _both_branches(site)
-    if _takes_operators(site):
-        branches = f"lambda carry: {_next(site, 'carry')}{_FRESH}, lambda carry: carry{_FRESH}"
-        yield "cond", f"torch.cond({predicate}, {branches}, ({x}{_FRESH},))"
+    for name, (before, after) in _precautions(op, "cond").items() if _takes_operators(site) else ():
+        branches = f"lambda carry: {_next(site, 'carry')}{after}, lambda carry: carry{_FRESH}"
+        yield name, f"torch.cond({predicate}, {branches}, ({x}{before},))"
 
 
 @TF.of(Cond, "cond where")

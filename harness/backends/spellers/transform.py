@@ -4,15 +4,18 @@ from harness.backends.idioms import body_call, body_function, lane_call, lanes_p
 from harness.backends.site import Code, Options, Site, keywords, listed
 from harness.backends.spellers.tables import JAX, TF, TORCH
 from harness.backends.tf.table import through_variable
+from harness.backends.torch.table import in_one_graph
 from oracles.dtypes import FLOATS
 from oracles.ops.glue import Detach
 from oracles.ops.transform import Backward, Derivative, Grad, Jacobian, Jvp, Vjp, Vmap
+from oracles.program import walk
 
 # A loop is unrolled when it is compiled.
 _MAX_UNROLLED = 4
 _ZERO = 'unconnected_gradients="zero"'
 # TensorFlow's loops run one lane at a time, in Python when eager.
 _MAX_LOOPED = 40
+_CLASSIC = ("autograd", "forward_ad")  # torch.func cannot differentiate these
 
 
 @TORCH.of(Vmap, "vmap chunked")
@@ -23,41 +26,68 @@ def torch_vmap(site: Site, op: Vmap) -> Options:
         yield "chunked", f"torch.vmap({site.body}{dims}, chunk_size=2)({listed(site.args)})"
 
 
+def _takes_autograd(site: Site) -> bool:
+    """The classic interface does not trace as one graph, and stands in no transform but a gradient of its own."""
+    return not in_one_graph(site) and [type(outer) for outer in site.around] in ([], [Grad], [Vjp])
+
+
+def _holds_autograd(op: Derivative) -> bool:
+    return any(isinstance(step, Derivative) and step.spelling.get("torch") in _CLASSIC for step in op.body.steps)
+
+
 def _by_autograd(site: Site, op: Grad | Vjp, to_scalar: str) -> Options:
-    """The classic interface, which neither composes with torch.func nor traces as one graph."""
-    if not site.around and not site.mode.compiled:
-        leaf, result = site.temporary("leaf"), site.temporary("result")
-        before = (f"{leaf} = {site.args[0]}.detach().requires_grad_()", f"{result} = {body_call(site, op, leaf)}")
-        gradient = f"torch.autograd.grad({result}{to_scalar}, {leaf}, materialize_grads=True)[0]"
-        yield "autograd", Code(f"{gradient} if {result}.requires_grad else torch.zeros_like({leaf})", before)
+    if not _takes_autograd(site):
+        return
+    leaf, result = site.temporary("leaf"), site.temporary("result")
+    # Inside another gradient, it must stay in that one's graph.
+    fresh, nested = ("clone", ", create_graph=True") if site.around else ("detach", "")
+    before = (f"{leaf} = {site.args[0]}.{fresh}().requires_grad_()", f"{result} = {body_call(site, op, leaf)}")
+    gradient = f"torch.autograd.grad({result}{to_scalar}, {leaf}{nested}, materialize_grads=True)[0]"
+    yield "autograd", Code(f"{gradient} if {result}.requires_grad else torch.zeros_like({leaf})", before)
+    if not site.around:
+        backward = (f"if {result}.requires_grad:", f"    {result}{to_scalar}.backward()")
+        yield "backward", Code(f"torch.zeros_like({leaf}) if {leaf}.grad is None else {leaf}.grad", before + backward)
 
 
-@TORCH.of(Grad, "grad autograd")
+@TORCH.of(Grad, "grad autograd backward")
 def torch_grad(site: Site, op: Grad) -> Options:
-    yield "grad", f"torch.func.grad(lambda lane: {body_call(site, op, 'lane')}.sum())({site.args[0]})"
+    if not _holds_autograd(op):
+        yield "grad", f"torch.func.grad(lambda lane: {body_call(site, op, 'lane')}.sum())({site.args[0]})"
     yield from _by_autograd(site, op, ".sum()")
 
 
-@TORCH.of(Vjp, "vjp autograd")
+@TORCH.of(Vjp, "vjp autograd backward")
 def torch_vjp(site: Site, op: Vjp) -> Options:
-    yield "vjp", f"torch.func.vjp({body_function(site, op)}, {site.args[0]})[1]({site.args[-1]})[0]"
+    if not _holds_autograd(op):
+        yield "vjp", f"torch.func.vjp({body_function(site, op)}, {site.args[0]})[1]({site.args[-1]})[0]"
     yield from _by_autograd(site, op, f".mul({site.args[-1]}).sum()")
 
 
-@TORCH.of(Jvp, "jvp")
+@TORCH.of(Jvp, "jvp as_given forward_ad")
 def torch_jvp(site: Site, op: Jvp) -> Options:
-    # A dual tensor cannot have elements that share memory.
-    x, tangent = (f"{arg}.contiguous()" for arg in (site.args[0], site.args[-1]))
-    yield "jvp", f"torch.func.jvp({body_function(site, op)}, ({x},), ({tangent},))[1]"
+    """A dual tensor fails where its elements share memory. No documentation says so, hence `as_given`."""
+    given, function = (site.args[0], site.args[-1]), body_function(site, op)
+    x, tangent = (f"{arg}.contiguous()" for arg in given)
+    yield "jvp", f"torch.func.jvp({function}, ({x},), ({tangent},))[1]"
+    yield "as_given", f"torch.func.jvp({function}, ({given[0]},), ({given[1]},))[1]"
+    nests = any(isinstance(step, Derivative) for step, _ in walk(op.body.steps))  # there is only one dual level
+    if _takes_autograd(site) and not nests:
+        module, dual = "torch.autograd.forward_ad", site.temporary("dual")
+        result = body_call(site, op, f"{module}.make_dual({x}, {tangent})")
+        before = (f"with {module}.dual_level():", f"    {dual} = {module}.unpack_dual({result})")
+        yield "forward_ad", Code(f"torch.zeros_like({dual}[0]) if {dual}[1] is None else {dual}[1]", before)
 
 
-@TORCH.of(Jacobian, "jacrev jacfwd")
+@TORCH.of(Jacobian, "jacrev jacfwd as_given functional")
 def torch_jacobian(site: Site, op: Jacobian) -> Options:
     x, *fixed = site.args
     if op.mode == "reverse":
         yield "jacrev", f"torch.func.jacrev({site.body})({listed(site.args)})"
+        if not site.around and _takes_autograd(site):
+            yield "functional", f"torch.autograd.functional.jacobian({body_function(site, op)}, {x})"
     else:
         yield "jacfwd", f"torch.func.jacfwd({site.body})({listed([f'{x}.contiguous()', *fixed])})"
+        yield "as_given", f"torch.func.jacfwd({site.body})({listed(site.args)})"
 
 
 @TF.of(Vmap, "vectorized_map map_fn scan")
@@ -147,7 +177,13 @@ def tf_forward_pass(site: Site, op: Backward) -> Options:
     yield "backward", f"{site.body}({listed([site.args[0], *fixed])})"
 
 
-TORCH.always(Detach, detach="{0}.detach()")
+@TORCH.of(Detach, "detach data")
+def torch_detach(site: Site, op: Detach) -> Options:
+    yield "detach", f"{site.args[0]}.detach()"
+    if not site.around:  # vmap refuses it
+        yield "data", f"{site.args[0]}.data"
+
+
 JAX.always(Detach, stop_gradient="lax.stop_gradient({0})")
 
 

@@ -1,10 +1,23 @@
 """TensorFlow spellings of constants, shapes, casts and arithmetic."""
 
 from harness.backends.idioms import LONG_NAMES, OPERATORS, added_axis, infix
-from harness.backends.site import Code, Options, Site, keywords, listed, python_literal
+from harness.backends.site import Options, Site, keywords, listed, python_literal
 from harness.backends.tf.table import SPELLINGS
-from oracles.ops.glue import Binary, Broadcast, Cast, Concat, Constant, Copy, Flip, Reduce, Reshape, Transpose, Unary
-from oracles.ops.misuse import Misuse
+from oracles.dtypes import COMPLEXES
+from oracles.ops.glue import (
+    Binary,
+    Broadcast,
+    Cast,
+    Concat,
+    Constant,
+    Copy,
+    Flip,
+    Reduce,
+    Reinterpret,
+    Reshape,
+    Transpose,
+    Unary,
+)
 
 
 @SPELLINGS.of(Constant, "constant fill")
@@ -46,6 +59,17 @@ def broadcast(site: Site, op: Broadcast) -> Options:
         yield "tile", f"tf.tile({x}, {[size if own == 1 else 1 for own, size in zip(x.shape, op.shape, strict=True)]})"
 
 
+@SPELLINGS.of(Reinterpret, "bitcast parts")
+def reinterpret(site: Site, op: Reinterpret) -> Options:
+    (x,) = site.args
+    if op.dtype in COMPLEXES:  # after a write through the view
+        yield "parts", f"tf.complex({x}[..., 0], {x}[..., 1])"
+    elif x.dtype in COMPLEXES:
+        yield "parts", f"tf.stack([tf.math.real({x}), tf.math.imag({x})], -1)"
+    else:
+        yield "bitcast", f"tf.bitcast({x}, tf.{op.dtype})"
+
+
 @SPELLINGS.of(Unary, "function")
 def unary(site: Site, op: Unary) -> Options:
     yield "function", f"tf.math.{LONG_NAMES.get(op.fn, op.fn)}({site.args[0]})"
@@ -62,17 +86,3 @@ def binary(site: Site, op: Binary) -> Options:
 def reduce(site: Site, op: Reduce) -> Options:
     rest = keywords(axis=op.axes and list(op.axes), keepdims=op.keepdims or None)
     yield "reduce", f"tf.reduce_{op.fn}({site.args[0]}{rest})"
-
-
-@SPELLINGS.of(Misuse, "plain")
-def misuse(site: Site, op: Misuse) -> Options:
-    x, y = site.args
-    attempts: dict[str, str | Code] = {
-        "read": f"tf.gather({x}, {y})",
-        "write": f"tf.tensor_scatter_nd_update({x}, {y}[:, None], tf.gather({x}, {y} * 0))",
-        "assign": Code(x.text, (f"{x}[0] = {y}[0]",)),
-        "matmul": f"{x} @ {y}",
-        "broadcast": f"{x} + {y}",
-        "lanes": f"tf.map_fn(lambda lane: lane[0] + lane[1], ({x}, {y}), fn_output_signature={x}.dtype)",
-    }
-    yield "plain", attempts[op.mistake]

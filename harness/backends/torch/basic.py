@@ -1,11 +1,23 @@
 """PyTorch spellings of constants, shapes, casts and arithmetic."""
 
 from harness.backends.idioms import OPERATORS, added_axis, infix
-from harness.backends.site import Code, Options, Site, keywords, listed, python_literal
+from harness.backends.site import Options, Site, keywords, listed, python_literal
 from harness.backends.torch.table import SPELLINGS, allows_out, into_out, on_device
-from oracles.dtypes import INTEGERS
-from oracles.ops.glue import Binary, Broadcast, Cast, Concat, Constant, Copy, Flip, Reduce, Reshape, Transpose, Unary
-from oracles.ops.misuse import Misuse
+from oracles.dtypes import COMPLEXES, INTEGERS
+from oracles.ops.glue import (
+    Binary,
+    Broadcast,
+    Cast,
+    Concat,
+    Constant,
+    Copy,
+    Flip,
+    Reduce,
+    Reinterpret,
+    Reshape,
+    Transpose,
+    Unary,
+)
 
 
 @SPELLINGS.of(Constant, "tensor full zeros")
@@ -19,20 +31,23 @@ def constant(site: Site, op: Constant) -> Options:
         yield "tensor", site.mode.made(f"torch.tensor({python_literal(array.tolist())}, {kind})")
 
 
-@SPELLINGS.of(Reshape, "reshape view flatten unsqueeze squeeze")
+@SPELLINGS.of(Reshape, "reshape view flatten unflatten unsqueeze squeeze")
 def reshape(site: Site, op: Reshape) -> Options:
     (x,), shape = site.args, site.result.shape
     yield "reshape", f"{x}.reshape({listed(op.shape) or '()'})"
-    yield "view", f"{x}{'.contiguous()' * (x.rank > 1)}.view({listed(op.shape) or '()'})"
+    # `view` refuses strides that do not allow it. With the attribute, the language has made sure that they do.
+    yield "view", f"{x}{'.contiguous()' * (x.rank > 1 and not op.view)}.view({listed(op.shape) or '()'})"
     if len(shape) == 1:
         yield "flatten", f"{x}.flatten()"
+    if x.rank and len(shape) > x.rank and shape[: x.rank - 1] == x.shape[:-1] and x.size:
+        yield "unflatten", f"{x}.unflatten(-1, {shape[x.rank - 1 :]})"
     if (added := added_axis(x.shape, shape)) is not None:
         yield "unsqueeze", f"{x}.unsqueeze({added})"
     if shape == tuple(size for size in x.shape if size != 1):
         yield "squeeze", f"{x}.squeeze()"
 
 
-@SPELLINGS.of(Transpose, "permute transpose mT")
+@SPELLINGS.of(Transpose, "permute transpose mT movedim")
 def transpose(site: Site, op: Transpose) -> Options:
     (x,) = site.args
     yield "permute", f"{x}.permute({listed(op.axes) or '()'})"
@@ -41,11 +56,40 @@ def transpose(site: Site, op: Transpose) -> Options:
         yield "transpose", f"{x}.transpose({exchanged[1]}, {exchanged[0] - x.rank})"
     if exchanged == [x.rank - 1, x.rank - 2]:
         yield "mT", f"{x}.mT"
+    if x.rank > 2 and list(op.axes[:-1]) == sorted(op.axes[:-1]):
+        yield "movedim", f"{x}.movedim({op.axes[-1]}, -1)"
 
 
 SPELLINGS.always(Flip, flip="{0}.flip({op.axis})")
-SPELLINGS.always(Cast, to="{0}.to(torch.{op.dtype})")
-SPELLINGS.always(Copy, clone="{0}.clone()", contiguous_clone="{0}.clone(memory_format=torch.contiguous_format)")
+
+
+@SPELLINGS.of(Cast, "to contiguous")
+def cast(site: Site, op: Cast) -> Options:
+    (x,) = site.args
+    yield "to", f"{x}.to(torch.{op.dtype})"
+    if x.dtype == op.dtype:  # a copy, or its own argument
+        yield "contiguous", f"{x}.contiguous()"
+
+
+@SPELLINGS.of(Copy, "clone contiguous_clone to_copy empty_like cat")
+def copy(site: Site, op: Copy) -> Options:
+    (x,) = site.args
+    yield "clone", f"{x}.clone()"
+    yield "contiguous_clone", f"{x}.clone(memory_format=torch.contiguous_format)"
+    if not site.around:
+        yield "to_copy", f"{x}.to(torch.{x.dtype}, copy=True)"
+        yield "empty_like", f"torch.empty_like({x}).copy_({x})"
+        if x.rank:
+            yield "cat", f"torch.cat([{x}])"
+
+
+@SPELLINGS.of(Reinterpret, "view view_as_real")
+def reinterpret(site: Site, op: Reinterpret) -> Options:
+    (x,) = site.args
+    if x.dtype in COMPLEXES:
+        yield "view_as_real", f"torch.view_as_real({x})"
+    else:
+        yield "view", f"{x}.view(torch.{op.dtype})"
 
 
 @SPELLINGS.of(Broadcast, "expand broadcast_to")
@@ -91,18 +135,3 @@ def reduce(site: Site, op: Reduce) -> Options:
     yield "method", f"{x}.{ {'max': 'amax', 'min': 'amin'}.get(op.fn, op.fn) }({rest})"
     if op.fn in ("max", "min") and op.axes and len(op.axes) == 1:
         yield "with_indices", f"{x}.{op.fn}({op.axes[0]}{keywords(keepdim=keepdim)}).values"
-
-
-@SPELLINGS.of(Misuse, "plain index_select")
-def misuse(site: Site, op: Misuse) -> Options:
-    x, y = site.args
-    attempts: dict[str, str | Code] = {
-        "read": f"{x}[{y}]",
-        "write": f"{x}.index_put(({y},), {x}[0])",
-        "matmul": f"{x} @ {y}",
-        "broadcast": f"{x} + {y}",
-        "lanes": f"torch.vmap(torch.add)({x}, {y})",
-    }
-    yield "plain", attempts[op.mistake]
-    if op.mistake == "read":
-        yield "index_select", f"{x}.index_select(0, {y})"

@@ -6,13 +6,16 @@ from typing import NamedTuple
 
 from harness.backends.idioms import coordinate_items, subscript
 from harness.backends.site import Operand, Site, listed
-from harness.backends.torch.table import arange, on_device
+from harness.backends.torch.table import arange, in_one_graph, on_device
 from oracles.ops.addressing import Addressed, Bounds, Indexed, IndexTuples, Keyed, Windowed
 from oracles.ops.keys import advanced_parts_adjacent, parse_slice, place_key, runs_backwards
 
 
 def index_text(index: Operand, length: int, bounds: Bounds, *, wraps: bool = False, int32: bool = False) -> str:
-    """`index` for a function that `wraps` negative ones or not, and takes `int32` or only int64."""
+    """`index` for a function that `wraps` negative ones or not, and takes `int32` or only int64.
+
+    Each change is one that the function's documentation asks for, or that gives `bounds` its meaning.
+    """
     text = index.text if index.dtype == "int64" or (int32 and index.dtype == "int32") else f"{index}.long()"
     if not index.size or bounds == "inside" or (bounds == "wrap" and wraps):
         return text
@@ -51,7 +54,7 @@ class Subscript(NamedTuple):
 
 def _mask_items(site: Site, mask: Operand, counted: bool) -> list[str]:
     """Dynamo cannot trace past a size that depends on data, so a compiled selection states its count."""
-    if not (counted and site.mode.compiled):
+    if not (counted and in_one_graph(site)):
         return [mask.text]
     return [f"torch.nonzero_static({mask}, size={mask.trues})[:, {axis}]" for axis in range(mask.rank)]
 
@@ -85,7 +88,7 @@ def _keyed(site: Site, op: Keyed, indices: list[Operand]) -> Subscript:
 def as_subscript(site: Site, op: Addressed, indices: list[Operand]) -> Subscript | None:
     """The region as `x[...]`, where it can be written so."""
     lacks_axis = [index.rank == isinstance(op, IndexTuples) for index in indices]
-    if isinstance(op, Windowed) or not site.mode.compiled or not any(lacks_axis):
+    if isinstance(op, Windowed) or not in_one_graph(site) or not any(lacks_axis):
         return _subscript(site, op, indices)
     # A rank-0 index is read as a Python number, which Dynamo cannot trace.
     lifted = [

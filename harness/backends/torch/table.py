@@ -13,6 +13,11 @@ def arange(site: Site, count: int) -> str:
     return f"torch.arange({count}{on_device(site)})"
 
 
+def in_one_graph(site: Site) -> bool:
+    """Whether all of the program must be traced, so that what would break a graph has to be written another way."""
+    return site.mode.compiled and not site.mode.may_break_graphs(site.settings)
+
+
 def allows_out(site: Site) -> bool:
     """Neither autograd nor vmap takes `out=`."""
     return not site.around and not site.in_place

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from harness.backends.backend import SELF_CHECK, Switch
 from harness.backends.idioms import lane_call
-from harness.backends.mode import ANY_PYTHON, Effort, InputTypes
+from harness.backends.mode import ANY_PYTHON, ANY_PYTHON_SETTING, Effort, InputTypes
 from harness.backends.site import Options, Site, Spellings, listed
 from harness.backends.tf.modes.eager import Eager
 from oracles.case import Settings
@@ -55,11 +55,15 @@ class Graph(Eager):
     compiled = differentiable = True
     effort = Effort(share=1.0, keep=0.6, pack=6, operations=9)
     spellings = _SPELLINGS
+    settings = ANY_PYTHON_SETTING
     proof = f'assert not tf.executing_eagerly(), "{SELF_CHECK} not traced"'
 
     def wrap(self, function: str, settings: Settings, inputs: InputTypes) -> str:
         # A trace ignores the scope around its call, and an unplaced node with no GPU kernel goes to the CPU.
         return self.placed(tf_function(self.placed(function), settings, inputs))
+
+    def explored_settings(self, drawn: Settings) -> Settings:
+        return super().explored_settings(drawn).replace(**drawn.only(ANY_PYTHON).flags)
 
     def switches(self, settings: Settings) -> Mapping[str, Switch]:
         return {

@@ -4,8 +4,9 @@ import textwrap
 from collections.abc import Mapping, Sequence
 
 from harness.backends.backend import SELF_CHECK, Limit, Switch
-from harness.backends.mode import ANY_PYTHON, Effort, InputTypes, Mode
+from harness.backends.mode import ANY_PYTHON, ANY_PYTHON_SETTING, Effort, InputTypes, Mode
 from harness.backends.site import Site, keywords
+from harness.backends.torch.custom_operators import CUSTOM_OPERATORS
 from oracles.case import Settings
 from oracles.dtypes import INTEGERS
 from oracles.ops.addressing import Addressed
@@ -66,11 +67,13 @@ def _may_break_the_graph(site: Site) -> bool:
 
 class Aot(Mode):
     builds_on = "eager"
-    compiled = breaks_graphs = differentiable = checks_indices = True
     options = ("fullgraph", "dynamic")
+    compiled = breaks_graphs = differentiable = checks_indices = sums_widely = True
     effort = Effort(share=1.7, keep=0.25, pack=6, reduce_seconds=90.0, operations=9)
     proof = f'assert torch.compiler.is_compiling(), "{SELF_CHECK} not compiled"'
     cleanup = _CLEANUP
+    settings = ANY_PYTHON_SETTING
+    spellings = CUSTOM_OPERATORS
     limits: Sequence[Limit] = (
         Limit(
             "graph-break",
@@ -86,6 +89,11 @@ class Aot(Mode):
 
     def wrap(self, function: str, settings: Settings, inputs: InputTypes) -> str:
         return torch_compile(function, settings, backend='"aot_eager"')
+
+    def explored_settings(self, drawn: Settings) -> Settings:
+        # Graphs break in Dynamo. To a later stage each part is one more program, at the cost of one more compilation.
+        flags = drawn.only(ANY_PYTHON).flags if self.target.mode == "aot" else {}
+        return super().explored_settings(drawn).replace(**flags)
 
     def switches(self, settings: Settings) -> Mapping[str, Switch]:
         saves_all = '"aot_eager_default_partitioner"'

@@ -27,6 +27,7 @@ _LACKS = re.compile(
 _GLOO_LACKS = ("complex64", "complex128", "int16")
 _LEFT_OUT = (
     *("vmap", "derivative", "second_derivative", "mask", "assign_mask", "reducing_writes", "scan"),
+    *("view", "write_through", "reinterpret", "long_sum"),
     *("drop", "misuse", "huge", "empty", *_GLOO_LACKS),
 )
 _LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo"}

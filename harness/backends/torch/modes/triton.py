@@ -78,7 +78,7 @@ torch._inductor.codegen.cpp.CppKernel.__init__ = refuse
 
 class Triton(Aot):
     builds_on = "aot"
-    checks_indices = False
+    checks_indices = sums_widely = False
     devices = ("cpu",)
     optional = uses_private_names = True
     releases = ">=2.10"
