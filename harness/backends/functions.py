@@ -42,9 +42,11 @@ def _call_pattern(framework: str) -> re.Pattern[str]:
 def calls_in(code: str | Code, framework: str) -> set[str]:
     """A function by its dotted name and a method by its own, without the underscore that means in place.
 
-    The operator `@` counts as the method `matmul`.
+    The operator `@` counts as the method `matmul`. Of a custom operator only the decorator counts, since no compiler
+    sees what it calls.
     """
-    lines = [code] if isinstance(code, str) else [code.expression or "", *code.before, *code.outside]
+    expression, before, outside = Code(code) if isinstance(code, str) else code
+    lines = [expression or "", *before, *(each.partition("\ndef ")[0] for each in outside)]
     found = (call for line in lines for call in _call_pattern(framework).findall(line))
     calls = {f"{module}.{name}" if module else name for module, name in found}
     return calls | {"matmul" for line in lines if " @ " in line}
