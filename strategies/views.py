@@ -71,7 +71,7 @@ _VIEWS: dict[str, tuple[Recipe, int]] = {
     "diagonal": (patterns.diagonal, 3),
     "unfold": (partial(patterns.unfold, view=True), 4),
     "as_strided": (partial(patterns.as_strided, view=True), 3),
-    "window": (_window, 1),
+    "window": (_window, 2),
 }
 
 

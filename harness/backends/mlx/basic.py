@@ -3,8 +3,8 @@
 from harness.backends.idioms import added_axis, subscript
 from harness.backends.mlx.table import SPELLINGS, dtype_text, narrowed, standard
 from harness.backends.site import Options, Site, keywords, listed, python_literal
-from oracles.ops.glue import Cast, Concat, Constant, Copy, Flip, Reduce, Reshape, Shard, Transpose
-from oracles.ops.misuse import Misuse
+from oracles.dtypes import COMPLEXES
+from oracles.ops.glue import Cast, Concat, Constant, Copy, Flip, Reduce, Reinterpret, Reshape, Shard, Transpose
 
 
 @SPELLINGS.of(Constant, "array full")
@@ -58,8 +58,12 @@ def reduce(site: Site, op: Reduce) -> Options:
     yield "method", narrowed(site, call) if op.fn == "sum" else call
 
 
-@SPELLINGS.of(Misuse, "plain")
-def misuse(site: Site, op: Misuse) -> Options:
-    x, y = site.args
-    attempts = {"matmul": f"{x} @ {y}", "broadcast": f"{x} + {y}", "lanes": f"mx.vmap(mx.add)({x}, {y})"}
-    yield "plain", attempts[op.mistake]
+@SPELLINGS.of(Reinterpret, "view parts")
+def reinterpret(site: Site, op: Reinterpret) -> Options:
+    (x,) = site.args
+    if op.dtype in COMPLEXES:  # after a write through the view
+        yield "parts", f"({x}[..., 0] + 1j * {x}[..., 1])"
+    elif x.dtype in COMPLEXES:
+        yield "parts", f"mx.stack([mx.real({x}), mx.imag({x})], -1)"
+    else:
+        yield "view", f"{x}.view({dtype_text(op.dtype)})"

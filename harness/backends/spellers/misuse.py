@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from harness.backends.mlx.table import SPELLINGS as MLX
 from harness.backends.site import Code, Options, Site, Spellings
 from harness.backends.spellers.tables import JAX, TF, TORCH
 from oracles.ops.misuse import Mistake, Misuse
@@ -93,13 +94,13 @@ _TORCH: _Attempts = {
         "argmax": "{x}[:0].argmax(0)",
     },
 }
-_IN_BOTH: _Attempts = {
+_IN_OTHERS: _Attempts = {
     "assign": {"plain": "{x}[0] = {y}[0]"},
     "matmul": {"plain": "{x} @ {y}"},
     "broadcast": {"plain": "{x} + {y}"},
 }
 _TF: _Attempts = {
-    **_IN_BOTH,
+    **_IN_OTHERS,
     "read": {"plain": "tf.gather({x}, {y})"},
     "write": {"plain": "tf.tensor_scatter_nd_update({x}, {y}[:, None], tf.gather({x}, {y} * 0))"},
     "lanes": {"plain": "tf.map_fn(lambda lane: lane[0] + lane[1], ({x}, {y}), fn_output_signature={x}.dtype)"},
@@ -124,7 +125,7 @@ _TF: _Attempts = {
     },
 }
 _JAX: _Attempts = {
-    **_IN_BOTH,
+    **_IN_OTHERS,
     "lanes": {"plain": "jax.vmap(jnp.add)({x}, {y})"},
     "enlarge": {
         "copy": "{x}.at[:].set({y})",
@@ -140,6 +141,14 @@ _JAX: _Attempts = {
         "amax": "{x}[:0].max(0)",
     },
 }
+_MLX: _Attempts = {
+    **_IN_OTHERS,
+    "lanes": {"plain": "mx.vmap(mx.add)({x}, {y})"},
+    "enlarge": {"expand": "mx.broadcast_to({y}, {x}.shape)"},
+    "index": {"plain": "{x}[{y} * 0]"},
+    "axis": {"plain": "{x}.sum(2)", "twice": "{x}.sum((0, -2))", "permute": "{x}.transpose(0, 0)"},
+    "beyond": {"plain": "{x}.reshape({x}.size + 1)", "topk": "mx.topk({x}, {x}.shape[1] + 1)"},
+}
 
 
 def _register(spellings: Spellings, attempts: _Attempts) -> None:
@@ -154,3 +163,4 @@ def _register(spellings: Spellings, attempts: _Attempts) -> None:
 _register(TORCH, _TORCH)
 _register(TF, _TF)
 _register(JAX, _JAX)
+_register(MLX, _MLX)

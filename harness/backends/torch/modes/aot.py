@@ -11,6 +11,7 @@ from oracles.case import Settings
 from oracles.dtypes import INTEGERS
 from oracles.ops.addressing import Addressed
 from oracles.ops.layout import SpanFill, SpanSum
+from oracles.ops.loops import Carrying
 from oracles.ops.misuse import Misuse
 from oracles.ops.transform import Transform
 
@@ -84,6 +85,14 @@ class Aot(Mode):
             # The root cause. Dynamo also wraps an operator's own error in Unsupported, and that is a finding.
             saying=r"^(Unsupported|UserError|GuardOnDataDependentSymNode|Dynamic\w+|DataDependent\w+): (?!Observed)",
             unless=r"likely to be a Dynamo bug|INTERNAL ASSERT FAILED",
+        ),
+        Limit(
+            "operand-aliasing",
+            "torch's loops and branches take no state that shares memory with a tensor that their body also reads",
+            "torch/_dynamo/variables/higher_order_ops.py: it says that higher order ops do not support aliasing",
+            lambda site: isinstance(site.op, Carrying),
+            raised_as=("torch._dynamo.exc.UncapturedHigherOrderOpError",),
+            saying=r"Encountered aliasing during higher order op tracing",
         ),
     )
 
