@@ -39,7 +39,7 @@ def _check(subjects: Sequence[tuple[str, Bug, list[str]]], out: Path, seed: int)
     for label, bug, names in subjects:
         options = [*names, f"--target={bug.target}", f"--seed={seed}", f"--programs={_MOST_CALLS}"]
         try:
-            runs.append(checked(options, bug.environment, out / bug.name))
+            runs.append(checked(options, bug.environment, out / bug.name, "fullgraph" * bug.fullgraph))
             _check_row(label, runs[-1])
         except RuntimeError as error:
             print_row(label, "no run", "", str(error)[-120:], "", "")

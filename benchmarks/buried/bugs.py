@@ -12,8 +12,8 @@ class Bug(NamedTuple):
     # What the plain test must do to meet it. `check` is not told.
     needs: str = ""  # "backward", "other sizes first" or "shared on a second call"
     environment: Mapping[str, str] = {}
-    raises: bool = False  # the minifier must be told
     fullgraph: bool = False
+    raises: bool = False  # the minifier must be told
 
     @property
     def framework(self) -> str:
@@ -59,7 +59,7 @@ BUGS = (
     Bug("column_attention", _INDUCTOR, f"{_TORCH}196468", "inputs"),
     Bug("tempered_attention", _INDUCTOR, f"{_TORCH}191203", raises=True),
     Bug("first_padding", _INDUCTOR, f"{_TORCH}184893"),
-    Bug("two_scans", _INDUCTOR, f"{_TORCH}153679", needs="backward", raises=True),
+    Bug("two_scans", _INDUCTOR, f"{_TORCH}153679", needs="backward", fullgraph=True),
     Bug("counted_positions", _INDUCTOR, f"{_TORCH}189518", raises=True),
     Bug("mirrored_grid", _INDUCTOR, f"{_TORCH}190765", needs="other sizes first"),
     Bug("symmetrised", _INDUCTOR, f"{_TORCH}198033"),

@@ -1,6 +1,7 @@
-"""Run `tensorparity check` on one buried bug, until its first finding is done."""
+"""Run `tensorparity check` on one buried bug, until its finding is done."""
 
 import contextlib
+import re
 import shutil
 import time
 from collections.abc import Mapping, Sequence
@@ -14,7 +15,6 @@ from reports.finding import Finding
 from reports.folder import finding_folder, load_run
 
 _LOOK_SECONDS = 0.3
-_DONE = "\nreduced: "
 
 
 class Checked(NamedTuple):
@@ -36,8 +36,8 @@ def cpu_seconds(root: psutil.Process) -> float:
     return total
 
 
-def checked(options: Sequence[str], variables: Mapping[str, str], out: Path) -> Checked:
-    """Raises RuntimeError, with the command's last words, if it leaves no run."""
+def checked(options: Sequence[str], variables: Mapping[str, str], out: Path, titled: str) -> Checked:
+    """Until a finding has `titled` in its title. Raises RuntimeError, with the command's last words, if it leaves no run."""
     if (out / "run.json").exists():
         shutil.rmtree(out)
     seconds, log = 0.0, out.with_name(f"{out.name}.log")
@@ -45,9 +45,10 @@ def checked(options: Sequence[str], variables: Mapping[str, str], out: Path) -> 
         root, is_done = psutil.Process(process.pid), False
         while not is_done and process.poll() is None:
             time.sleep(_LOOK_SECONDS)
-            is_done = _DONE in log.read_text()
+            is_done = bool(re.search(f"\nreduced: [^:]*{titled}", log.read_text()))
             with contextlib.suppress(psutil.Error):
                 seconds = max(seconds, cpu_seconds(root))
-    finding = max(load_run(out).findings, key=lambda each: each.confirmed, default=None)
+    found = [each for each in load_run(out).findings if titled in each.title]
+    finding = max(found, key=lambda each: each.confirmed, default=None)
     lines = len((finding_folder(out, finding.id) / "repro.py").read_text().splitlines()) if finding else 0
     return Checked(finding, lines, seconds)

@@ -29,6 +29,10 @@ def symptom_of(wrong: Wrong) -> str:
     return as_a_result(wrong).symptom
 
 
+def _crashes(judged: Judged) -> bool:
+    return bool(judged.wrong and judged.wrong.kind == "crash")
+
+
 @dataclass
 class Bench:
     """Where candidates are judged."""
@@ -40,6 +44,7 @@ class Bench:
     has_time: Callable[[], bool]
     compilations: int = 0
     _slowest: float = 0.0  # seconds
+    _has_crashed: bool = False  # in the last try, so the worker is new
     _seen: dict[tuple[str, str], Judged] = field(default_factory=dict)
 
     def candidate(self, program: Program) -> Candidate:
@@ -67,6 +72,9 @@ class Bench:
             if not self.has_time():
                 return Judged(refusal="out of time")
             judged = self._in_time(small, switch)
+            if _crashes(judged) and not self._has_crashed:  # an earlier try may have corrupted that worker's memory
+                judged = self._in_time(small, switch)
+            self._has_crashed = _crashes(judged)
             self.compilations += not judged.refusal
             judged = judged if switch else self.regressed(program, self.target, judged)
             self._seen[key] = replace(judged, further=())  # each holds several copies of its tensor
