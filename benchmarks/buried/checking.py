@@ -37,7 +37,7 @@ def cpu_seconds(root: psutil.Process) -> float:
 
 
 def checked(options: Sequence[str], variables: Mapping[str, str], out: Path, titled: str) -> Checked:
-    """Until a finding has `titled` in its title. Raises RuntimeError, with the command's last words, if it leaves no run."""
+    """Until a finding has `titled` in its title. Raises RuntimeError if the command leaves no run."""
     if (out / "run.json").exists():
         shutil.rmtree(out)
     seconds, log = 0.0, out.with_name(f"{out.name}.log")
