@@ -22,7 +22,8 @@ TENSORFLOW = "tensorflow-cpu" if (platform.system(), platform.machine()) == ("Li
 FRAMEWORKS = ("torch==2.13.0", f"{TENSORFLOW}==2.22.0", JAX)
 TRITON = "triton==3.7.1; sys_platform == 'linux'"  # the release that belongs to that torch
 MLX = "mlx[cpu]==0.32.5; sys_platform == 'linux' or platform_machine == 'arm64'"
-TEST_TOOLS = ("pytest", "pytest-xdist", "dask[distributed]", "playwright", TRITON, MLX)
+ONNX = ("onnx==1.24.0", "onnx-ir==1.2.0", "onnxscript==0.7.2", "onnxruntime==1.32.0")
+TEST_TOOLS = ("pytest", "pytest-xdist", "dask[distributed]", "playwright", TRITON, MLX, *ONNX)
 # Pinned, because a new release of any of these brings new complaints about unchanged code.
 LINTERS = ("ruff==0.17.8", "import-linter==2.18")
 MYPY = "mypy==2.5.0"

@@ -146,6 +146,7 @@ class Finding(Description):
     cures: dict[str, str] = {}  # the switches that make the case pass, each with its workaround
     not_cures: list[str] = []  # those that were tried, and do not
     finer_cures: dict[str, str] = {}  # a single pattern, pass or lowering without which it passes, likewise
+    blame: str = ""  # whose bug the switches show it to be, where a mode joins the work of two projects
     settled: bool = True  # False: it resembles an earlier bug, and no experiment has shown whether it is that one
     confirmed: bool = False  # repro.py has been run in a fresh process, and failed
     reproducer_passes: NonNegativeInt = 0  # how often it was run so, and did not

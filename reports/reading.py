@@ -153,8 +153,8 @@ def cause_text(finding: Finding) -> str:
         but = (
             f" That holds for the reduced function; the whole still fails without {listed(useless)}." if useless else ""
         )
-        return cures_text(finding.cures, finding.finer_cures) + but
-    return "No switch that was tried cures it." if finding.not_cures else ""
+        return f"{finding.blame} {cures_text(finding.cures, finding.finer_cures)}{but}".lstrip()
+    return finding.blame or ("No switch that was tried cures it." if finding.not_cures else "")
 
 
 def difference_text(difference: Difference) -> str:

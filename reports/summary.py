@@ -34,7 +34,7 @@ def _finding_table(heading: str, items: Sequence[tuple[str, Finding, Sequence[st
     rows = []
     for word, finding, targets in items[:_MOST_ROWS]:
         title = markdown_text(finding.title, 200) + "".join(f" *({mark})*" for mark in reading.caveats(finding))
-        cure = [markdown_text(reading.cause_text(finding))] if finding.cures or finding.finer_cures else []
+        cure = [markdown_text(reading.cause_text(finding) if finding.cures or finding.finer_cures else finding.blame)]
         text = "<br>".join(filter(None, [title, why_low(finding), *cure, *pointer_lines(finding)]))
         names = " ".join(f"`{name}`" for name in targets)
         rows.append([f"**{word}**", finding.severity, text, names, f"`{reading.finding_folder_name(finding)}`"])

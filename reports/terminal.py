@@ -85,7 +85,7 @@ def _finding(run: Run, finding: Finding, path: Path) -> Iterator[RenderableType]
             yield _text(f"    {one_line(file)}:{line.number}  {one_line(line.text, 200)}")
     for text, link in reading.pointers(finding):
         yield _text(f"  {one_line(text, 600 if finding.source else 300)} {one_line(link)}".rstrip())
-    if finding.cures or finding.finer_cures:
+    if finding.cures or finding.finer_cures or finding.blame:
         yield _text(f"  {one_line(reading.cause_text(finding))}")
     for place, workaround in enumerate(reading.workarounds(finding) if finding.status in FAILING else ()):
         # Unbroken, so that it can be pasted.

@@ -7,7 +7,7 @@ from packaging.version import Version
 
 from harness.backends.backend import Backend, Limit, Switch
 from harness.backends.site import Option, Site, Speller, Spellings, Target
-from oracles.case import Case, Settings
+from oracles.case import Call, Case, Settings
 from oracles.function_case import CompilerOption
 from oracles.tensor_type import TensorType
 
@@ -58,6 +58,7 @@ class Mode:
     sums_widely: bool = False  # on the CPU, it has scattered sums in half precision that accumulate in single
     breaks_graphs: bool = False  # by default it runs eagerly what it cannot trace, so it has no cause to refuse
     options: tuple[CompilerOption, ...] = ()  # settings of `wrap` that `check` tries too, one at a time
+    sizes_from_data: bool = False  # though compiled, it traces masks and indices of rank 0 as eager code has them
     differentiable: bool = False  # gradients can be taken of the wrapped callable; otherwise, they are taken inside it
 
     devices: tuple[str, ...] = ("cpu", "gpu")
@@ -115,6 +116,14 @@ class Mode:
 
     def may_break_graphs(self, settings: Settings) -> bool:
         return self.breaks_graphs and bool(settings.get(ANY_PYTHON))
+
+    def blame(self, cures: Collection[str], not_cures: Collection[str]) -> str:
+        """For a mode that joins the work of two projects: a sentence on whose bug the switches show it to be."""
+        return ""
+
+    def limit_met_by(self, case: Case, call: Call) -> Limit | None:
+        """One of `limits` that depends on the values inside a call, and not on a step alone."""
+        return None
 
     def lacks(self, site: Site, option: Option) -> bool:
         """Whether one of the framework's spellings calls something that this mode does not have."""

@@ -19,6 +19,7 @@ class Cures:
     coarse: dict[str, Switch] = field(default_factory=dict)  # of the mode's switches
     finer: dict[str, Switch] = field(default_factory=dict)  # a single pattern, pass or lowering
     others: list[str] = field(default_factory=list)  # switches that are none
+    blame: str = ""
 
     @property
     def switches(self) -> dict[str, Switch]:
@@ -27,7 +28,7 @@ class Cures:
     def add_to(self, finding: Finding) -> None:
         finding.cures = {name: switch.workaround for name, switch in self.coarse.items()}
         finding.finer_cures = {name: switch.workaround for name, switch in self.finer.items()}
-        finding.not_cures = self.others
+        finding.not_cures, finding.blame = self.others, self.blame
 
 
 def cures_of(trials: Trials, case: FunctionCase, target: Target, wrong: Wrong, has_time: Callable[[], bool]) -> Cures:
@@ -47,6 +48,7 @@ def cures_of(trials: Trials, case: FunctionCase, target: Target, wrong: Wrong, h
             cures.coarse[name] = switch
         elif judged.wrong:
             cures.others.append(name)
+    cures.blame = mode.blame(cures.coarse, cures.others)
     if wrong.kind not in ("crash", "hang"):
         cures.finer = finer_cures(mode, cures.coarse, tried)
     return cures

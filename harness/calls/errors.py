@@ -62,8 +62,12 @@ def _refusal(
     raised, compiled = Raised(failure, framework), mode_of(target).compiled
     if call.option == "fullgraph" and (raised.is_untraceable or _is_a_graph_break(failure)):
         return f"with fullgraph=True, {UNTRACEABLE}: {raised.words}"
+    may_refuse = compiled and not mode_of(target).breaks_graphs
+    if may_refuse and any(limit.is_stated_by(failure) for limit in mode_of(target).limits):
+        return f"{UNTRACEABLE}: {raised.words}"
+    if "shared" in call.layouts.values() and not mode_of(target).keeps_aliases:  # export refuses a write to one
+        return f"it refuses {variation(call)}: {raised.words}"
     if subject.is_its_own_reference:  # it has just run eagerly on the same arguments
-        may_refuse = compiled and not mode_of(target).breaks_graphs
         return f"{UNTRACEABLE}: {raised.words}" if may_refuse and raised.is_untraceable else ""
     check = "\n".join(failure.trace.rstrip().splitlines()[-3:]) if raised.by_its_own_check else ""
     if target.device == "cpu" and _NAMES_A_GPU.search(failure.summary + check):

@@ -30,6 +30,8 @@ def missing_from_release(pool: WorkerPool, source: Source, target: Target) -> Li
 def _judged(
     pool: WorkerPool, source: Source, target: Target, expected: Sequence[Expectation], exploring: bool = False
 ) -> Verdict:
+    for limit in filter(None, (mode_of(target).limit_met_by(source.case, call) for call in source.case.calls)):
+        return Verdict(limit=limit)
     if pool.other:  # a program that one build refuses and the other runs has changed, whatever the refusal says
         source = replace(source, limits=())
     if pool.options.own.replacements_in(target.framework):

@@ -114,6 +114,12 @@ class Speller:
 
     def _emit(self, batch: Batch, case: Case, choose: Chooser) -> Source:
         """Some limits are on later sizes or on special values. The calls that have neither can still run."""
+        met = {call: mode_of(self.target).limit_met_by(case, call) for call in case.calls}
+        if limit := next(filter(None, met.values()), None):
+            if not any(not met[call] and case.program_for(call) is case.program for call in case.calls):
+                raise UnsupportedError(limit)
+            case = case.with_calls([call for call in case.calls if not met[call]])
+            batch.counts.trimmed[f"{limit.name}: {limit.reason}"] += 1
         try:
             return emit(case, self.backend, self.target, choose)
         except UnsupportedError as refusal:

@@ -17,7 +17,7 @@ from packaging.version import Version
 
 from harness.backends.backend import Switch
 from harness.backends.site import Target
-from harness.backends.targets import all_targets, mode_of, parse_target
+from harness.backends.targets import all_targets, mode_of, parse_target, simpler_modes
 from harness.check.case import check_case
 from harness.check.selection import parse_pythons
 from harness.experiments.verify import shortest_reproducer
@@ -54,12 +54,11 @@ def _cures(pool: WorkerPool, entry: Entry, case: Case, target: Target) -> list[s
 
 
 def _simplest_failing(pool: WorkerPool, name: str, case: Case) -> Target | None:
-    """A case's name starts with its framework."""
-    targets = (
-        each
-        for each in all_targets()
-        if mode_of(each).default and str(each).startswith(f"{name.partition('-')[0]}:cpu:")
-    )
+    """A case's name starts with its framework, and then with its mode if that is not run by default."""
+    framework, mode, *_ = name.split("-")
+    targets = [each for each in all_targets() if each[:2] == (framework, "cpu") and mode_of(each).default]
+    if (named := Target(framework, "cpu", mode)) in all_targets() and named not in targets:
+        targets = [*simpler_modes(named), named]
     return next((t for t in targets if check_case(pool, case, t).mismatches), None)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from harness.backends.targets import parse_target, target_names
+from harness.backends.targets import mode_of, parse_target, target_names
 from harness.triage.sameness import Cause, demands
 from harness.triage.titles import full_title
 from harness.triage.trails import Observations, Trail, workarounds
@@ -109,6 +109,9 @@ def _described(name: str, best: Filed, shown: Observation, observations: Observa
     cures = observations.failing(smallest).cured_by | (best.cause.cures if best.cause and best.known else set())
     finding.cures = workarounds(smallest.target, shown.seen.settings, cures)
     finding.not_cures = observations.not_cures(smallest)
+    # A switch that turns an error into a wrong result counts as a cure, but clears nobody.
+    wrong = {run.switch for run in observations.made("switched", smallest) if run.seen and run.switch in cures}
+    finding.blame = mode_of(parse_target(smallest.target)).blame(cures - wrong, {*finding.not_cures, *wrong})
     finding.finer_cures = {each.switch: each.detail for each in observations.made("narrowed", shown)}
     confirmations = observations.made("confirmed", shown)
     finding.confirmed = any(each.failed for each in confirmations)

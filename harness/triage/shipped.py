@@ -7,10 +7,10 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from harness.backends import backends
-from harness.backends.targets import parse_target
+from harness.backends.site import Target
+from harness.backends.targets import all_targets, mode_of, parse_target, simpler_modes
 from harness.triage.sameness import match_of
-from oracles.case import Case
+from oracles.case import Case, Settings
 from oracles.case_file import load_case
 from reports.finding import Description, FindingId, Record
 from reports.known import Known, KnownIssue, Match, Measured, Text
@@ -62,15 +62,27 @@ def _matches(entry: Entry, measured: Measured) -> list[Match]:
     return [match, in_any_way] if entry.corrupts_memory else [match]
 
 
+@cache
+def _reached_from(first: Target) -> list[str]:
+    """It, and the later modes that build on it or have some of its passes."""
+    later = [each for each in all_targets() if each[:2] == (first.framework, "cpu")]
+    later = later[later.index(first._replace(device="cpu")) :]
+    passes = mode_of(first).switches(Settings()).keys()
+    return [
+        str(each)
+        for each in later
+        if later[0] in (each, *simpler_modes(each)) or not passes.isdisjoint(mode_of(each).switches(Settings()))
+    ]
+
+
 def as_known(entry: Entry, name: str, measured: Measured) -> Known:
-    framework, _, mode = parse_target(measured.target)
-    modes = list(backends()[framework].modes)
+    target = parse_target(measured.target)
     issue = KnownIssue.model_construct(
-        id=entry.id_in(framework),
+        id=entry.id_in(target.framework),
         reason=entry.reason,
         link=entry.link,
         # If its case fails in a simpler mode than it did, that is a new bug.
-        targets=[f"{framework}:cpu:{each}" for each in modes[modes.index(mode) :]],
+        targets=_reached_from(target),
         versions=measured.versions,
         case=name,
         cures=measured.cures,

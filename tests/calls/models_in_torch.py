@@ -54,3 +54,31 @@ lazy = torch.nn.LazyLinear(3)
 
 def rows(dtype):
     return torch.randn(9, 4, dtype=dtype)
+
+
+class Streaming(torch.nn.Module):
+    """It writes an argument and a buffer, takes a number, and returns more than tensors."""
+
+    def __init__(self):
+        super().__init__()
+        self.layer = torch.nn.Linear(4, 4)
+        self.register_buffer("total", torch.zeros(4))
+
+    def forward(self, x, y, scale):
+        self.total += x[0]
+        return {"sum": self.layer(x) * scale + y.mul_(2) + self.total, "cache": None}
+
+
+streaming = Streaming().eval()
+
+
+def two_rows_and_a_scale():
+    return torch.randn(9, 4), torch.randn(9, 4), 3
+
+
+def pooled(x):
+    return x[0].scatter_reduce(0, torch.tensor([0, 0, 1, 1]), x[1], "mean")
+
+
+def ranked(x):
+    return torch.searchsorted(x.sort().values, x)

@@ -11,6 +11,7 @@ from harness.backends.torch.modes.aot import Aot
 from harness.backends.torch.modes.aoti import Aoti
 from harness.backends.torch.modes.eager import Eager
 from harness.backends.torch.modes.inductor import Inductor
+from harness.backends.torch.modes.onnx import NO_TELEMETRY, Onnx
 from harness.backends.torch.modes.sharded import Sharded
 from harness.backends.torch.modes.triton import Triton
 from harness.backends.torch.notation import FULL_PRECISION, TorchNotation
@@ -53,7 +54,15 @@ _ADVICE = re.compile(r"from user code:|While executing %|Set TORCHDYNAMO_VERBOSE
 class Torch(Backend):
     name = module = extra = "torch"
     title = "PyTorch"
-    modes = {"eager": Eager, "aot": Aot, "inductor": Inductor, "triton": Triton, "sharded": Sharded, "aoti": Aoti}
+    modes = {
+        "eager": Eager,
+        "aot": Aot,
+        "inductor": Inductor,
+        "triton": Triton,
+        "sharded": Sharded,
+        "aoti": Aoti,
+        "onnx": Onnx,
+    }
     devices = ("cpu", "gpu")
     settings = {"onednn": "oneDNN is on, or off; unset, it is on in torch and off in TensorFlow"}
     spellings = SPELLINGS
@@ -97,6 +106,7 @@ class Torch(Backend):
             "AOT_INDUCTOR_ENABLE_LINE_TABLES": "0",  # no debugging information
             "OMP_WAIT_POLICY": "PASSIVE",
             "PYTORCH_NVML_BASED_CUDA_CHECK": "1",  # so an import that asks for a card does not start its driver
+            **NO_TELEMETRY,  # in any mode, since a user's module may import ONNX Runtime
         }
 
     def facts(self, device: str) -> str:

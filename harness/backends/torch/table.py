@@ -15,7 +15,7 @@ def arange(site: Site, count: int) -> str:
 
 def in_one_graph(site: Site) -> bool:
     """Whether all of the program must be traced, so that what would break a graph has to be written another way."""
-    return site.mode.compiled and not site.mode.may_break_graphs(site.settings)
+    return site.mode.compiled and not (site.mode.sizes_from_data or site.mode.may_break_graphs(site.settings))
 
 
 def allows_out(site: Site) -> bool:

@@ -36,7 +36,7 @@ _LEFT_OUT = ("drop", "derivative", "second_derivative", "backward")
 _LIMITS = (
     Limit(
         "export-reverse-mode",
-        "a package is for inference, and export cannot trace a gradient",
+        "an exported graph is for inference, and export cannot trace a gradient",
         "torch/_functorch/predispatch.py lets export trace only vmap and jvp; pytorch#125984; measured in 2.13.0",
         lambda site: isinstance(site.op, Derivative) and not site.op.is_forward,
     ),
