@@ -6,11 +6,11 @@ from typing import NamedTuple
 from harness.backends.targets import mode_of, parse_target, target_names
 from harness.triage.sameness import Cause, demands
 from harness.triage.titles import full_title
-from harness.triage.trails import Observations, Trail, workarounds
+from harness.triage.trails import Observations, Trail, switch_names, workarounds
 from oracles.verdict import symptom
 from reports.escaping import one_line
 from reports.finding import Cell, Evidence, Finding, KnownAs
-from reports.known import Known
+from reports.known import Known, Measured
 from reports.observation import Observation
 from reports.reading import framework_of
 
@@ -94,6 +94,19 @@ def _failing_alike(shown: Observation, observations: Observations) -> Iterator[O
             yield other
 
 
+def blame_of(failing: Observation, observations: Observations) -> str:
+    """A switch that turns an error into a wrong result counts as a cure, but clears nobody."""
+    cures = {name for name, cured in observations.switched(failing).items() if cured}
+    wrong = {run.switch for run in observations.made("switched", failing) if run.seen} & cures
+    return mode_of(parse_target(failing.target)).blame(cures - wrong, {*observations.not_cures(failing), *wrong})
+
+
+def _listed_blame(measured: Measured) -> str:
+    """The survey has tried every switch."""
+    others = set(switch_names(measured.target)).difference(measured.cures)
+    return mode_of(parse_target(measured.target)).blame(measured.cures, others)
+
+
 def _described(name: str, best: Filed, shown: Observation, observations: Observations) -> Finding:
     assert shown.seen
     smallest, alike = best.cases[0], list(_failing_alike(shown, observations))
@@ -109,9 +122,8 @@ def _described(name: str, best: Filed, shown: Observation, observations: Observa
     cures = observations.failing(smallest).cured_by | (best.cause.cures if best.cause and best.known else set())
     finding.cures = workarounds(smallest.target, shown.seen.settings, cures)
     finding.not_cures = observations.not_cures(smallest)
-    # A switch that turns an error into a wrong result counts as a cure, but clears nobody.
-    wrong = {run.switch for run in observations.made("switched", smallest) if run.seen and run.switch in cures}
-    finding.blame = mode_of(parse_target(smallest.target)).blame(cures - wrong, {*finding.not_cures, *wrong})
+    measured = best.known and best.known.measured
+    finding.blame = _listed_blame(measured) if measured else blame_of(smallest, observations)
     finding.finer_cures = {each.switch: each.detail for each in observations.made("narrowed", shown)}
     confirmations = observations.made("confirmed", shown)
     finding.confirmed = any(each.failed for each in confirmations)

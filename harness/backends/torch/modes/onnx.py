@@ -38,6 +38,11 @@ def in_runtime(exported, level="ORT_ENABLE_ALL", log_level=4, **named):
     return exported
 
 
+def free_sizes(x):
+    # An axis of size 1 may be there to broadcast, which the exporter takes a free one not to do.
+    return [torch.export.Dim.AUTO if size > 1 else None for size in x.shape] if torch.is_tensor(x) else None
+
+
 def through_onnx(function, dynamic=False, optimize=True, start=in_runtime):
     model, started = torch.nn.Module().eval(), {}
 
@@ -63,8 +68,7 @@ def through_onnx(function, dynamic=False, optimize=True, start=in_runtime):
         types = [(x.dtype, x.shape) if torch.is_tensor(x) else x for x in leaves]
         key = repr((structure, types, [owners.index(each) for each in owners]))
         if key not in started:
-            free = [dict.fromkeys(range(x.ndim), torch.export.Dim.AUTO) if torch.is_tensor(x) else None for x in leaves]
-            sizes = pytree.tree_unflatten(free, structure) if dynamic else None
+            sizes = pytree.tree_map(free_sizes, (named, args)) if dynamic else None
             exported = torch.onnx.export(model, (named, args), dynamic_shapes=sizes, optimize=optimize, verbose=False)
             started[key] = exported.exported_program, start(exported)
         traced, call = started[key]
@@ -89,7 +93,7 @@ def through_onnx(function):
     model.forward = function
     return lambda *args: torch.onnx.export(model, args, verbose=False)(*args){only}"""
 
-# A model is at fault, and is left to fail as before, if the checker rejects it or the evaluator raises as the runtime does.
+# A model is at fault, and is left to fail as before, if the checker rejects it, or evaluator and runtime both raise.
 # The evaluator alone would run much that the specification forbids.
 _IN_EVALUATOR = """\
 def in_evaluator(exported):
@@ -144,7 +148,7 @@ with contextlib.suppress(AttributeError):
 
 _RUNTIME, _OPTIMIZATIONS = "onnxruntime", "graph_optimizations"
 _UNTRANSLATED = re.compile(r"_foreach_|index_reduce")  # there are other spellings, which the exporter does translate
-_LEFT_OUT = (*Aoti.effort.leaves_out, *COMPLEXES, "bfloat16", "int8", "int16")
+_LEFT_OUT = (*Aoti.effort.leaves_out, "reinterpret", "long_sum", *COMPLEXES, "bfloat16", "int8", "int16")
 _SUMMED_EXACTLY = {"int32": 2**31 - 1, "int64": 2**53}
 _ERRORS = "onnxruntime.capi.onnxruntime_pybind11_state"
 
