@@ -25,6 +25,7 @@ class Effort(NamedTuple):
     keep: float = 1.0  # the share of the drawn programs that it runs, the most novel first
     pack: int = 1  # programs compiled together
     quick: float = 0.0  # the share of the packs that get `quick_settings` and, if it specialises, one compilation
+    quick_from: int = 0  # the first batch that may get them, where their first use is dear
     specialises: bool = False  # it compiles again for each value of a mask or a scalar index, so those seldom change
     spellings: int = 1  # runs of each program, spelled differently
     data_sets: int = 0  # for each program, where running one costs more than is usual
@@ -81,6 +82,8 @@ class Mode:
     shortcut: Switch | None = None
     # A part of the compiler that is far cheaper than the whole. What it gets wrong counts once the whole does too.
     screen: Switch | None = None
+    # Raises where generated code would first run, and spares building it. An earlier exception is reduced that way.
+    unbuilt: Switch | None = None
     parts: Parts | None = None  # finer than `switches`, and no part of what a finding is known by
 
     def __init__(self, backend: Backend, target: Target) -> None:
@@ -141,6 +144,10 @@ class Mode:
     def quick_settings(self, case: Case, release: Version) -> Settings:
         """The case's settings, with those under which a pack compiles faster."""
         return case.settings
+
+    def quick_build(self) -> Switch | None:
+        """Builds the same code sooner, for packs and experiments. Unlike a setting, it is no part of a case."""
+        return None
 
     def pack_key(self, case: Case) -> Hashable | None:
         """Only cases with one key share a pack. None: the compiler refuses such cases so often that each runs alone."""

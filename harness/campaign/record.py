@@ -33,7 +33,7 @@ _MOST_FORMS = 12
 def frequent_forms(group: Group) -> Iterable[Frequent]:
     """What programs have that may well meet the finding again, if it has been met often enough to skip them."""
     finding = group.finding
-    if finding.hits < (1 if finding.kind in ("crash", "hang") else _FREQUENT_HITS):
+    if finding.hits < (1 if finding.known or finding.kind in ("crash", "hang") else _FREQUENT_HITS):
         return ()
     wide = [
         Frequent(finding.id, match, _WIDE_CHANCE) for one in group.filed if one.cause for match in one.cause.matches

@@ -27,6 +27,11 @@ def missing_from_release(pool: WorkerPool, source: Source, target: Target) -> Li
     return None
 
 
+def built_quickly(source: Source, target: Target) -> Source:
+    quick_build = mode_of(target).quick_build()
+    return switched(source, quick_build) if quick_build else source
+
+
 def _judged(
     pool: WorkerPool, source: Source, target: Target, expected: Sequence[Expectation], exploring: bool = False
 ) -> Verdict:
@@ -69,6 +74,8 @@ def check_case(
     case: Case,
     target: Target,
     switch: Switch | None = None,
+    *,
+    quickly: bool = False,
 ) -> Verdict:
     try:
         source = emit(case, backends()[target.framework], target)
@@ -76,4 +83,5 @@ def check_case(
         return Verdict(limit=refusal.limit)
     if limit := missing_from_release(pool, source, target):
         return Verdict(limit=limit)
+    source = built_quickly(source, target) if quickly else source
     return check_source(pool, switched(source, switch) if switch else source, target, expectations(case))

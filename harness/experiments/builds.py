@@ -16,8 +16,8 @@ def is_a_change(pool: WorkerPool, mismatch: Mismatch, other: Verdict) -> bool:
 
 def own_mismatches(pool: WorkerPool, case: Case, target: Target, switch: Switch | None = None) -> list[Mismatch]:
     """The case's mismatches. In a comparison, only those in which this build is worse than the other."""
-    found = check_case(pool, case, target, switch).mismatches
+    found = check_case(pool, case, target, switch, quickly=True).mismatches
     if not (found and pool.other):
         return found
-    other = check_case(pool.other, case, target, switch)
+    other = check_case(pool.other, case, target, switch, quickly=True)
     return [mismatch for mismatch in found if is_a_change(pool, mismatch, other)]

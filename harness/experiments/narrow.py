@@ -23,7 +23,7 @@ class Narrow(Experiment):
     def _tried(self, pool: WorkerPool, switch: Switch) -> Tried:
         assert self.subject.mismatch
         with pool.within(pool.patience(self.simplest)):
-            verdict = check_case(pool, self.subject.case, self.simplest, switch)
+            verdict = check_case(pool, self.subject.case, self.simplest, switch, quickly=True)
         passes = not (verdict.limit or verdict.mismatches)
         alike = any(fails_alike_in(found, self.subject.mismatch) for found in verdict.mismatches)
         return Tried(passes, {note for result in verdict.results for note in result.notes}, not (passes or alike))

@@ -67,6 +67,7 @@ class _StillFails:
         self.case, self.target, self.mismatch = start.case, start.target, start.mismatch
         self.passed: list[Case] = []
         self.any_crash = False
+        self.unbuilt: Switch | None = None  # for as long as the failure is an exception
         # Where a bug has a cure, trying that on the original shows whether the reduction slid into it.
         seen = describe(self.case, self.target, self.mismatch)
         self.other_bugs = [cause for cause in causes if not cause.cures and not cause.resembles(seen)]
@@ -79,7 +80,7 @@ class _StillFails:
         return any(cause.resembles(seen) for cause in self.other_bugs)
 
     def __call__(self, case: Case) -> bool:
-        mismatches = own_mismatches(self.pool, case, self.target, self.switch)
+        mismatches = own_mismatches(self.pool, case, self.target, self.switch or self.unbuilt)
         if self.mismatch.kind == "crash" and any(not found.failure for found in mismatches):
             self.pool.renew(self.target)  # it may have corrupted memory, and the next case would crash for that
         for found in mismatches:
@@ -89,6 +90,12 @@ class _StillFails:
                 self.passed.append(case)
                 return True
         return False
+
+    def spare_the_build(self) -> None:
+        """If the error comes before any generated code runs, a candidate that gets so far has passed."""
+        self.unbuilt = None if self.switch else mode_of(self.target).unbuilt
+        if self.unbuilt and not self(self.case):
+            self.unbuilt = None
 
     def causes_that_fit(self, reducer: Reducer, causes: Iterable[Cause]) -> tuple[str, ...]:
         """Those whose every condition the case needs. Further edits would only give a smaller case of the same."""
@@ -110,7 +117,7 @@ class _StillFails:
                 break
             for found in own_mismatches(self.pool, candidate, self.target, self.switch):
                 if found.kind in ("shape", "dtype"):
-                    self.case, self.mismatch, self.other_bugs = candidate, found, []
+                    self.case, self.mismatch, self.other_bugs, self.unbuilt = candidate, found, [], None
                     return Reducer(candidate, self, seconds, reducer.passing)
         return reducer
 
@@ -132,6 +139,8 @@ def reduce_case(
     with pool.within(pool.patience(start.target)), contextlib.suppress(OutOfTimeError):
         # A crash that moves about by itself cannot be followed by its stack.
         failing.any_crash = kind == "crash" and not failing(start.case)
+        if kind == "exception":
+            failing.spare_the_build()
         reducer.run(CUTS)
         if kind == "exception":
             reducer = failing.go_before_the_error(reducer)

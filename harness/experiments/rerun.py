@@ -39,7 +39,7 @@ class Replay:
     def _verdict(self, pool: WorkerPool) -> Verdict:
         if self.how == "known-issue" and pool.other:  # it names a change only if its own case has changed
             return Verdict(own_mismatches(pool, self.case, self.target))
-        return check_case(pool, self.case, self.target)
+        return check_case(pool, self.case, self.target, quickly=self.how == "known-issue")
 
     def run(self, pool: WorkerPool) -> Iterator[Sample]:
         until = time.monotonic() + self.seconds
@@ -138,7 +138,7 @@ class TrySwitches(Experiment):
                 continue
             for tried in range(1, passes + 1):  # noqa: B007
                 with pool.within(pool.patience(self.target)):
-                    verdict = check_case(pool, case, self.target, switches[name])
+                    verdict = check_case(pool, case, self.target, switches[name], quickly=True)
                 if verdict.limit or verdict.mismatches:
                     break
             if remembered is not None and not (verdict.limit or verdict.mismatches):

@@ -18,7 +18,7 @@ _FEWEST = 3
 def _wrong_in_one(pool: WorkerPool, target: Target, switch: Switch | None, cases: Sequence[Case]) -> set[int]:
     """The places of those that give a wrong result. None of them, if the pack gives no answer."""
     with contextlib.suppress(InvalidCaseError):  # together they may be past a cap
-        names = [found.name or "" for found in check_case(pool, packed(cases), target, switch).mismatches]
+        names = [found.name or "" for found in check_case(pool, packed(cases), target, switch, quickly=True).mismatches]
         if all(names):  # an error does not say whose it is
             return {at for at in range(len(cases)) if any(name.startswith(packed_name(at, "")) for name in names)}
     return set()

@@ -119,7 +119,7 @@ def first_wrong_step(pool: WorkerPool, case: Case, target: Target) -> str:
         return step_text(steps[0])
     names = tuple(step.out for step in steps if step.out and step.out not in case.typing.memory.stale)
     exposed = Case(case.program.replace(outputs=names), case.calls, case.settings)
-    wrong = {found.name for found in check_case(pool, exposed, target).mismatches}
+    wrong = {found.name for found in check_case(pool, exposed, target, quickly=True).mismatches}
     return next((step_text(step) for step in steps if (step.out or step.args[0]) in wrong), "")
 
 

@@ -72,7 +72,7 @@ class Explorer:
     def _explore(self, batch: Batch, opening: Opening, until: float) -> None:
         turn = batch.turn
         drawer, speller, waiting = self._stages[turn.methods]
-        quick, ran = batch.rng.random() < speller.effort.quick, 0
+        quick, ran = batch.rng.random() < speller.effort.quick and batch.number >= speller.effort.quick_from, 0
         for structure, draft in drawer.drafts(batch):
             for program in speller.programs(batch, structure, draft, quick):
                 if batch.aim and batch.aim not in program.keys:

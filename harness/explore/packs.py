@@ -12,7 +12,7 @@ from harness.backends import backends
 from harness.backends.backend import Switch, UnsupportedError
 from harness.backends.emit import Source, emit, switched
 from harness.backends.site import Target
-from harness.check.case import check_source
+from harness.check.case import built_quickly, check_source
 from harness.explore.declines import Fact
 from harness.explore.skipping import Frequent
 from harness.worker.judge import Verdict, judge, run_calls
@@ -43,6 +43,7 @@ class Spelled:
     resembles: list[Frequent]  # the frequent findings that it may well meet again
     facts: Collection[Fact] = ()  # by which a user's function may decline it
     pack_key: object = None  # equal for programs that can share a pack; None for one that is to run alone
+    quickly: bool = False  # it has the mode's quick build even if it runs alone
 
 
 class Judged(NamedTuple):
@@ -99,10 +100,9 @@ def _split(programs: Sequence[Spelled], trace: str) -> tuple[Sequence[Spelled], 
 
 def run_alone(pool: WorkerPool, target: Target, program: Spelled, switches: Sequence[Switch] = ()) -> Judged:
     """A hang here is only suspected. Triage waits the whole timeout for it, when the run can afford that."""
+    source = built_quickly(program.source, target) if program.quickly else program.source
     with pool.within(pool.patience(target)):
-        verdict = check_source(
-            pool, reduce(switched, switches, program.source), target, program.expected, exploring=True
-        )
+        verdict = check_source(pool, reduce(switched, switches, source), target, program.expected, exploring=True)
     return Judged(program, verdict, None)
 
 
@@ -121,7 +121,7 @@ def run_pack(
             yield from run_pack(pool, target, part, switches)
         return
     with pool.within(SLOW_SECONDS):
-        results = run_calls(pool, reduce(switched, switches, source), target)
+        results = run_calls(pool, reduce(switched, switches, built_quickly(source, target)), target)
     failure = results[-1].failure
     if failure and failure.kind == "hang" and pool.options.timeout(target) > SLOW_SECONDS:
         yield from (run_alone(pool, target, program, switches) for program in programs)

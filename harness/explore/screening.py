@@ -44,4 +44,5 @@ class Screening:
             batch.counts.skipped[finding.id] += 1
         elif self.leads.follows(batch.rng, source, mismatch):
             batch.counts.followed += 1
-            self.real.run(batch, [replace(program, source=source, expected=expectations(case), resembles=resembles)])
+            lead = replace(program, source=source, expected=expectations(case), resembles=resembles, quickly=True)
+            self.real.run(batch, [lead])

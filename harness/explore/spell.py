@@ -63,7 +63,8 @@ class Speller:
                 source, resembles = plain, []
             wanted = [expected[call] for call in source.case.calls]
             program = Spelled(source, wanted, digest, keys | coverage.dtype_keys(case, dtypes), resembles, facts)
-            program.pack_key = None if alone else self._pack_key(program, draft)
+            if not alone:
+                program.pack_key, program.quickly = self._pack_key(program, draft), True
             yield program
 
     def _steers(self, draft: Draft) -> bool:

@@ -206,8 +206,7 @@ def test_other_forms_of_a_frequent_known_bug_resemble_it_too(pool):
 
     flipped, resized = repeated(step("flip", "r", "a")), repeated(step("reshape", "r", "a", shape=[2, 1]))
     (group,) = triaged(pool, met(pool, flipped, str(TORCH))).grouping.groups
-    assert list(frequent_forms(group)) == []
-    group.finding.hits = 2
+    assert group.finding.hits == 1
     resembled = Skipping.resembled(member(resized, TORCH).source, list(frequent_forms(group)))
     assert {each.id for each in resembled} == {"torch-vmap-unbatched-out-dims"}
     assert Skipping.resembled(member(one_step("flip"), TORCH).source, list(frequent_forms(group))) == []

@@ -1,6 +1,6 @@
 """`torch:*:inductor`: `torch.compile` as people use it."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
@@ -8,9 +8,11 @@ from packaging.version import Version
 from harness.backends.backend import Switch
 from harness.backends.mode import Effort, InputTypes
 from harness.backends.torch.modes.aot import Aot, configured, torch_compile
+from harness.backends.torch.modes.inductor_build import JOINED_KERNELS, UNBUILT_KERNELS
 from harness.backends.torch.modes.inductor_parts import INDUCTOR_PARTS
 from oracles.case import Case, Settings
 from oracles.dtypes import COMPLEXES
+from oracles.ops.transform import Backward
 
 # The wrapper only calls kernels. Built apart from them and unoptimised, it compiles in a little over half the time.
 _CPP_WRAPPER = (
@@ -94,11 +96,22 @@ _SCREEN = Switch("run inductor's graph passes alone", _PASSES_ONLY + _WITHOUT_DY
 class Inductor(Aot):
     builds_on = "aot"
     checks_indices = False
-    effort = Effort(share=6.0, keep=0.2, pack=14, quick=1.0, reduce_seconds=240.0, operations=8, leaves_out=("drop",))
+    # Its C++ wrapper has bugs of its own, and two more headers that take 14 seconds to precompile.
+    effort = Effort(
+        share=6.0,
+        keep=0.2,
+        pack=14,
+        quick=0.25,
+        quick_from=200,
+        reduce_seconds=240.0,
+        operations=8,
+        leaves_out=("drop",),
+    )
     settings = {"cpp_wrapper": "on the CPU, inductor builds one C++ file for the whole graph"}
     releases_with = {"cpp_wrapper_build_separate": _WRAPPER_RELEASES}
     shortcut = _WITHOUT_CODE_GENERATION
     screen = _SCREEN
+    unbuilt = UNBUILT_KERNELS
     parts = INDUCTOR_PARTS
 
     def wrap(self, function: str, settings: Settings, inputs: InputTypes) -> str:
@@ -109,9 +122,15 @@ class Inductor(Aot):
     def switches(self, settings: Settings) -> Mapping[str, Switch]:
         return PASSES if self.on_gpu else PASSES_ON_CPU
 
+    def quick_build(self) -> Switch | None:
+        return None if self.on_gpu else JOINED_KERNELS
+
+    def pack_key(self, case: Case) -> Hashable:
+        # One training step takes its whole pack through autograd, and gives it a second graph to build.
+        return any(isinstance(step, Backward) for step in case.program.steps)
+
     def quick_settings(self, case: Case, release: Version) -> Settings:
-        # One C++ file for a whole pack compiles faster than one file a kernel. Complex values get no kernels, and
-        # calling ATen for them from C++ takes headers that cost five seconds.
+        # Complex values get no kernels, and calling ATen for them from C++ takes headers that cost five seconds.
         real = not any(type_.dtype in COMPLEXES for type_ in case.typing.types.values())
         wrapped = real and not self.on_gpu and release in SpecifierSet(_WRAPPER_RELEASES)
         return case.settings.replace(cpp_wrapper=wrapped)
