@@ -28,13 +28,19 @@ def index(build: Builder, x: Value) -> Value:
     return _read(Index, regions.advanced_key)(build, x)
 
 
+@recipe("gather", 3, makes="index")
+def mask(build: Builder, x: Value) -> Value:
+    """The size of a selection depends on data, which shows most in a step that counts positions in it."""
+    selection = _read(Index, regions.mask_key)(build, x)
+    return _read(Index, regions.basic_key)(build, selection) if build.choose.chance(30) else selection
+
+
 @recipe("gather", 1)
 def where(build: Builder, x: Value) -> Value:
     return build.add(Where, condition(build, x), *build.choose.shuffled([x, broadcastable(build, x.dtype, x.shape)]))
 
 
 recipe("gather", 4, "slice", makes="index")(_read(Index, regions.basic_key))
-recipe("gather", 3, "mask", makes="index")(_read(Index, regions.mask_key))
 recipe("gather", 2, "gather")(_read(Gather, regions.along_axis))
 recipe("gather", 3, "take")(_read(Take, regions.whole_slices))
 recipe("gather", 2, "gather_nd")(_read(GatherNd, regions.index_tuples))

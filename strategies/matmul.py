@@ -4,9 +4,12 @@ import math
 from string import ascii_lowercase
 
 from oracles.dtypes import COMPLEXES
+from oracles.ops.gather import Index
+from oracles.ops.glue import Binary
 from oracles.ops.matmul import Addmm, Einsum, Matmul, Tensordot
 from oracles.tensor_type import Shape
 from strategies.builder import Builder, Value, need
+from strategies.glue import reduce
 from strategies.operands import narrowed, number, operand
 from strategies.recipe import recipe
 
@@ -19,10 +22,27 @@ def _free_sizes(build: Builder, x: Value, count: int) -> Shape:
     return build.shape(count, max(build.features.free_room, room))
 
 
+def _rows(build: Builder, x: Value) -> Value:
+    """Now and then just one, as in decoding. Compilers write such a product as a multiplication and a sum."""
+    x = number(build, x)
+    if x.rank > 1 and x.shape[-2] > 1 and build.choose.chance(15):
+        return build.add(Index, x, key=("...", build.choose.pick((":1", "-1:")), ":"))
+    return x
+
+
+def _with_epilogue(build: Builder, product: Value) -> Value:
+    """In a batch that has them, a bias or a sum follows, which compilers fuse into the product."""
+    choose, recipes = build.choose, build.features.recipes
+    if "binary" in recipes and choose.chance(35):
+        bias = operand(build, product.dtype, narrowed(build, product.shape))
+        product = build.add(Binary, product, bias, fn="add")
+    return reduce(build, product) if product.rank and "reduce" in recipes and choose.chance(25) else product
+
+
 @recipe("matmul", 7)
 def matmul(build: Builder, x: Value) -> Value:
     need(x.rank)
-    choose, x = build.choose, number(build, x)
+    choose, x = build.choose, _rows(build, x)
     on_left, own_flag = not choose.chance(35), x.rank > 1 and choose.chance(25)
     inner = x.shape[-1 if x.rank == 1 or on_left != own_flag else -2]
     form = choose.weighted({"matrix": 5, "batch": 4 * (x.rank > 2), "vector": 2, "broadcast": 2})
@@ -37,13 +57,14 @@ def matmul(build: Builder, x: Value) -> Value:
     sides = [(x, own_flag), (operand(build, x.dtype, shape), other_flag)]
     (a, transpose_a), (b, transpose_b) = sides if on_left else sides[::-1]
     conjugate = x.dtype in COMPLEXES and (transpose_a or transpose_b) and choose.chance(70)
-    return build.add(Matmul, a, b, transpose_a=transpose_a, transpose_b=transpose_b, conjugate=conjugate)
+    product = build.add(Matmul, a, b, transpose_a=transpose_a, transpose_b=transpose_b, conjugate=conjugate)
+    return _with_epilogue(build, product)
 
 
 @recipe("matmul", 3)
 def addmm(build: Builder, x: Value) -> Value:
     need(x.rank in (2, 3))
-    choose, x = build.choose, number(build, x)
+    choose, x = build.choose, _rows(build, x)
     free = () if x.rank == 2 and choose.chance(20) else _free_sizes(build, x, 1)
     other = operand(build, x.dtype, (*x.shape[:-2], x.shape[-1], *free))
     shape = x.shape[:-1] + free

@@ -63,6 +63,9 @@ def choose_features(choose: Choices, families: Collection[Family] = FAMILIES) ->
     wanted = [family for family in FAMILIES if family in families]
     chosen = [family for family in wanted if choose.chance(_GUEST_SHARE if family in _GUESTS else 50)]
     chosen = chosen or [choose.pick(wanted)]
+    models = [family for family in wanted if family in _GUESTS and family != "training"]
+    if "training" in chosen and models and choose.chance(50):  # what people train has loops, attention and sorts
+        chosen.append(choose.pick(models))
     mixes = {family: _some_of(choose, weights_of(family), 50) for family in chosen}
     guests = [family for family in chosen if family in _GUESTS]
     opening = {name: weight for family in guests or chosen for name, weight in mixes[family].items()}

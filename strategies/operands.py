@@ -56,8 +56,16 @@ def carved(build: Builder, source: Value, shape: Shape) -> Value:
 
 
 def elsewhere_in(build: Builder, x: Value, shape: Shape) -> Value | None:
-    """A part of `x` itself, to be written back into it."""
-    return carved(build, x, shape) if shape and shape != x.shape and _holds(x, shape) else None
+    """A part of `x` itself, or all of it in another order, to be written back into it."""
+    if not shape or not _holds(x, shape):
+        return None
+    return _rearranged(build, x) if shape == x.shape else carved(build, x, shape)
+
+
+def _rearranged(build: Builder, x: Value) -> Value:
+    if x.rank > 1 and x.shape == x.shape[::-1] and build.choose.chance(50):
+        return build.add(glue.Transpose, x, axes=tuple(reversed(range(x.rank))))
+    return build.add(glue.Flip, x, axis=build.choose.below(x.rank))
 
 
 def _holds(source: Value, shape: Shape) -> bool:

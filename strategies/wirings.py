@@ -49,6 +49,8 @@ Wiring = tuple[Wire, ...]
 def _any_copy(build: Builder, x: Value) -> Value:
     if x.dtype in NUMBERS and build.choose.chance(35):
         return build.add(glue.Binary, x, scalar(build, x.dtype), fn=build.choose.pick(("add", "mul")))
+    if x.rank and build.choose.chance(25):  # a compiler that reads through it reads other elements than it writes
+        return build.add(glue.Flip, x, axis=build.choose.below(x.rank))
     return build.add(glue.Copy, x)
 
 
