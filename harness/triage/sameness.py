@@ -121,8 +121,8 @@ def _parts(step: tuple[str, ...]) -> _Step:
 
 def _by_function(step: _Step) -> list[str]:
     """`matmul` and an `addmm` that is written with it are one, since a fault of that function shows in both."""
-    if "derivative" in step.conditions:
-        return step.conditions
+    if "derivative" in step.conditions:  # one with no family has a spelling only if the default did not fail
+        return step.conditions if step.family else [*step.conditions, *step.spelling]
     calls = [each for each in step.calls if each not in _PREPARING or not step.family]
     if calls and step.operation != "vmap":
         return [*calls, *(each for each in step.conditions if each not in _FORMS_OF_INDEX)]
