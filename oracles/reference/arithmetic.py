@@ -182,6 +182,7 @@ def extremum(terms: Estimate, groups: Array, size: int, largest: bool) -> Estima
     _, firsts, counts = np.unique(groups, return_index=True, return_counts=True)
     subtractions[firsts] = np.maximum(winners[firsts], counts - 1)
     slope = rounded(terms.dtype, contends * 1.0, np.ones(contends.shape), 0.0, FORMULA_ROUNDINGS + subtractions - 1)
-    open_where(slope, contends & (winners > 1))
+    # They find the winner by comparing it with the result, which fails if an overflow has made that NaN.
+    open_where(slope, contends & ((winners > 1) | np.isinf(result.errors()[groups])))
     link = Link(terms, lambda t: total(multiply(t, slope), groups, size), lambda t: multiply(read(t, groups), slope))
     return linked(result, link)

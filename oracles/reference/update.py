@@ -98,6 +98,7 @@ def segment(op: Segment, args: Args) -> Estimate:
         ascending = ids.value.size and (np.diff(ids.value.astype(np.int64)) >= 0).all()
         require(ascending and ids.value[-1] == op.count - 1, "`sorted` needs ascending ids that end at count - 1")
     start = exact(data.dtype, np.full(shape, op.combine == "mul"))
-    if op.combine in ("min", "max"):
-        open_where(start, np.ones(shape, bool))
-    return _combined_by(op, start, positions, data, include_self=False)
+    result = _combined_by(op, start, positions, data, include_self=False)
+    if op.combine in ("min", "max"):  # an empty one may be any constant, so its derivative is still 0
+        return open_where(result, np.bincount(positions.ravel(), minlength=start.value.size).reshape(shape) == 0)
+    return result

@@ -160,3 +160,10 @@ def test_detach_stops_the_derivative():
 def test_the_derivative_is_open_only_where_frameworks_may_choose(last):
     gradient = result_of({"x": [0.0, 0.0, -2.0]}, step("grad", "y", "x", body=body("a", last)))
     assert np.isinf(gradient.errors()).tolist() == [True, True, False]
+
+
+@pytest.mark.parametrize(("x", "is_open"), [(1e308, True), (3.0, False)])
+def test_the_derivative_of_a_maximum_that_may_overflow_is_open(x, is_open):
+    steps = (step("binary", "b", "a a", fn="add"), step("reduce", "r", "b", fn="max"))
+    gradient = result_of({"x": [x]}, step("grad", "y", "x", body=body("a", *steps)))
+    assert np.isinf(gradient.errors()).tolist() == [is_open]
