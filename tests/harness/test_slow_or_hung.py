@@ -117,3 +117,15 @@ def test_dear_programs_get_a_share_of_the_time_and_no_more():
     assert 0.2 < spent[True] / sum(spent.values()) < 0.35
     assert max(ran_at) >= 1024
     assert budget.affords("another function", 2**16)
+
+
+def test_a_compiler_that_takes_long_over_some_programs_of_any_size_rules_out_no_size():
+    budget, refused = SizeBudget(), 0
+    for number in range(2000):
+        work, seconds = 2 ** (number * 7 % 17), 2.0 if number % 3 == 0 else 0.005
+        if budget.affords((), work):
+            budget.note((), work, seconds)
+            budget.earn(seconds)
+        else:
+            refused += 1
+    assert refused == 0
