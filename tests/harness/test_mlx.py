@@ -7,9 +7,11 @@ from harness.backends.targets import mode_of, parse_target
 from harness.bisect.environments import package_of
 from harness.check.case import check_case
 from harness.commands.nightly import _selection
+from harness.experiments.reduce import Reduction, reduce_case
 from harness.given.builds import parse_builds
 from harness.script.writer import script
-from tests.harness.shorthand import case_of, read_run, run_script, step, tensorparity
+from harness.worker.pool import WorkerPool
+from tests.harness.shorthand import case_of, faulty, read_run, run_script, step, tensorparity
 
 EAGER, COMPILED = parse_target("mlx:cpu:eager"), parse_target("mlx:cpu:compiled")
 
@@ -100,3 +102,24 @@ def test_a_night_has_mlx_only_once_it_is_named(patterns, new, started, has_mlx):
 def test_a_release_is_installed_with_its_library():
     build = parse_builds(["mlx==0.32.0"], "--old")["mlx"]
     assert (build.package or package_of(EAGER), str(build.release)) == ("mlx[cpu]", "0.32.0")
+
+
+# A wrong sine spoils the process, as a stray write would, and a later square dies of it.
+_CORRUPTING = """
+import os
+import mlx.core as mx
+
+spoiled, square = [], mx.square
+mx.sin = lambda x: spoiled.append(x) or x
+mx.square = lambda x: os.abort() if spoiled else square(x)
+"""
+
+
+def test_a_crash_is_not_reduced_to_a_case_that_only_follows_a_corrupting_one(monkeypatch, tmp_path):
+    monkeypatch.setenv(*faulty("mlx.core", tmp_path, _CORRUPTING).popitem())
+    steps = [step("unary", "a", "x", fn="sin"), step("unary", "y", "a", fn="square")]
+    case = case_of({"x": "float32[2]"}, steps, ["y"], {"x": [1, 2]})
+    with WorkerPool() as pool:
+        start = Reduction(case, EAGER, check_case(pool, case, EAGER).mismatches[0], complete=False)
+        reduced = reduce_case(pool, start, seconds=60).case
+    assert [each.fn for each in reduced.program.steps] == ["sin", "square"]

@@ -58,12 +58,12 @@ def reduce(site: Site, op: Reduce) -> Options:
     yield "method", narrowed(site, call) if op.fn == "sum" else call
 
 
-@SPELLINGS.of(Reinterpret, "view parts")
+@SPELLINGS.of(Reinterpret, "view")
 def reinterpret(site: Site, op: Reinterpret) -> Options:
     (x,) = site.args
     if op.dtype in COMPLEXES:  # after a write through the view
-        yield "parts", f"({x}[..., 0] + 1j * {x}[..., 1])"
+        yield "view", f"{x}.view(mx.complex64)[..., 0]"
     elif x.dtype in COMPLEXES:
-        yield "parts", f"mx.stack([mx.real({x}), mx.imag({x})], -1)"
+        yield "view", f"{x}[..., None].view(mx.float32)"
     else:
         yield "view", f"{x}.view({dtype_text(op.dtype)})"

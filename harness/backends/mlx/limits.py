@@ -45,6 +45,12 @@ LIMITS = (
         lambda site: _mistake(site) == "assign",
     ),
     Limit(
+        "promotes",
+        "two dtypes are promoted, and never refused",
+        "mlx.core.result_type gives the dtype for any two",
+        lambda site: _mistake(site) == "dtypes",
+    ),
+    Limit(
         "boolean-scalar",
         "a key cannot have True or False among its items",
         f"{_INDEXING}: a boolean index is supported only as the mask of an assignment",

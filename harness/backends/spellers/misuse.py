@@ -144,8 +144,8 @@ _JAX: _Attempts = {
 _MLX: _Attempts = {
     **_IN_OTHERS,
     "lanes": {"plain": "mx.vmap(mx.add)({x}, {y})"},
-    "enlarge": {"expand": "mx.broadcast_to({y}, {x}.shape)"},
-    "index": {"plain": "{x}[{y} * 0]"},
+    "enlarge": {"expand": "mx.broadcast_to({y}, {x}.shape)", "add": "{x}.at[:].add({y})"},
+    "index": {"plain": "{x}[{y} * 0]", "gather": "mx.take_along_axis({x}, {y} * 0, 0)"},
     "axis": {"plain": "{x}.sum(2)", "twice": "{x}.sum((0, -2))", "permute": "{x}.transpose(0, 0)"},
     "beyond": {"plain": "{x}.reshape({x}.size + 1)", "topk": "mx.topk({x}, {x}.shape[1] + 1)"},
 }
