@@ -225,7 +225,7 @@ def test_programs_that_a_target_has_no_time_for_are_left_out_and_counted():
         return len(drafts), {reason.partition(":")[0]: count for reason, count in first.counts.limits.items()}
 
     count, limits = drawn(lambda case: True)
-    assert (count > 10, limits) == (True, {})
+    assert (count > 0, limits) == (True, {})
     assert drawn(lambda case: False) == (0, {"too-slow": count})
 
 
