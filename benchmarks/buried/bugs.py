@@ -59,7 +59,7 @@ BUGS = (
     Bug("column_attention", _INDUCTOR, f"{_TORCH}196468", "inputs"),
     Bug("tempered_attention", _INDUCTOR, f"{_TORCH}191203", raises=True),
     Bug("first_padding", _INDUCTOR, f"{_TORCH}184893"),
-    Bug("two_scans", _INDUCTOR, f"{_TORCH}153679", needs="backward", fullgraph=True),
+    Bug("two_scans", _INDUCTOR, f"{_TORCH}153679", needs="backward", raises=True),
     Bug("counted_positions", _INDUCTOR, f"{_TORCH}189518", raises=True),
     Bug("mirrored_grid", _INDUCTOR, f"{_TORCH}190765", needs="other sizes first"),
     Bug("symmetrised", _INDUCTOR, f"{_TORCH}198033"),

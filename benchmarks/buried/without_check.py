@@ -5,7 +5,6 @@ The tool is a plain `test`, torch's `bisector`, or the first half of its `minifi
 
 import importlib
 import sys
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -62,45 +61,42 @@ def _compiled(bug: Bug, model: Any) -> Any:
     return sys.modules["tensorflow"].function(model, jit_compile=mode == "xla")
 
 
-def failure(bug: Bug, model: Any, compiled: Callable[[Any], Any], seeds: int) -> str:
-    """How the compiled model differs from the eager one, or nothing."""
-
-    def seen(function: Any, seed: int) -> list[Any]:
+def _outcome(bug: Bug, function: Any, seed: int) -> list[Any] | str:
+    try:
         if bug.framework == "torch":
             return _seen_in_torch(bug, function, seed)
         return [x for _, x in sorted(function(*_made(bug, _SIZES, seed)).items())]
+    except Exception as error:
+        return f"raises {type(error).__name__}"
 
+
+def _difference(expected: list[Any] | str, got: list[Any] | str) -> str:
+    if isinstance(expected, str):
+        return "" if isinstance(got, str) else f"only eager mode {expected}"
+    if isinstance(got, str):
+        return got
+    is_close = all(np.allclose(x, y, _TOLERANCE, _TOLERANCE, True) for x, y in zip(got, expected, strict=True))
+    return "" if is_close else "differs"
+
+
+def _failure(bug: Bug, model: Any, seeds: int) -> str:
+    """How the compiled model differs from the eager one, or nothing."""
     if (bug.framework, bug.needs) == ("tf", "backward"):
         model = _with_gradient_in_tf(model)
-    function = compiled(model)
-    for seed in range(seeds):
-        outcomes: list[list[Any] | str] = []
-        for each in (model, function):
-            try:
-                outcomes.append(seen(each, seed))
-            except Exception as error:
-                outcomes.append(f"raises {type(error).__name__}")
-        expected, got = outcomes
-        if isinstance(expected, str):
-            return "" if isinstance(got, str) else f"only eager mode {expected}"
-        if isinstance(got, str):
-            return got
-        if not all(np.allclose(x, y, _TOLERANCE, _TOLERANCE, True) for x, y in zip(got, expected, strict=True)):
-            return "differs"
-    return ""
+    compiled = _compiled(bug, model)
+    differences = (_difference(_outcome(bug, model, seed), _outcome(bug, compiled, seed)) for seed in range(seeds))
+    return next(filter(None, differences), "")
 
 
 def _bisected(bug: Bug, model: Any) -> str:
     import torch
     from torch._inductor.compiler_bisector import CompilerBisector
 
-    def eager(*given: Any) -> Any:
-        with torch.compiler.set_stance("force_eager"):  # a loop compiles its body, with the back end under test
-            return model(*given)
+    expected = _outcome(bug, model, 0)  # beforehand, since even an eager loop is compiled by the back end under test
 
     def passes() -> bool:
         torch.compiler.reset()
-        return not failure(bug, eager, lambda _: torch.compile(model, fullgraph=bug.fullgraph), 1)
+        return not _difference(expected, _outcome(bug, torch.compile(model, fullgraph=bug.fullgraph), 0))
 
     try:
         found = CompilerBisector.do_bisect(passes)
@@ -123,7 +119,7 @@ def main(tool: str, name: str) -> None:
         print(_bisected(bug, model), flush=True)
         sys.stdout = sys.stderr  # it prints again whenever its state is collected
     else:  # variables of the environment start the minifier
-        print(failure(bug, model, lambda each: _compiled(bug, each), _SEEDS if tool == "test" else 1) or "passes")
+        print(_failure(bug, model, _SEEDS if tool == "test" else 1) or "passes")
 
 
 if __name__ == "__main__":
