@@ -180,7 +180,8 @@ def tf_forward_pass(site: Site, op: Backward) -> Options:
 @TORCH.of(Detach, "detach data")
 def torch_detach(site: Site, op: Detach) -> Options:
     yield "detach", f"{site.args[0]}.detach()"
-    if not site.around:  # vmap refuses it
+    exported = site.mode.compiled and not site.mode.breaks_graphs
+    if not site.around and not exported:  # vmap refuses it, and export takes it for a constant
         yield "data", f"{site.args[0]}.data"
 
 

@@ -10,7 +10,7 @@ from harness.backends.torch.custom_operators import CUSTOM_OPERATORS
 from oracles.case import Settings
 from oracles.dtypes import INTEGERS
 from oracles.ops.addressing import Addressed
-from oracles.ops.layout import SpanFill, SpanSum
+from oracles.ops.layout import SpanFill, SpanSum, Strided
 from oracles.ops.loops import Carrying
 from oracles.ops.misuse import Misuse
 from oracles.ops.transform import Transform
@@ -93,6 +93,14 @@ class Aot(Mode):
             lambda site: isinstance(site.op, Carrying),
             raised_as=("torch._dynamo.exc.UncapturedHigherOrderOpError",),
             saying=r"Encountered aliasing during higher order op tracing",
+        ),
+        Limit(
+            "strided-view-write",
+            "a write through as_strided is refused unless that is the only view between it and the tensor",
+            "aten/src/ATen/FunctionalStorageImpl.cpp: its error says that as_strided() is non-compositional",
+            lambda site: isinstance(site.op, Strided) and site.op.view,
+            raised_as=("builtins.RuntimeError",),
+            saying=r"encountered a mutation on a view chain of length \d+, where view \d+ was an as_strided",
         ),
     )
 
