@@ -104,7 +104,9 @@ def sorted_values(op: Sort, args: Args) -> Estimate:
         tied[..., :-1] |= close
 
         def carry(change: Estimate) -> Estimate:
-            return open_where(read(change, positions_of(x.shape)), tied)
+            """Either of two tied elements may get the change, and so its own derivative too."""
+            opened = open_where(Estimate(change.dtype, change.value, change.error), tied)
+            return linked(opened, Link(change, carry, carry))
 
         linked(result, Link(moved, carry, carry))
     return _axis_back(result, op.axis, op.count)

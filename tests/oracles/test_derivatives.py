@@ -167,3 +167,10 @@ def test_the_derivative_of_a_maximum_that_may_overflow_is_open(x, is_open):
     steps = (step("binary", "b", "a a", fn="add"), step("reduce", "r", "b", fn="max"))
     gradient = result_of({"x": [x]}, step("grad", "y", "x", body=body("a", *steps)))
     assert np.isinf(gradient.errors()).tolist() == [is_open]
+
+
+def test_a_second_derivative_is_open_for_both_elements_of_a_tie_in_a_sort():
+    steps = (step("sort", "c", "b", descending=True, count=1), step("unary", "r", "c", fn="sin"))
+    inner = step("grad", "g", "a", body=body("b", *steps))
+    second = result_of({"x": [3.0, 3.0, 1.0], "t": [1.0, 2.0, 3.0]}, step("jvp", "y", "x t", body=body("a", inner)))
+    assert np.isinf(second.errors()).tolist() == [True, True, False]
