@@ -3,8 +3,11 @@ import numpy as np
 
 mx.set_default_device(mx.cpu)
 
-x = mx.array([[[0.0, 5.0], [-4.0, 11.0]], [[-6.0, -2.0], [6.0, -3.0]]])
-y = mx.array([1.0, 2.0])
-i = mx.array([0, 1], dtype=mx.int64)
-got = x.at[1, :, i].maximum(y)
-np.testing.assert_array_equal(np.array(got), [[[0.0, 5.0], [-4.0, 11.0]], [[1.0, 1.0], [6.0, 2.0]]])  # got [[[ 0., 5.], [-4., 11.]], [[ 1., 2.], [ 6., 2.]]]
+x = mx.array([1.0, 2.0])
+y = mx.arange(1.0, 9.0).reshape(1, 2, 4)
+m = mx.array([True, True, False, True])
+# raises ValueError: [broadcast_shapes] Shapes (2) and (2,3) cannot be broadcast.
+got = mx.array(y)
+got[0, :, mx.argsort(~m)[:3]] = x
+mx.eval(got)
+np.testing.assert_array_equal(np.array(got), [[[1.0, 1.0, 3.0, 1.0], [2.0, 2.0, 7.0, 2.0]]])
