@@ -119,9 +119,11 @@ def focused(features: Features, operations: Collection[str], dtypes: tuple[DType
 
 
 def without(features: Features, kinds: Collection[str]) -> Features:
-    """`kinds` are recipes, dtypes, bounds, "huge", "empty", "misuse" or "reducing_writes"."""
+    """`kinds` are recipes, dtypes, bounds, "huge", "empty", "layouts", "misuse" or "reducing_writes"."""
     if "huge" in kinds and features.long_sizes == SIZE_CLASSES["huge"]:
         features = replace(features, long_sizes=SIZE_CLASSES["vector"])
+    if "layouts" in kinds:
+        features = replace(features, layouts=False, later_calls="size" if features.later_calls == "size" else "data")
     recipes, opening = (
         {name: weight for name, weight in weights.items() if name not in kinds}
         for weights in (features.recipes, features.opening)

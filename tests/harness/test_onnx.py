@@ -3,20 +3,21 @@
 from dataclasses import replace
 from importlib.util import find_spec
 
+import numpy as np
 import pytest
 
+from harness.backends.backend import Switch
 from harness.backends.emit import emit
 from harness.backends.targets import mode_of, parse_target
 from harness.check.case import check_case, check_source
 from harness.check.selection import select_targets
 from harness.experiments.narrow import Narrow
 from harness.experiments.rerun import TrySwitches
-from harness.script.checks import failed_at_a_check
 from harness.script.writer import script
 from harness.triage.evidence import blame_of
 from harness.triage.trails import Observations
 from oracles.reference import expectations
-from tests.harness.shorthand import case_of, run_script, step
+from tests.harness.shorthand import case_of, step
 from tests.harness.triaging import KNOWN, SHIPPED_CASES, met
 
 pytestmark = pytest.mark.skipif(not find_spec("onnxruntime"), reason="ONNX Runtime is not installed")
@@ -85,12 +86,23 @@ def test_a_dtype_that_an_operator_or_its_kernel_lacks_is_a_limit(pool):
     assert limits == ["onnx-dtype", "onnxruntime-kernel"]
 
 
-def test_a_reproducer_turns_telemetry_off_before_any_import_and_fails_by_itself(pool, tmp_path):
+def test_attention_is_spelled_by_hand_at_a_rank_that_the_exporter_refuses():
+    def is_fused(shape):
+        attend = step("attention", "y", "x", "x", "x", "scale", spelling={"torch": "fused"})
+        steps = [step("constant", "scale", dtype="float32", values=[2]), attend]
+        case = case_of({"x": f"float32{shape}"}, steps, ["y"], {"x": np.ones(shape).tolist()})
+        return "scaled_dot_product_attention" in emit(case, MODE.backend, ONNX).program
+
+    assert [is_fused([1, 1, 2, 2]), is_fused([2, 2])] == [True, False]
+
+
+def test_a_reproducer_turns_telemetry_off_before_any_import_and_fails_at_its_check(pool):
     case = SHIPPED_CASES["torch-onnx-scatter-mean"]
     mismatch = check_case(pool, case, ONNX).mismatches[0]
     for text in (script(case, ONNX, mismatch, bare=bare) for bare in (False, True)):
         assert text.index('ORT_DISABLE_TELEMETRY="1"') < text.index("import torch") < text.index("onnx")
-    assert failed_at_a_check(run_script(text, tmp_path, **pool.environment(ONNX)).stderr)
+    (raised,) = check_case(pool, case, ONNX, Switch("", f"exec({text!r}, {{}})")).mismatches  # it saves the imports
+    assert raised.message.startswith("AssertionError: Not equal to tolerance")
 
 
 def test_it_runs_only_when_it_is_asked_for_and_takes_no_listed_bug_of_inductor():

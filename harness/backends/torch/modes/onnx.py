@@ -148,7 +148,7 @@ with contextlib.suppress(AttributeError):
 
 _RUNTIME, _OPTIMIZATIONS = "onnxruntime", "graph_optimizations"
 _UNTRANSLATED = re.compile(r"_foreach_|index_reduce")  # there are other spellings, which the exporter does translate
-_LEFT_OUT = (*Aoti.effort.leaves_out, "reinterpret", "long_sum", *COMPLEXES, "bfloat16", "int8", "int16")
+_LEFT_OUT = (*Aoti.effort.leaves_out, "layouts", "reinterpret", "long_sum", *COMPLEXES, "bfloat16", "int8", "int16")
 _SUMMED_EXACTLY = {"int32": 2**31 - 1, "int64": 2**53}
 _ERRORS = "onnxruntime.capi.onnxruntime_pybind11_state"
 
@@ -176,7 +176,7 @@ _LIMITS = (
         "its errors say so; torch/onnx/_internal/exporter/_dispatching.py, and onnxscript's torch_lib",
         lambda site: True,
         raised_as=("torch.onnx._internal.exporter._errors.ConversionError",),
-        saying=r"^DispatchError: No ONNX function found|^NotImplementedError: .*(support|expects)",
+        saying=r"^DispatchError: No ONNX function found|^(NotImplemented|Assertion)Error: .*(support|expects a)",
     ),
     Limit(
         "onnx-dtype",
@@ -196,11 +196,11 @@ _LIMITS = (
     ),
     Limit(
         "export-mapped-size",
-        "under a vmap, export cannot ask for a size that is symbolic, such as that of a selection by mask",
-        "its error says that the batching rule for aten::sym_size is not implemented; measured in 2.13.0",
+        "under a vmap, export cannot ask for a size or an offset that a mask or an index of rank 0 decides",
+        "its error says that the batching rule for aten::sym_size or its like is not implemented; measured in 2.13.0",
         lambda site: site.batching,
         raised_as=("builtins.RuntimeError",),
-        saying=r"Batching rule not implemented for aten::sym_size",
+        saying=r"Batching rule not implemented for aten::sym_",
     ),
     *Aoti.limits,  # the exporter starts with `torch.export`
 )
@@ -290,4 +290,5 @@ class Onnx(Mode):
         return next(filter(None, met), None)
 
     def lacks(self, site: Site, option: Option) -> bool:
-        return bool(_UNTRANSLATED.search(str(option[1])))
+        code = str(option[1])
+        return bool(_UNTRANSLATED.search(code)) or ("scaled_dot_product_attention" in code and site.result.rank != 4)

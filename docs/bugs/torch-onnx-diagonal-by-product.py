@@ -1,0 +1,19 @@
+import os
+
+os.environ.update(ORT_DISABLE_TELEMETRY="1")
+
+import numpy as np
+import torch
+
+
+def through_onnx(function):
+    model = torch.nn.Module().eval()
+    model.forward = function
+    return lambda *args: torch.onnx.export(model, args, verbose=False)(*args)[0]
+
+def f(x):
+    return x.diagonal(0, 0, 1)
+
+x = torch.tensor([[1.0], [float("nan")]])
+got = through_onnx(f)(x)
+np.testing.assert_array_equal(got.numpy(), [1.0])  # got [nan]
