@@ -63,10 +63,10 @@ class Mismatch:
 
 
 def _within(got: Array, value: Array, error: Array | float) -> Array:
-    same = (got == value) | ((got != got) & (value != value))
-    if got.dtype.kind not in "fc":
-        return np.asarray(same | (error == np.inf))
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"):  # even comparing a signalling NaN warns
+        same = (got == value) | ((got != got) & (value != value))
+        if got.dtype.kind not in "fc":
+            return np.asarray(same | (error == np.inf))
         return np.asarray(same | (np.abs(got - value) <= error) | (error == np.inf))
 
 

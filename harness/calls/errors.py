@@ -63,7 +63,8 @@ def _refusal(
     if call.option == "fullgraph" and (raised.is_untraceable or _is_a_graph_break(failure)):
         return f"with fullgraph=True, {UNTRACEABLE}: {raised.words}"
     may_refuse = compiled and not mode_of(target).breaks_graphs
-    if may_refuse and any(limit.is_stated_by(failure) for limit in mode_of(target).limits):
+    limits = [limit for limit in mode_of(target).limits if target.device in limit.devices]
+    if may_refuse and any(limit.is_stated_by(failure) for limit in limits):
         return f"{UNTRACEABLE}: {raised.words}"
     if "shared" in call.layouts.values() and not mode_of(target).keeps_aliases:  # export refuses a write to one
         return f"it refuses {variation(call)}: {raised.words}"
