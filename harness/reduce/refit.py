@@ -98,7 +98,7 @@ def _with_indices_below(case: Case, names: Sequence[str], length: int) -> Case:
     def limited(call: Call) -> Call:
         arrays = {name: call.array(name) for name in names}
         # A negative index stays negative, since that may be the trigger.
-        inside = {name: np.where(a < 0, a % length - length, a % length).astype(a.dtype) for name, a in arrays.items()}
+        inside = {name: np.asarray(a % length - length * (a < 0), a.dtype) for name, a in arrays.items()}
         return Call(call.inputs | inside, call.buffers)
 
     return with_program(case.with_calls([limited(call) for call in case.calls]), case.program)

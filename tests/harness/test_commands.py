@@ -101,7 +101,7 @@ def test_nights_on_one_history(tmp_path):
 def test_targets_lists_every_target_with_a_version_or_a_reason(tmp_path):
     (tmp_path / "sitecustomize.py").write_text("import sys\nsys.modules['torch'] = sys.modules['tensorflow'] = None\n")
     listed = json.loads(tensorparity("targets", "--json", PYTHONPATH=str(tmp_path)).stdout)
-    assert len(listed) == 20
+    assert len(listed) == 23
     assert listed["jax:cpu:jit"]["available"]
     assert not listed["torch:cpu:eager"]["available"]
     assert all(facts["version"] if facts["available"] else facts["reason"] for facts in listed.values())

@@ -180,8 +180,7 @@ def tf_forward_pass(site: Site, op: Backward) -> Options:
 @TORCH.of(Detach, "detach data")
 def torch_detach(site: Site, op: Detach) -> Options:
     yield "detach", f"{site.args[0]}.detach()"
-    exported = site.mode.compiled and not site.mode.breaks_graphs
-    if not site.around and not exported:  # vmap refuses it, and export takes it for a constant
+    if not site.around:  # vmap refuses it
         yield "data", f"{site.args[0]}.data"
 
 
