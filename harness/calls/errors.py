@@ -58,15 +58,15 @@ def _is_a_graph_break(failure: Failure) -> bool:
 def _refusal(
     subject: Subject, call: FunctionCall, given: Mapping[str, Any], target: Target, seen: Answer, failure: Failure
 ) -> str:
-    framework = framework_of(target.framework)
-    raised, compiled = Raised(failure, framework), mode_of(target).compiled
+    framework, mode = framework_of(target.framework), mode_of(target)
+    raised = Raised(failure, framework)
     if call.option == "fullgraph" and (raised.is_untraceable or _is_a_graph_break(failure)):
         return f"with fullgraph=True, {UNTRACEABLE}: {raised.words}"
-    may_refuse = compiled and not mode_of(target).breaks_graphs
-    limits = [limit for limit in mode_of(target).limits if target.device in limit.devices]
+    may_refuse = mode.compiled and not mode.breaks_graphs
+    limits = [limit for limit in mode.limits if target.device in limit.devices]
     if may_refuse and any(limit.is_stated_by(failure) for limit in limits):
         return f"{UNTRACEABLE}: {raised.words}"
-    if "shared" in call.layouts.values() and not mode_of(target).keeps_aliases:  # export refuses a write to one
+    if "shared" in call.layouts.values() and not mode.keeps_aliases:  # export refuses a write to one
         return f"it refuses {variation(call)}: {raised.words}"
     if subject.is_its_own_reference:  # it has just run eagerly on the same arguments
         return f"{UNTRACEABLE}: {raised.words}" if may_refuse and raised.is_untraceable else ""
@@ -82,7 +82,7 @@ def _refusal(
         says_so = raised.by_its_own_check or "grad" in failure.summary or not framework.records_eagerly
         if raised.is_refusal or underived or (seen.stage == "call" and says_so and not raised.by_a_rule):
             return f"{NO_GRADIENTS}: {raised.words}"
-    if compiled and raised.is_untraceable:
+    if mode.compiled and raised.is_untraceable:
         return f"{UNTRACEABLE}: {raised.words}"
     # Nobody chooses the strides of an incoming gradient, so only a check of the author's own may refuse them.
     by_gradient = call.gradient in ("strided", "broadcast") and seen.stage == "backward" and raised.by_its_own_check

@@ -252,11 +252,13 @@ class Trials:
 
     def _without_a_gpu_form(self, call: FunctionCall, given: Given, target: Target, seen: Answer) -> Judged | None:
         """A compiler that mixes up devices has a bug, so eager mode decides."""
-        if target.device == "gpu" and mode_of(target).compiled:
+        if target.device != "gpu":
+            return None
+        if mode_of(target).compiled:
             self.end_case()
             seen = self.observe(call, given, eager_target(target.framework)._replace(device="gpu"))
             self.end_case()
-        if target.device == "gpu" and seen.failure and needs_the_cpu(seen.failure):
+        if seen.failure and needs_the_cpu(seen.failure):
             return Judged(refusal=f"{NEEDS_THE_CPU}: {seen.failure.summary}")
         return None
 

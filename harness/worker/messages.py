@@ -13,8 +13,8 @@ def failure_of(error: Mapping[str, Any], backend: Backend | None) -> Failure:
     name, message = error["name"], error["message"]
     summary = " ".join((backend.error_summary(name, message) if backend else f"{name}: {message}").split())
     classes, frames = tuple(error["classes"]), tuple(error["frames"])
-    raised = Failure("exception", summary[:1500], error["origin"], error["trace"], classes, frames, error["innermost"])
-    return raised._replace(is_fatal=error.get("is_fatal", False))
+    innermost, is_fatal = error["innermost"], error.get("is_fatal", False)
+    return Failure("exception", summary[:1500], error["origin"], error["trace"], classes, frames, innermost, is_fatal)
 
 
 def call_request(case: Case, call: Call) -> dict[str, Any]:
