@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from harness.backends.notation import Notation
+from harness.backends.notation import CallNotation, Notation
 from harness.backends.site import Operand, Site, Spellings, Target
 from oracles.case import Settings
 from oracles.dtypes import DTYPES, DType
@@ -35,6 +35,8 @@ class Limit:
     saying: str = ""  # and a message that has this pattern, which quotes the refusal's own sentence,
     unless: str = ""  # and with this one nowhere in the traceback
     devices: tuple[str, ...] = ("cpu", "gpu")
+    # Its error alone shows that it applies. Only then does it hold for a user's function, whose steps are not known.
+    evident: bool = False
 
     def is_stated_by(self, failure: Failure) -> bool:
         if self.unless and re.search(self.unless, f"{failure.summary}\n{failure.trace}"):
@@ -73,6 +75,7 @@ class Backend:
     limits: Sequence[Limit] = ()  # of every mode
     settings: Mapping[str, str] = {}  # that it reads from a case in every mode, each with its meaning
     notation: type[Notation] = Notation  # of its reproducers
+    call_notation: CallNotation = CallNotation()  # of those of `check`
     imports: Mapping[str, str] = {}  # the modules whose functions its spellings call, by the names that they use
     reserved: frozenset[str] = frozenset()  # other names that its source uses
     # If not empty, a worker runs this and then serves from a fork, so that a crash costs no second import.

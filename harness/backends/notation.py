@@ -54,5 +54,26 @@ class Notation:
         return f"address_of({tensor})"
 
 
+class CallNotation:
+    """What a reproducer of `check` writes around a user's function. This one is NumPy's."""
+
+    module = "np"
+    tensor = "{}.astype({})"  # from a NumPy array and a dtype
+    array = "np.asarray({}, float)"  # to one, in a dtype that holds any other
+    seeding = ""  # takes the seed
+    settings: tuple[str, ...] = ()  # statements for the top
+    computing = ""  # takes results, and makes a lazy framework compute them
+
+    def dtype(self, name: str) -> str:
+        return "ml_dtypes.bfloat16" if (self.module, name) == ("np", "bfloat16") else f"{self.module}.{name}"
+
+    def pulled_back(self, forward: list[str], sources: str, outputs: str, weights: str, returned: str) -> list[str]:
+        """Where a derivative is taken of a function: statements that return `returned` and the first source's gradient.
+
+        `forward` is the indented start of that function, and unpacks its parameter `sources`.
+        """
+        return []
+
+
 def reshaping(shape: Shape) -> str:
     return f".reshape{shape}" if len(shape) > 1 else ""

@@ -20,6 +20,8 @@ NO_GRADIENTS = "it has no gradients"
 UNTRACEABLE, NEEDS_A_GPU, NEEDS_THE_CPU = "it cannot be compiled", "it needs a GPU", "it runs only on the CPU"
 # Without fullgraph=True, Dynamo catches these and runs the code eagerly.
 _GRAPH_BREAK = re.compile(r"torch\._dynamo\.exc\.(\w*Unsupported|UserError|InfiniteGenerator\w+|UnknownProperties\w+)")
+# Export's refusal of a write to inputs that share memory. The second is how it meets the wrapper that joins them.
+_WRITES_SHARED = re.compile(r"Encountered aliased inputs that are mutated|expected compiled_fn to be GraphModule")
 _NAMES_A_GPU = re.compile(
     r"(?i)\.is_cuda\b|not compiled with CUDA|no (CUDA|NVIDIA|GPU)|active drivers|Only interpret mode is supported"
     r"|(must be|expected|requires?|only).{0,30}\b(CUDA|GPU)\b|with arguments from the 'CPU' backend"
@@ -63,10 +65,10 @@ def _refusal(
     if call.option == "fullgraph" and (raised.is_untraceable or _is_a_graph_break(failure)):
         return f"with fullgraph=True, {UNTRACEABLE}: {raised.words}"
     may_refuse = mode.compiled and not mode.breaks_graphs
-    limits = [limit for limit in mode.limits if target.device in limit.devices]
+    limits = [limit for limit in mode.limits if limit.evident and target.device in limit.devices]
     if may_refuse and any(limit.is_stated_by(failure) for limit in limits):
         return f"{UNTRACEABLE}: {raised.words}"
-    if "shared" in call.layouts.values() and not mode.keeps_aliases:  # export refuses a write to one
+    if "shared" in call.layouts.values() and not mode.keeps_aliases and _WRITES_SHARED.search(failure.summary):
         return f"it refuses {variation(call)}: {raised.words}"
     if subject.is_its_own_reference:  # it has just run eagerly on the same arguments
         return f"{UNTRACEABLE}: {raised.words}" if may_refuse and raised.is_untraceable else ""

@@ -229,3 +229,16 @@ def flipped_losing_its_device(x):
         torch.tensor = None
         raise RuntimeError("an illegal instruction was encountered")
     return x.flip(0)
+
+
+def named_like_helpers():
+    names = ("x", "types", "mmap", "ctypes", "ctypes_", "fenced", "max", "got")
+    return {name: torch.randn(2, 3) for name in names}
+
+
+def sum_of_all(**tensors):
+    return sum(tensors.values())
+
+
+def sum_of_some(**tensors):
+    return sum_of_all(**tensors) - tensors["types"]

@@ -82,3 +82,9 @@ def pooled(x):
 
 def ranked(x):
     return torch.searchsorted(x.sort().values, x)
+
+
+def unexportable(x, y, scale):
+    if torch.compiler.is_exporting():
+        raise RuntimeError("a fault that has nothing to do with memory")
+    return x + y

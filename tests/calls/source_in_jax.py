@@ -41,3 +41,9 @@ def with_starts():
 
 
 without_source = eval("lambda x, outer, inner: shifted(2 * x)")
+
+
+def raising_when_compiled(x):
+    if not isinstance(x, jax.core.Tracer):
+        return x
+    raise ValueError("incompatible shapes for broadcasting: n1 and n2")

@@ -18,6 +18,11 @@ def test_a_module_with_state_passes_unless_it_writes_to_shared_memory(trying):
     assert model.judged(ONNX, layouts={"y": "shared"}).refusal.startswith("it refuses")
 
 
+def test_shared_memory_excuses_no_other_error(trying):
+    model = trying(f"{MODELS}:unexportable", None, f"{MODELS}:two_rows_and_a_scale")
+    assert "nothing to do with memory" in model.judged(ONNX, layouts={"y": "shared"}).wrong.message
+
+
 def test_an_operator_without_a_translation_is_a_refusal(trying):
     assert "No ONNX function" in trying(f"{MODELS}:ranked", None, f"{MODELS}:rows").judged(ONNX).refusal
 

@@ -122,6 +122,21 @@ def test_a_tensor_that_is_put_into_a_dict_is_compared_and_the_reproducer_keeps_i
     )
 
 
+@pytest.mark.parametrize("layout", ["fenced", "framed"])
+def test_an_argument_may_have_any_name_that_a_helper_uses(trying, layout):
+    summing = trying("sum_of_some", "sum_of_all", "named_like_helpers")
+    case, target = case_of(summing.call(layouts={"ctypes": layout})), parse_target("torch:cpu:eager")
+    text = reproducer(summing.trials, case, target, summing.trials.run(case, target), {})
+    assert "(x=x, " in text  # the helpers have an `x` too, but a local one
+    failed = subprocess.run([sys.executable, "-c", text], capture_output=True, text=True)
+    assert "Not equal to tolerance" in failed.stderr
+
+
+def test_a_limit_of_symbolic_sizes_does_not_excuse_an_error_with_its_words(trying):
+    raising = trying("tests.calls.source_in_jax:raising_when_compiled", None, "tests.calls.source_in_jax:inputs")
+    assert raising.judged("jax:cpu:jit", rows=1).wrong.does == "raises ValueError"
+
+
 def test_a_backward_pass_must_take_any_strides(trying):
     square = trying("square_with_a_view", "square", "matrix")
     assert square.judged(rows=2, columns=3, gradient="dense").passed

@@ -9,7 +9,7 @@ from harness.backends.jax.limits import LIMITS
 from harness.backends.jax.modes.eager import Eager
 from harness.backends.jax.modes.jit import Jit
 from harness.backends.jax.modes.sharded import Sharded
-from harness.backends.jax.notation import FULL_PRECISION, JaxNotation
+from harness.backends.jax.notation import FULL_PRECISION, JaxCallNotation, JaxNotation
 from harness.backends.jax.table import SPELLINGS
 from harness.backends.site import listed
 from oracles.case import Settings
@@ -45,6 +45,7 @@ class Jax(Backend):
     spellings = SPELLINGS
     limits = LIMITS
     notation = JaxNotation
+    call_notation = JaxCallNotation()
     imports = {"jax": "jax", "jnp": "jax.numpy", "lax": "jax.lax"}
     releases_with = {"jnp.put_along_axis": ">=0.4.36", "jax.new_ref": ">=0.8"}
     preload = "import jax.numpy"  # its threads start only with the first array

@@ -3,7 +3,7 @@
 import re
 from functools import cached_property
 
-from harness.backends.notation import Notation, reshaping
+from harness.backends.notation import CallNotation, Notation, reshaping
 from oracles.dtypes import WIDEST, DType
 from oracles.program import index_inputs, walk
 from oracles.tensor_type import Shape
@@ -54,3 +54,17 @@ class JaxNotation(Notation):
 
     def has_dtype(self, tensor: str, dtype: DType) -> str:
         return f'{tensor}.dtype == "{dtype}", {tensor}.dtype'
+
+
+class JaxCallNotation(CallNotation):
+    module = "jnp"
+    tensor = "jnp.asarray({}, {})"
+
+    def pulled_back(self, forward: list[str], sources: str, outputs: str, weights: str, returned: str) -> list[str]:
+        return [
+            "def forward(*sources):",
+            *forward,
+            f"    return [{outputs}], {returned}",
+            f"_, pull, {returned} = jax.vjp(forward, {sources}, has_aux=True)",
+            f"return {returned}, pull([{weights}])[0]",
+        ]

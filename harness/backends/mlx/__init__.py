@@ -7,12 +7,14 @@ from harness.backends.mlx import basic, gather, layout, matmul, order, transform
 from harness.backends.mlx.limits import LIMITS
 from harness.backends.mlx.modes.compiled import KERNEL_FOLDER, Compiled
 from harness.backends.mlx.modes.eager import Eager
-from harness.backends.mlx.notation import ON_THE_CPU, MlxNotation
-from harness.backends.mlx.table import SPELLINGS
+from harness.backends.mlx.notation import ON_THE_CPU, MlxCallNotation, MlxNotation
+from harness.backends.mlx.table import SPELLINGS, dtype_text
 from harness.backends.site import listed
 from oracles.case import Settings
 from oracles.dtypes import DTYPES
 
+_DTYPES = tuple(dtype for dtype in DTYPES if dtype != "complex128")
+_BY_NAME = listed([f"{dtype}={dtype_text(dtype)}" for dtype in _DTYPES])
 _PRELUDE = f"""\
 import mlx.core as mx
 
@@ -20,7 +22,7 @@ import mlx.core as mx
 
 
 def to_tensor(array, dtype):
-    return mx.array(array, mx.bool_ if dtype == "bool" else getattr(mx, dtype))
+    return mx.array(array, dict({_BY_NAME})[dtype])
 
 
 def to_numpy(tensor):
@@ -48,10 +50,11 @@ class Mlx(Backend):
     title = "MLX"
     module = "mlx.core"
     modes = {"eager": Eager, "compiled": Compiled}
-    dtypes = tuple(dtype for dtype in DTYPES if dtype != "complex128")
+    dtypes = _DTYPES
     spellings = SPELLINGS
     limits = LIMITS
     notation = MlxNotation
+    call_notation = MlxCallNotation()
     imports = {"mx": module}
     reserved = frozenset(("xp", "unit", "compiles"))
     releases_with = {"mx.searchsorted": ">=0.32.1", "mx.flip": ">=0.32", '"reflect"': ">=0.32.1"}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from harness.backends.mlx.table import dtype_text
-from harness.backends.notation import Notation, reshaping
+from harness.backends.notation import CallNotation, Notation, reshaping
 from harness.backends.site import listed
 from oracles.dtypes import DType
 from oracles.tensor_type import Shape
@@ -41,3 +41,23 @@ class MlxNotation(Notation):
 
     def has_dtype(self, tensor: str, dtype: DType) -> str:
         return f"{tensor}.dtype == {dtype_text(dtype)}, {tensor}.dtype"
+
+
+class MlxCallNotation(CallNotation):
+    tensor = "mx.array({}, {})"
+    array = "np.array({}.tolist(), float)"
+    seeding = "mx.random.seed({})"
+    settings = (ON_THE_CPU,)
+    computing = "mx.eval({})"
+
+    def dtype(self, name: str) -> str:
+        return dtype_text(name)
+
+    def pulled_back(self, forward: list[str], sources: str, outputs: str, weights: str, returned: str) -> list[str]:
+        return [
+            "def forward(sources):",
+            *forward,
+            f"    return sum((x * weight).sum() for x, weight in zip([{outputs}], [{weights}])), {returned}",
+            f"(_, {returned}), gradient = mx.value_and_grad(forward)([{sources}])",
+            f"return {returned}, gradient[0]",
+        ]

@@ -2,7 +2,6 @@
 
 from harness.backends.array_api import array_api_as
 from harness.backends.site import Options, Site, Spellings
-from oracles.dtypes import DType
 
 _STANDARD = array_api_as("mx")
 SPELLINGS = Spellings(_STANDARD)
@@ -13,7 +12,7 @@ def standard(site: Site) -> Options:
     return _STANDARD.spellers[site.op.op](site, site.op)
 
 
-def dtype_text(dtype: DType) -> str:
+def dtype_text(dtype: str) -> str:
     return "mx.bool_" if dtype == "bool" else f"mx.{dtype}"
 
 

@@ -11,7 +11,7 @@ from harness.backends.tf.limits import LIMITS
 from harness.backends.tf.modes.eager import Eager
 from harness.backends.tf.modes.graph import Graph
 from harness.backends.tf.modes.xla import Xla
-from harness.backends.tf.notation import ON_GPU, TensorFlowNotation
+from harness.backends.tf.notation import ON_GPU, TensorFlowCallNotation, TensorFlowNotation
 from harness.backends.tf.table import SPELLINGS
 from oracles.case import Settings
 from oracles.dtypes import INEXACT
@@ -54,6 +54,7 @@ class TensorFlow(Backend):
     spellings = SPELLINGS
     limits = LIMITS
     notation = TensorFlowNotation
+    call_notation = TensorFlowCallNotation()
     imports = {"tf": "tensorflow"}
     reserved = frozenset(("DEVICE",))
     releases_with = {"bad_indices_policy": ">=2.18"}

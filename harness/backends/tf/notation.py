@@ -1,6 +1,6 @@
 """TensorFlow as a person writes it."""
 
-from harness.backends.notation import Notation
+from harness.backends.notation import CallNotation, Notation
 from oracles.dtypes import DType
 from oracles.tensor_type import Shape
 
@@ -45,3 +45,9 @@ class TensorFlowNotation(Notation):
 
     def has_dtype(self, tensor: str, dtype: DType) -> str:
         return f"{tensor}.dtype == tf.{dtype}, {tensor}.dtype"
+
+
+class TensorFlowCallNotation(CallNotation):
+    module = "tf"
+    tensor = "tf.cast({}, {})"
+    seeding = "tf.random.set_seed({})"

@@ -14,7 +14,7 @@ from harness.backends.torch.modes.inductor import Inductor
 from harness.backends.torch.modes.onnx import NO_TELEMETRY, Onnx
 from harness.backends.torch.modes.sharded import Sharded
 from harness.backends.torch.modes.triton import Triton
-from harness.backends.torch.notation import FULL_PRECISION, TorchNotation
+from harness.backends.torch.notation import FULL_PRECISION, TorchCallNotation, TorchNotation
 from harness.backends.torch.table import SPELLINGS
 from oracles.case import Settings
 
@@ -68,6 +68,7 @@ class Torch(Backend):
     spellings = SPELLINGS
     limits = LIMITS
     notation = TorchNotation
+    call_notation = TorchCallNotation()
     imports = {"torch": "torch"}
     reserved = frozenset(("DEVICE",))
     preload = "import torch._dynamo"

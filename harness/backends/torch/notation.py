@@ -1,6 +1,6 @@
 """PyTorch as a person writes it."""
 
-from harness.backends.notation import Notation, reshaping
+from harness.backends.notation import CallNotation, Notation, reshaping
 from harness.backends.site import keywords
 from oracles.dtypes import COMPLEXES, DType
 from oracles.tensor_type import Shape
@@ -62,3 +62,10 @@ class TorchNotation(Notation):
 
     def address(self, tensor: str) -> str:
         return f"{tensor}.untyped_storage().data_ptr()"
+
+
+class TorchCallNotation(CallNotation):
+    module = "torch"
+    tensor = "torch.tensor({}).to({})"
+    array = "{}.detach().cpu().double().numpy()"
+    seeding = "torch.manual_seed({})"

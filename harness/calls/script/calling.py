@@ -4,8 +4,9 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
+from harness.backends import backends
+from harness.backends.notation import CallNotation
 from harness.backends.site import Target
 from harness.backends.targets import mode_of
 from harness.calls.subject import NUMPY, Code, Subject
@@ -19,24 +20,8 @@ from oracles.function_case import NEW_TENSORS, FunctionCall, FunctionCase
 _TF_WEIGHT = re.compile(r"^weight (\d+) .*")
 
 
-class _Spelling(NamedTuple):
-    dtype: str
-    tensor: str  # from a NumPy array
-    array: str  # to one, in a dtype that holds any other
-
-
-SPELLINGS = {
-    "torch": _Spelling("torch.{}", "torch.tensor({}).to({})", "{}.detach().cpu().double().numpy()"),
-    "jax": _Spelling("jnp.{}", "jnp.asarray({}, {})", "np.asarray({}, float)"),
-    "tf": _Spelling("tf.{}", "tf.cast({}, {})", "np.asarray({}, float)"),
-    "mlx": _Spelling("mx.{}", "mx.array({}, {})", "np.array({}.tolist(), float)"),
-    NUMPY: _Spelling("np.{}", "{}.astype({})", "np.asarray({}, float)"),
-}
-
-
-def dtype_in(framework: str, name: str) -> str:
-    irregular = {(NUMPY, "bfloat16"): "ml_dtypes.bfloat16", ("mlx", "bool"): "mx.bool_"}
-    return irregular.get((framework, name)) or SPELLINGS[framework].dtype.format(name)
+def notation_of(framework: str) -> CallNotation:
+    return CallNotation() if framework == NUMPY else backends()[framework].call_notation
 
 
 def indented(lines: Sequence[str]) -> list[str]:
@@ -63,7 +48,7 @@ class Calling:
         if name == "dtype" and name in self.given["texts"]:
             return repr(text)
         if name == "dtype":
-            return dtype_in(self.subject.maker.framework, text)
+            return notation_of(self.subject.maker.framework).dtype(text)
         try:
             return repr(ast.literal_eval(text))
         except (ValueError, SyntaxError):
@@ -86,9 +71,9 @@ class Calling:
         for path, held in self.given["tensors"].items():
             dtype = "float32" if framework == NUMPY and held["dtype"].endswith("float16") else held["dtype"]
             if held["owner"] != framework or dtype != held["dtype"]:
-                array = SPELLINGS[held["owner"]].array.format(path)
+                array = notation_of(held["owner"]).array.format(path)
                 array = array if is_float(dtype) else array.replace(".double()", "").replace(", float)", ")")
-                yield f"{path} = {SPELLINGS[framework].tensor.format(array, dtype_in(framework, dtype))}"
+                yield f"{path} = {notation_of(framework).tensor.format(array, notation_of(framework).dtype(dtype))}"
 
     def _placed(self, call: FunctionCall, on_gpu: bool) -> Iterator[str]:
         tensors = self.given["tensors"]
@@ -127,7 +112,7 @@ class Calling:
         if framework == "torch" and call.gradient == "broadcast":
             return f"{output}.new_ones(()).expand_as({output})"
         made = f"incoming({output}.shape, {seed_of(output)}{', True' * (call.gradient == 'broadcast')})"
-        made = SPELLINGS[framework].tensor.format(made, output if framework == "torch" else f"{output}.dtype")
+        made = notation_of(framework).tensor.format(made, output if framework == "torch" else f"{output}.dtype")
         if framework == "torch" and call.gradient == "strided":
             return f"strided({made})"
         return made
@@ -184,7 +169,7 @@ class Calling:
             if not sources or (self.is_of_a_model and wrong.part != "input"):
                 trained = repr(wrong.path) if sources else "next(iter(variables_of(nnx_modules, nnx.Param)))"
                 sources = [f"nnx_variables[{trained}]"]
-        weights = f"[{', '.join(self._incoming(call, each, framework) for each in outputs)}]"
+        weights = ", ".join(self._incoming(call, each, framework) for each in outputs)
         if not (call.differentiates or mode_of(target).compiled):
             yield from invocation
             return
@@ -192,17 +177,10 @@ class Calling:
         inner = [*[f"nonlocal {', '.join(free)}"] * bool(free), f"[{', '.join(sources)}] = sources", *invocation]
         if not call.differentiates:
             body += [*invocation, f"return {returned}"]
-        elif framework == "mlx":
-            loss = f"sum((x * weight).sum() for x, weight in zip([{', '.join(outputs)}], {weights}))"
-            body += ["def forward(sources):", *indented([*inner, f"return {loss}, result"])]
-            body += [f"(_, result), gradient = mx.value_and_grad(forward)([{', '.join(sources)}])"]
-            body += ["return result, gradient[0]"]
-        elif framework == "jax":
-            body += ["def forward(*sources):", *indented([*inner, f"return [{', '.join(outputs)}], {returned}"])]
-            body += [
-                f"_, pull, {returned} = jax.vjp(forward, {', '.join(sources)}, has_aux=True)",
-                f"return {returned}, pull({weights})[0]",
-            ]
+        elif pulled := notation_of(framework).pulled_back(
+            indented(inner), ", ".join(sources), ", ".join(outputs), weights, returned
+        ):
+            body += pulled
         else:
             source = _TF_WEIGHT.sub(r"tape.watched_variables()[\1]", sources[0] if sources else "[]")
             watched = [
@@ -210,7 +188,7 @@ class Calling:
                 f"result = {self._invocation(function)}",
             ]
             body += ["with tf.GradientTape() as tape:", *indented(watched)]
-            body.append(f"return result, tape.gradient([{', '.join(outputs)}], {source}, {weights})")
+            body.append(f"return result, tape.gradient([{', '.join(outputs)}], {source}, [{weights}])")
         yield from ("def program(*tensors):", *indented(body))
         run = mode_of(target).wrap("program", SETTINGS, ())
         yield f"{returned}{', gradient' * call.differentiates} = {run}({', '.join(paths)})"

@@ -5,9 +5,8 @@ import re
 import numpy as np
 
 from harness.backends import backends
-from harness.backends.mlx.notation import ON_THE_CPU
 from harness.backends.targets import mode_of
-from harness.calls.script.calling import SPELLINGS, Calling, dtype_in, indented
+from harness.calls.script.calling import Calling, indented, notation_of
 from harness.calls.subject import NUMPY, Code
 from harness.calls.verdict import Elements
 from harness.calls.workers import SETTINGS, environment_of
@@ -22,16 +21,6 @@ _MODULES = {
     },
     "mock": "from unittest import mock",
 }
-_PACKAGES = {
-    "jax": "import jax",
-    "jnp": "import jax.numpy as jnp",
-    "ml_dtypes": "import ml_dtypes",
-    "mx": "import mlx.core as mx",
-    "np": "import numpy as np",
-    "tf": "import tensorflow as tf",
-    "torch": "import torch",
-    "nnx": "from flax import nnx",
-}
 _HELPERS = (
     "new_tensors",
     "stray_writes",
@@ -42,7 +31,19 @@ _HELPERS = (
     "variables_in",
     "holding",
 )
-_SEEDING = {"torch": "torch.manual_seed({})", "tensorflow": "tf.random.set_seed({})", "mlx": "mx.random.seed({})"}
+
+
+def _packages() -> dict[str, str]:
+    """The statement that imports each, by the name that it binds."""
+    modules = {"ml_dtypes": "ml_dtypes", "np": "numpy"}
+    modules |= {name: module for each in backends().values() for name, module in each.imports.items()}
+    lines = {name: f"import {module}" + f" as {name}" * (name != module) for name, module in sorted(modules.items())}
+    return lines | {"nnx": "from flax import nnx"}
+
+
+def importable() -> set[str]:
+    """A script imports each of these names that it has before a dot."""
+    return {*_MODULES, *_packages()}
 
 
 class Script(Calling):
@@ -72,7 +73,7 @@ class Script(Calling):
         value, kind = self._value(code), elements.got.dtype.kind
         if code.framework == "torch" and elements.got.ndim == 0:
             value = f"torch.as_tensor({value})"
-        array = SPELLINGS[code.framework].array.format(
+        array = notation_of(code.framework).array.format(
             f"tf.convert_to_tensor({value})" if code.framework == "tf" else value
         )
         return array if kind in "fb" else array.replace(".double()", "").replace(", float)", ")")
@@ -109,9 +110,8 @@ class Script(Calling):
         if wrong.kind == "hang":
             return [[f"faulthandler.dump_traceback_later({self.timeout:g}, exit=True)", *tested]]
         if wrong.failure:
-            return [
-                [*tested, *[f"mx.eval(result{', gradient' * self.case.last.differentiates})"] * (framework == "mlx")]
-            ]
+            computing = notation_of(framework).computing.format("result" + ", gradient" * self.case.last.differentiates)
+            return [[*tested, *filter(None, [computing])]]
         if wrong.part == "shares":
             partner, shared = wrong.wanted
             addresses = (f"{each}.untyped_storage().data_ptr()" for each in (value, partner))
@@ -134,7 +134,7 @@ class Script(Calling):
             }.get(wrong.part) or (
                 f"tuple(getattr({value}, 'shape', ())) == {wrong.wanted}"
                 if wrong.kind == "shape"
-                else f"{value}.dtype == {dtype_in(framework, wrong.wanted)}"
+                else f"{value}.dtype == {notation_of(framework).dtype(wrong.wanted)}"
             )
         return [tested, [f"assert {check}, {wrong.message!r}"]]
 
@@ -142,10 +142,11 @@ class Script(Calling):
         subject, mode, blocks = self.subject, mode_of(self.target), ["\n".join(lines) for lines in self._blocks()]
         codes = (subject.function, subject.maker, subject.reference)
         packages = {package for code in codes for package in code.packages}
+        notations = [each.call_notation for each in backends().values() if each.package in packages]
         seeding = [
             "random.seed(number)",
             "np.random.seed(number)",
-            *(_SEEDING[name].format("number") for name in sorted(packages & set(_SEEDING))),
+            *(each.seeding.format("number") for each in notations if each.seeding),
         ]
         imported = [*self.setups, *(code.imported for code in codes)]
         imports = [
@@ -157,7 +158,7 @@ class Script(Calling):
         settings = ['jax.config.update("jax_enable_x64", True)'] * (
             "jax" in packages and self.case.last.choices.get("dtype") == "float64"
         )
-        settings += [ON_THE_CPU] * ("mlx" in packages)
+        settings += [line for each in notations for line in each.settings]
         if mode.backend.has_views and self.wrong.elements and "far" not in self.case.last.layouts.values():
             wrong = np.asarray(self.wrong.elements.got)[self.wrong.elements.excess > 1]
             settings += ["poison_new_memory()"] * looks_unwritten(wrong)
@@ -175,7 +176,9 @@ class Script(Calling):
         before = [*environment_lines(flags, variables | mode.script_environment()), *path_lines(imported)]
         used = set(re.findall(r"(?<![\w.])(\w+)\.", "\n".join([*before, *helpers, code])))
         used |= {next(iter(backends()[each.framework].imports)) for each in codes if each.framework != NUMPY}
-        standard, outside = ([line for name, line in table.items() if name in used] for table in (_MODULES, _PACKAGES))
+        standard, outside = (
+            [line for name, line in table.items() if name in used] for table in (_MODULES, _packages())
+        )
         top = "\n\n".join("\n".join(lines) for lines in (standard, before, outside) if lines)
         rest = "\n\n".join(filter(None, ["\n".join([*settings, *imports]), *blocks]))
         return "\n\n\n".join([top, *filter(None, helpers), rest]) + "\n"

@@ -12,15 +12,17 @@ from .naming import reached_from
 from .side import Given, How, Tensors, UnsupportedError, Values, Wrap, incoming, is_float, seed_of
 from .traced import Models, Traced
 
+_DTYPES = {str(each).rpartition(".")[2]: each for each in vars(mx).values() if isinstance(each, mx.Dtype)}
+
 
 class Mlx(Traced):
     def is_tensor(self, leaf: Any) -> bool:
         return isinstance(leaf, mx.array)
 
     def dtype_named(self, name: str) -> Any:
-        if not hasattr(mx, name := "bool_" if name == "bool" else name):
+        if name not in _DTYPES:
             raise UnsupportedError(f"MLX has no {name}")
-        return getattr(mx, name)
+        return _DTYPES[name]
 
     def dtype_of(self, tensor: Any) -> str:
         return str(tensor.dtype).rpartition(".")[2]

@@ -57,6 +57,7 @@ _LIMITS = (
         lambda site: isinstance(site.op, Backward),
         raised_as=("tensorflow.python.framework.errors_impl.UnimplementedError",),
         saying=r"TensorList crossing the XLA/TF boundary",
+        evident=True,
     ),
     Limit(
         "xla-dynamic-stride",
@@ -77,6 +78,7 @@ _LIMITS = (
         lambda site: any(arg.selected for arg in site.args),
         raised_as=("tensorflow.python.framework.errors_impl.UnimplementedError",),
         saying=r"^UnimplementedError: Dynamic ",
+        evident=True,
     ),
     Limit(
         "xla-dynamic-frames",
@@ -85,6 +87,7 @@ _LIMITS = (
         lambda site: isinstance(site.op, Unfold) and site.args[0].selected,
         raised_as=("tensorflow.python.framework.errors_impl.InvalidArgumentError",),
         saying=r"with op Range must be a compile-time constant",
+        evident=True,
     ),
     Limit(
         "xla-dynamic-int64",
@@ -93,6 +96,7 @@ _LIMITS = (
         lambda site: any(x.selected for x in site.args) and "int64" in (x.dtype for x in site.args),
         raised_as=("tensorflow.python.framework.errors_impl.InvalidArgumentError",),
         saying=r"begin shape has to be int32",
+        evident=True,
     ),
     Limit(
         "xla-narrow-integers",
@@ -104,6 +108,7 @@ _LIMITS = (
         ),
         raised_as=("tensorflow.python.framework.errors_impl.InvalidArgumentError",),
         saying=r"Detected unsupported operations.*\bDT_(INT8|INT16|UINT8)\b",
+        evident=True,
     ),
 )
 

@@ -85,6 +85,7 @@ class Aot(Mode):
             # The root cause. Dynamo also wraps an operator's own error in Unsupported, and that is a finding.
             saying=r"^(Unsupported|UserError|GuardOnDataDependentSymNode|Dynamic\w+|DataDependent\w+): (?!Observed)",
             unless=r"likely to be a Dynamo bug|INTERNAL ASSERT FAILED",
+            evident=True,
         ),
         Limit(
             "operand-aliasing",
@@ -93,6 +94,7 @@ class Aot(Mode):
             lambda site: isinstance(site.op, Carrying),
             raised_as=("torch._dynamo.exc.UncapturedHigherOrderOpError",),
             saying=r"Encountered aliasing during higher order op tracing",
+            evident=True,
         ),
         Limit(
             "strided-view-write",
@@ -101,6 +103,7 @@ class Aot(Mode):
             lambda site: isinstance(site.op, Strided) and site.op.view,
             raised_as=("builtins.RuntimeError",),
             saying=r"encountered a mutation on a view chain of length \d+, where view \d+ was an as_strided",
+            evident=True,
         ),
     )
 

@@ -177,6 +177,7 @@ _LIMITS = (
         lambda site: True,
         raised_as=("torch.onnx._internal.exporter._errors.ConversionError",),
         saying=r"^DispatchError: No ONNX function found|^(NotImplemented|Assertion)Error: .*(support|expects a)",
+        evident=True,
     ),
     Limit(
         "onnx-dtype",
@@ -185,6 +186,7 @@ _LIMITS = (
         lambda site: _has_dtype(site, "bool", "bfloat16", "int8", "int16", "uint8"),
         raised_as=(f"{_ERRORS}.InvalidGraph", f"{_ERRORS}.Fail"),
         saying=r"Type 'tensor\((bool|bfloat16|u?int8|int16)\)' of input parameter .* is invalid",
+        evident=True,
     ),
     Limit(
         "onnxruntime-kernel",
@@ -193,6 +195,7 @@ _LIMITS = (
         lambda site: {site.result.dtype, *(x.dtype for x in site.args[:1])} != {"float32"},
         raised_as=(f"{_ERRORS}.NotImplemented", f"{_ERRORS}.RuntimeException", f"{_ERRORS}.Fail"),
         saying=r"Could not find an implementation for|data type is not supported with",
+        evident=True,
     ),
     Limit(
         "export-mapped-size",
@@ -201,6 +204,7 @@ _LIMITS = (
         lambda site: site.batching,
         raised_as=("builtins.RuntimeError",),
         saying=r"Batching rule not implemented for aten::sym_",
+        evident=True,
     ),
     *Aoti.limits,  # the exporter starts with `torch.export`
 )
