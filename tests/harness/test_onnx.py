@@ -96,6 +96,33 @@ def test_attention_is_spelled_by_hand_at_a_rank_that_the_exporter_refuses():
     assert [is_fused([1, 1, 2, 2]), is_fused([2, 2])] == [True, False]
 
 
+@pytest.mark.parametrize(
+    ("spelled", "index", "values"),
+    [
+        (step("put", "y", "x", "i", "v", axis=None, spelling={"torch": "put"}), "int64[1]", [3]),
+        (
+            step("index", "y", "x", "i", key=["@"], spelling={"torch": "masked_select"}),
+            "bool[2,2] true=2",
+            [[True, False]] * 2,
+        ),
+        (step("assign", "y", "x", "i", "v", key=[":", "@"]), "bool[2] true=1", [False, True]),
+    ],
+    ids=["put", "masked_select", "mask of a later axis"],
+)
+def test_a_spelling_that_the_exporter_refuses_gives_way_to_one_that_it_takes(pool, spelled, index, values):
+    types = {"x": "float32[2,2]", "i": index, "v": "float32[]"}
+    assert outcome(pool, types, [spelled], {"x": [[1, 2], [3, 4]], "i": values, "v": 9}) == []
+
+
+def test_a_write_through_a_mask_of_the_first_axis_is_written_as_it_stands():
+    types, call = (
+        {"x": "float32[2,2]", "m": "bool[2] true=2", "v": "float32[]"},
+        {"x": [[1, 2]] * 2, "m": [True] * 2, "v": 9},
+    )
+    case = case_of(types, [step("assign", "y", "x", "m", "v", key=["@", ":"])], ["y"], call)
+    assert "[m, :] = v" in emit(case, MODE.backend, ONNX).program
+
+
 def test_a_reproducer_turns_telemetry_off_before_any_import_and_fails_at_its_check(pool):
     case = SHIPPED_CASES["torch-onnx-scatter-mean"]
     mismatch = check_case(pool, case, ONNX).mismatches[0]

@@ -15,8 +15,10 @@ from oracles.case import Call, Case, Settings
 from oracles.dtypes import COMPLEXES
 from oracles.ops.base import Op
 from oracles.ops.glue import Reduce
+from oracles.ops.keys import place_key
 from oracles.ops.layout import SpanSum
 from oracles.ops.order import Searchsorted, Sorting
+from oracles.ops.update import Assign
 from oracles.reference.estimate import Estimate
 from oracles.reference.interpreter import expectation
 
@@ -147,7 +149,8 @@ with contextlib.suppress(AttributeError):
 """
 
 _RUNTIME, _OPTIMIZATIONS = "onnxruntime", "graph_optimizations"
-_UNTRANSLATED = re.compile(r"_foreach_|index_reduce")  # there are other spellings, which the exporter does translate
+# These have other spellings, which the exporter does translate.
+_UNTRANSLATED = re.compile(r"_foreach_|index_reduce|masked_select|\.put_?\(")
 _LEFT_OUT = (*Aoti.effort.leaves_out, "layouts", "reinterpret", "long_sum", *COMPLEXES, "bfloat16", "int8", "int16")
 _SUMMED_EXACTLY = {"int32": 2**31 - 1, "int64": 2**53}
 _ERRORS = "onnxruntime.capi.onnxruntime_pybind11_state"
@@ -222,6 +225,19 @@ def _left_open(op: Op, args: Sequence[Estimate], result: Estimate) -> Limit | No
     return None
 
 
+def _has_a_refused_mask(site: Site) -> bool:
+    """The exporter writes through one mask of the first axes, or through a mask of rank 1 for each of them."""
+    if not isinstance(site.op, Assign):
+        return False
+    x, *indices, _ = site.args
+    parts = place_key(site.op.key, x.rank, [index.type for index in indices])
+    parts = [part for part in parts if part.kind != "int" and (part.width or part.kind != "ellipsis")]
+    while parts and parts[-1].kind not in ("mask", "array"):
+        parts.pop()
+    are_masks = [part.kind == "mask" for part in parts]
+    return any(are_masks) and len(parts) > 1 and not (all(are_masks) and all(part.width == 1 for part in parts))
+
+
 def _suspects(notes: Collection[str], cures: Collection[str]) -> list[list[str]]:
     return [sorted(note for note in notes if note != "session")] if _OPTIMIZATIONS in cures else []
 
@@ -294,5 +310,7 @@ class Onnx(Mode):
         return next(filter(None, met), None)
 
     def lacks(self, site: Site, option: Option) -> bool:
-        code = str(option[1])
+        name, code = option[0], str(option[1])
+        if name in ("setitem", "augmented", "index_put") and _has_a_refused_mask(site):
+            return True
         return bool(_UNTRANSLATED.search(code)) or ("scaled_dot_product_attention" in code and site.result.rank != 4)
