@@ -86,6 +86,11 @@ def test_a_dtype_that_an_operator_or_its_kernel_lacks_is_a_limit(pool):
     assert limits == ["onnx-dtype", "onnxruntime-kernel"]
 
 
+def test_one_index_tuple_meets_the_limit_of_an_index_of_rank_0(pool):
+    types, call = {"x": "float32[2]", "i": "int64[1]", "v": "float32[]"}, {"x": [1, 2], "i": [0], "v": 9}
+    assert outcome(pool, types, [step("scatter_nd", "y", "x", "i", "v")], call) == "graph-break"
+
+
 def test_attention_is_spelled_by_hand_at_a_rank_that_the_exporter_refuses():
     def is_fused(shape):
         attend = step("attention", "y", "x", "x", "x", "scale", spelling={"torch": "fused"})

@@ -9,7 +9,7 @@ from harness.backends.site import Site, keywords
 from harness.backends.torch.custom_operators import CUSTOM_OPERATORS
 from oracles.case import Settings
 from oracles.dtypes import INTEGERS
-from oracles.ops.addressing import Addressed
+from oracles.ops.addressing import Addressed, IndexTuples
 from oracles.ops.layout import SpanFill, SpanSum, Strided
 from oracles.ops.loops import Carrying
 from oracles.ops.misuse import Misuse
@@ -62,7 +62,8 @@ def torch_compile(function: str, settings: Settings, backend: str | None = None,
 
 def _may_break_the_graph(site: Site) -> bool:
     indices = site.args[1:] if isinstance(site.op, Addressed | SpanFill | SpanSum) else []
-    reads_data = any(index.dtype == "bool" or (index.dtype in INTEGERS and not index.rank) for index in indices)
+    scalar_rank = int(isinstance(site.op, IndexTuples))  # one tuple is written as an index of rank 0 for each axis
+    reads_data = any(x.dtype == "bool" or (x.dtype in INTEGERS and x.rank <= scalar_rank) for x in indices)
     return reads_data or isinstance(site.op, Transform | Misuse)
 
 

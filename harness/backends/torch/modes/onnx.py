@@ -15,7 +15,7 @@ from oracles.case import Call, Case, Settings
 from oracles.dtypes import COMPLEXES
 from oracles.ops.base import Op
 from oracles.ops.glue import Reduce
-from oracles.ops.keys import place_key
+from oracles.ops.keys import advanced_parts_adjacent, place_key
 from oracles.ops.layout import SpanSum
 from oracles.ops.order import Searchsorted, Sorting
 from oracles.ops.update import Assign
@@ -226,16 +226,20 @@ def _left_open(op: Op, args: Sequence[Estimate], result: Estimate) -> Limit | No
 
 
 def _has_a_refused_mask(site: Site) -> bool:
-    """The exporter writes through one mask of the first axes, or through a mask of rank 1 for each of them."""
+    """The exporter writes through one mask of the first axes, or through a mask of rank 1 for each of them.
+
+    A mask beside an index array is left to be refused: the other spelling reads with that key, which goes wrong.
+    """
     if not isinstance(site.op, Assign):
         return False
     x, *indices, _ = site.args
     parts = place_key(site.op.key, x.rank, [index.type for index in indices])
+    if not advanced_parts_adjacent(parts) or any(part.kind in ("array", "flag") for part in parts):
+        return False
     parts = [part for part in parts if part.kind != "int" and (part.width or part.kind != "ellipsis")]
-    while parts and parts[-1].kind not in ("mask", "array"):
+    while parts and parts[-1].kind != "mask":
         parts.pop()
-    are_masks = [part.kind == "mask" for part in parts]
-    return any(are_masks) and len(parts) > 1 and not (all(are_masks) and all(part.width == 1 for part in parts))
+    return len(parts) > 1 and not all(part.kind == "mask" and part.width == 1 for part in parts)
 
 
 def _suspects(notes: Collection[str], cures: Collection[str]) -> list[list[str]]:
