@@ -96,8 +96,9 @@ def _difference(name: str, expected: Estimate, got: Tensor) -> tuple[Kind, str] 
         return "shape", f"{name} has shape {list(got.array.shape)}, not {list(expected.shape)}"
     if got.dtype != expected.dtype:
         return "dtype", f"{name} has dtype {got.dtype}, not {expected.dtype}"
-    if expected.candidates is None and (got.array == expected.value).all():
-        return None
+    with np.errstate(all="ignore"):  # for a signalling NaN
+        if expected.candidates is None and (got.array == expected.value).all():
+            return None
     wrong = wrong_elements(expected, got.array)
     if not wrong.any():
         return None

@@ -14,7 +14,9 @@ from oracles.reference.rules import Args, rule
 
 
 def _einsum(labels: Labels, arrays: list[Array]) -> Array:
-    return np.array(np.einsum(str(labels), *arrays))
+    result = np.array(np.einsum(str(labels), *arrays))
+    # NumPy multiplies an empty sum by the element behind an empty broadcast, which may be NaN or infinite.
+    return result if all(array.size for array in arrays) else np.zeros_like(result)
 
 
 def _surely_nan(labels: Labels, operands: Args) -> Array:

@@ -199,6 +199,14 @@ def test_nan_in_a_product_must_arrive_unless_it_meets_only_zeros():
     assert np.isinf(estimate.errors()).tolist() == [[False, True], [True, True], [False, False]]
 
 
+@pytest.mark.parametrize("behind", [np.nan, np.inf])
+def test_an_empty_product_is_zero_whatever_lies_behind_an_empty_broadcast(behind):
+    rows = step("index", "a", "table i i", key=[None, "@", "@"])
+    steps = rows, step("broadcast", "b", "x", shape=[0, 2]), step("matmul", "y", "a b")
+    estimate = result_of({"table": np.ones((2, 2)), "i": np.zeros(0, int), "x": behind}, *steps)
+    assert (estimate.value.tolist(), np.isfinite(estimate.errors()).all()) == ([[0, 0]], True)
+
+
 @pytest.mark.parametrize(("factor", "is_open"), [(np.nan, True), (np.inf, True), (3.0, False)])
 def test_an_empty_sum_may_be_taken_first_and_then_multiplied(factor, is_open):
     estimate = result_of({"a": factor, "b": np.zeros(0)}, step("einsum", "y", "a b", equation=",p->"))

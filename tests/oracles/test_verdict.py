@@ -35,6 +35,13 @@ def test_a_right_result_passes(freedom):
     assert verdicts(**freedom) == []
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_signalling_nan_passes_without_a_warning():
+    signalling = X.copy()
+    signalling.view(np.uint32)[0, 1] = 0x7F800001
+    assert verdicts(copied=signalling) == []
+
+
 @pytest.mark.parametrize(
     ("fault", "kind", "name"),
     [
