@@ -149,6 +149,11 @@ class Mode:
         """Builds the same code sooner, for packs and experiments. Unlike a setting, it is no part of a case."""
         return None
 
+    def shared_build(self, settings: Settings) -> Switch | None:
+        """With it, each program of a pack is compiled by itself, and raises BlockingIOError where it would first
+        build its code. Called again, it builds for all that wait. `cleanup` must keep theirs while `cases_wait`."""
+        return None
+
     def pack_key(self, case: Case) -> Hashable | None:
         """Only cases with one key share a pack. None: the compiler refuses such cases so often that each runs alone."""
         return ()

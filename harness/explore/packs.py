@@ -1,10 +1,10 @@
-"""Run several programs in one compilation, and give each its own verdict."""
+"""Run several programs in one compilation or one build, and give each its own verdict."""
 
 import re
+import uuid
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from itertools import cycle
 from typing import NamedTuple, TypeVar
 
@@ -12,6 +12,7 @@ from harness.backends import backends
 from harness.backends.backend import Switch, UnsupportedError
 from harness.backends.emit import Source, emit, switched
 from harness.backends.site import Target
+from harness.backends.targets import mode_of
 from harness.check.case import built_quickly, check_source
 from harness.explore.declines import Fact
 from harness.explore.skipping import Frequent
@@ -28,6 +29,8 @@ _PLACE_IN_PACK = re.compile(r"\bp(\d+)_")
 _WAITING_PACKS = 4
 # Compile time can grow much faster than a pack does. One that takes longer is given up, and its programs run alone.
 SLOW_SECONDS = 40.0
+# Of a shared build. A program waits once for its first graph, and again for a backward pass or for other sizes.
+_ROUNDS = 4
 
 Item = TypeVar("Item")
 
@@ -98,33 +101,54 @@ def _split(programs: Sequence[Spelled], trace: str) -> tuple[Sequence[Spelled], 
     return first, [program for program in programs if program not in first]
 
 
-def run_alone(pool: WorkerPool, target: Target, program: Spelled, switches: Sequence[Switch] = ()) -> Judged:
+def run_alone(pool: WorkerPool, target: Target, program: Spelled, switch: Switch | None = None) -> Judged:
     """A hang here is only suspected. Triage waits the whole timeout for it, when the run can afford that."""
     source = built_quickly(program.source, target) if program.quickly else program.source
+    source = switched(source, switch) if switch else source
     with pool.within(pool.patience(target)):
-        verdict = check_source(pool, reduce(switched, switches, source), target, program.expected, exploring=True)
+        verdict = check_source(pool, source, target, program.expected, exploring=True)
     return Judged(program, verdict, None)
 
 
+def _run_with_shared_build(pool: WorkerPool, target: Target, programs: Sequence[Spelled]) -> Iterator[Judged]:
+    """An error or a lateness may be due to another program's part of the build, so it counts only if it comes alone."""
+    waiting, doubtful = {uuid.uuid4().hex: program for program in programs}, []
+    for _ in range(_ROUNDS):
+        for ticket, program in list(waiting.items()):
+            with pool.within(pool.patience(target)):
+                results = pool.run(program.source, target, ticket)
+            if not results:
+                continue
+            del waiting[ticket]
+            if (failure := results[-1].failure) and failure.kind != "crash":
+                doubtful.append(program)
+            else:
+                yield Judged(program, judge(program.source, program.expected, results), None)
+    yield from (run_alone(pool, target, program) for program in (*doubtful, *waiting.values()))
+
+
 def run_pack(
-    pool: WorkerPool, target: Target, programs: Sequence[Spelled], switches: Sequence[Switch] = (), halve: bool = False
+    pool: WorkerPool, target: Target, programs: Sequence[Spelled], halve: bool = False
 ) -> Iterator[Judged | PackFailure]:
     """A pack that raises, crashes or hangs is split until the program to blame runs alone."""
     if len(programs) == 1:
-        yield run_alone(pool, target, programs[0], switches)
+        yield run_alone(pool, target, programs[0])
+        return
+    if all(mode_of(target).shared_build(program.source.case.settings) for program in programs):
+        yield from _run_with_shared_build(pool, target, programs)
         return
     together = packed([program.source.case for program in programs])
     try:
         source = emit(together, backends()[target.framework], target)
     except (InvalidCaseError, UnsupportedError):  # together they are past a cap, or meet a limit
         for part in _split(programs, ""):
-            yield from run_pack(pool, target, part, switches)
+            yield from run_pack(pool, target, part)
         return
     with pool.within(SLOW_SECONDS):
-        results = run_calls(pool, reduce(switched, switches, built_quickly(source, target)), target)
+        results = run_calls(pool, source, target)
     failure = results[-1].failure
     if failure and failure.kind == "hang" and pool.options.timeout(target) > SLOW_SECONDS:
-        yield from (run_alone(pool, target, program, switches) for program in programs)
+        yield from (run_alone(pool, target, program) for program in programs)
         return
     if failure is None:
         for number, program in enumerate(programs):
@@ -137,7 +161,7 @@ def run_pack(
         for place, part in enumerate(_split(programs, "" if halve else failure.trace)):
             # If the program that the traceback named passes alone, tracebacks mislead here, and the rest is halved.
             misled = halve or bool(place and unexplained)
-            for outcome in run_pack(pool, target, part, switches, misled):
+            for outcome in run_pack(pool, target, part, misled):
                 if isinstance(outcome, PackFailure) or any(seen.failure for seen in outcome.verdict.results):
                     unexplained = []
                 yield outcome

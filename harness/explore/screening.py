@@ -25,7 +25,7 @@ class Screening:
         self.leads = Leads()
 
     def run(self, batch: Batch, program: Spelled) -> None:
-        verdict = run_alone(self.pool, self.target, program, (self.switch,)).verdict
+        verdict = run_alone(self.pool, self.target, program, self.switch).verdict
         if not verdict.limit:
             batch.counts.screened.add(program.digest)
             self.skipping.note(program.resembles, verdict.mismatches)

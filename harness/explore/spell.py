@@ -139,6 +139,8 @@ class Speller:
 
     def _pack_key(self, program: Spelled, draft: Draft) -> object:
         case = program.source.case
+        if shared := mode_of(self.target).shared_build(case.settings):  # each is compiled by itself, so any go together
+            return shared.workaround
         risky = self.skipping.chance_of_failing(program.resembles) * self.effort.pack > _MOST_RERUNS
         if risky or (sort := mode_of(self.target).pack_key(case)) is None:
             return None

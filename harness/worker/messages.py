@@ -1,9 +1,11 @@
-"""Calls as a worker is sent them, and its replies as results."""
+"""Cases and calls as a worker is sent them, and its replies as results."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from harness.backends.backend import Backend
+from harness.backends.emit import Source
+from harness.backends.mode import Mode
 from harness.worker.serve import pack, unpack
 from oracles.case import Call, Case, View
 from oracles.verdict import CallResult, Failure, Tensor
@@ -27,6 +29,24 @@ def call_request(case: Case, call: Call) -> dict[str, Any]:
     return {
         "arrays": {name: (dtypes[name], pack(array)) for name, array in arrays.items()},
         "views": {name: tuple(view) for name, view in views.items()},
+    }
+
+
+def case_request(source: Source, mode: Mode, may_decline: bool, ticket: str) -> dict[str, Any]:
+    case, has_views = source.case, mode.backend.has_views
+    sharing = shared.source if ticket and (shared := mode.shared_build(case.settings)) else ""
+    return {
+        "ticket": ticket,
+        "may_decline": may_decline,
+        "prelude": source.prelude,
+        "program": source.program + sharing,
+        "sharing": sharing,
+        "cleanup": mode.cleanup,
+        "with_addresses": has_views and mode.keeps_aliases,
+        "inputs": list(case.program.inputs),
+        "outputs": case.program.outputs,
+        "written": source.written,
+        "calls": [call_request(case, call if has_views else call.contiguous()) for call in case.calls],
     }
 
 

@@ -20,7 +20,7 @@ from harness.backends.site import Target
 from harness.backends.targets import mode_of
 from harness.worker.cache import trim_compiler_cache
 from harness.worker.environment import process_environment
-from harness.worker.messages import call_request, call_result
+from harness.worker.messages import call_result, case_request
 from harness.worker.own_code import OwnCode
 from harness.worker.process import Worker, WorkerLostError
 from oracles.case import Settings
@@ -319,22 +319,15 @@ class WorkerPool:
             self._replace(key)
         return answer, taken
 
-    def run(self, source: Source, target: Target) -> list[CallResult]:
-        """A result for each call, up to the first that fails."""
-        backend, mode, case = backends()[target.framework], mode_of(target), source.case
+    def run(self, source: Source, target: Target, ticket: str = "") -> list[CallResult]:
+        """A result for each call, up to the first that fails.
+
+        With a ticket, the case has the mode's shared build. No results then mean that it waits to be run again.
+        """
         self.time_for(target)
         key, running = self._ready(target, source.environment, source.own_process)
-        request = {
-            "may_decline": bool(self.options.own.replacements_in(target.framework)),
-            "prelude": source.prelude,
-            "program": source.program,
-            "cleanup": mode.cleanup,
-            "with_addresses": backend.has_views and mode.keeps_aliases,
-            "inputs": list(case.program.inputs),
-            "outputs": case.program.outputs,
-            "written": source.written,
-            "calls": [call_request(case, call if backend.has_views else call.contiguous()) for call in case.calls],
-        }
+        may_decline = bool(self.options.own.replacements_in(target.framework))
+        request = case_request(source, mode_of(target), may_decline, ticket)
         began = time.monotonic()
         if isinstance(replies := self._answer(key, request, self.time_for(target)), Failure):
             if replies.kind == "hang":
@@ -342,7 +335,7 @@ class WorkerPool:
             return [CallResult(failure=replies)]
         if self._most_seconds == math.inf:
             self._slowest[target] = max(time.monotonic() - began, self._slowest.get(target, 0.0))
-        results = [call_result(reply, backend) for reply in replies]
+        results = [call_result(reply, backends()[target.framework]) for reply in replies if "waits" not in reply]
         if "spoiled" in replies[-1] or source.own_process or self._has_grown(running):
             self._replace(key)
         return results

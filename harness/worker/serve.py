@@ -35,6 +35,8 @@ INSIDE = "tensorparity_inside"  # the package beside this file
 LARGEST_ARRAY = 2**24
 MESSAGE_ENDS = 10_000  # characters
 OBJECTS_A_COLLECTION = 50_000  # at Python's 700, a quarter of the time of torch.compile goes on collecting
+# By ticket: the module of each case that has stopped to share a build with others, and its replies so far.
+WAITING: dict[str, tuple[types.ModuleType, list[dict[str, Any]]]] = {}
 
 
 def pack(array: Any) -> tuple[str, tuple[int, ...], bytes]:
@@ -90,15 +92,21 @@ def load_own(request: dict[str, Any]) -> dict[str, Any]:
     return {}
 
 
-def load(request: dict[str, Any]) -> dict[str, Any]:
-    """Run the source as a module that compilers can find the text of."""
-    module = sys.modules[CASE_MODULE] = types.ModuleType(CASE_MODULE)
-    namespace, text, filename = vars(module), request["program"], f"<{CASE_MODULE}>"
+def filename_of(request: dict[str, Any]) -> str:
+    """Dynamo takes functions at one line of one file for the same, and would make their sizes symbolic."""
+    return f"<{CASE_MODULE}{request['ticket']}>"
+
+
+def load(request: dict[str, Any], waited: types.ModuleType | None) -> types.ModuleType:
+    """Run the source as a module that compilers can find the text of. One that has waited gets its settings back."""
+    module = sys.modules[CASE_MODULE] = waited or types.ModuleType(CASE_MODULE)
+    namespace, text, filename = vars(module), request["program"], filename_of(request)
     linecache.cache[filename] = (len(text), None, text.splitlines(keepends=True), filename)
-    namespace.update(np=np, notes=set())
+    if not waited:
+        namespace.update(np=np, notes=set())
     exec(compiled_prelude(request["prelude"]), namespace)
-    exec(compile(text, filename, "exec"), namespace)
-    return namespace
+    exec(compile(request["sharing"] if waited else text, filename, "exec"), namespace)
+    return module
 
 
 def root_cause(error: BaseException) -> BaseException:
@@ -189,12 +197,18 @@ def has_lost_its_device(namespace: dict[str, Any]) -> bool:
 
 
 def run_case(request: dict[str, Any]) -> list[dict[str, Any]]:
-    """A reply for each call, up to the first that raises. One that the user's own function declines is not the last."""
-    replies = []
-    namespace = None
+    """A reply for each call, up to the first that raises. One that the user's own function declines is not the last.
+
+    A case with a ticket may raise BlockingIOError to wait. Asked again, it goes on with the same call.
+    """
+    ticket, namespace = request["ticket"], None
+    if not ticket:
+        WAITING.clear()
+    waited, replies = WAITING.pop(ticket, (None, []))
     try:
-        namespace = load(request)
-        for given in request["calls"]:
+        module = load(request, waited)
+        namespace = vars(module)
+        for given in request["calls"][len(replies) :]:
             try:
                 replies.append(call(namespace, request, given))
             except NotImplementedError as error:
@@ -202,9 +216,13 @@ def run_case(request: dict[str, Any]) -> list[dict[str, Any]]:
                     raise
                 replies.append({"error": describe(error, with_frames=True)})
     except Exception as error:
-        replies.append({"error": describe(error, with_frames=request["may_decline"])})
+        if ticket and namespace is not None and isinstance(error, BlockingIOError):
+            WAITING[ticket], replies = (module, replies), [{"waits": True}]
+        else:
+            replies.append({"error": describe(error, with_frames=request["may_decline"])})
+    linecache.cache.pop(filename_of(request), None)
     if namespace is not None:
-        replies[-1]["notes"] = set(namespace["notes"])
+        replies[-1]["notes"], namespace["cases_wait"] = set(namespace["notes"]), bool(WAITING)
         if "error" in replies[-1] and has_lost_its_device(namespace):
             replies[-1]["spoiled"] = replies[-1]["error"]["is_fatal"] = True
         try:

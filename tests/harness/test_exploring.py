@@ -7,7 +7,7 @@ import pytest
 
 from harness.backends import backends
 from harness.backends.backend import Switch
-from harness.backends.emit import emit
+from harness.backends.emit import emit, switched
 from harness.backends.mode import Effort
 from harness.backends.targets import mode_of, parse_target
 from harness.campaign.record import frequent_forms
@@ -109,7 +109,8 @@ def test_a_pack_that_is_only_slow_is_no_hang_and_each_member_gets_a_verdict(monk
     monkeypatch.setattr(packs, "SLOW_SECONDS", 0.2)
     slow_together = Switch("", "import time\ntime.sleep(1000 * (program.__code__.co_argcount > 1))")
     members = [member(case, TORCH) for case in (one_step("copy"), one_step("flip"))]
-    outcomes = run_pack(pool, TORCH, members, [slow_together])
+    monkeypatch.setattr(pool, "run", lambda source, target, run=pool.run: run(switched(source, slow_together), target))
+    outcomes = run_pack(pool, TORCH, members)
     assert [(each.program, each.verdict.mismatches) for each in outcomes] == [(each, []) for each in members]
 
 

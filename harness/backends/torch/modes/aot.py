@@ -21,7 +21,8 @@ _DATA_DEPENDENT = "torch.fx.experimental.symbolic_shapes.GuardOnDataDependentSym
 _CLEANUP = """\
 while globals().get("switched_off"):
     switched_off.pop().close()
-torch.compiler.reset()
+if not globals().get("cases_wait"):
+    torch.compiler.reset()
 with torch.autograd.forward_ad.dual_level():
     assert torch.ones(1).requires_grad_().neg().requires_grad
 """

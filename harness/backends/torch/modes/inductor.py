@@ -8,7 +8,7 @@ from packaging.version import Version
 from harness.backends.backend import Switch
 from harness.backends.mode import Effort, InputTypes
 from harness.backends.torch.modes.aot import Aot, configured, torch_compile
-from harness.backends.torch.modes.inductor_build import JOINED_KERNELS, UNBUILT_KERNELS
+from harness.backends.torch.modes.inductor_build import JOINED_KERNELS, SHARED_KERNELS, UNBUILT_KERNELS
 from harness.backends.torch.modes.inductor_parts import INDUCTOR_PARTS
 from oracles.case import Case, Settings
 from oracles.dtypes import COMPLEXES
@@ -124,6 +124,9 @@ class Inductor(Aot):
 
     def quick_build(self) -> Switch | None:
         return None if self.on_gpu else JOINED_KERNELS
+
+    def shared_build(self, settings: Settings) -> Switch | None:
+        return None if self.on_gpu or settings.get("cpp_wrapper") else SHARED_KERNELS
 
     def pack_key(self, case: Case) -> Hashable:
         # One training step takes its whole pack through autograd, and gives it a second graph to build.

@@ -1,4 +1,4 @@
-"""Less work for the C++ compiler: a graph's kernels as one file, or none of them.
+"""Less work for the C++ compiler: the kernels of one case, or of several, as one file; or none of them.
 
 Each file costs half a second for inductor's header, and more for its Python bindings, where a kernel takes a tenth.
 Joined kernels have the source and the flags that each would have had alone, and are called through ctypes.
@@ -32,6 +32,34 @@ class Library(CppPythonBindingsCodeCache):
     _load_library_inner = staticmethod(lambda path, key: ctypes.PyDLL(path))
 
 
+def build(kernels):
+    with contextlib.suppress(Exception):
+        library = Library.load("".join(kernel.text(at) for at, kernel in enumerate(kernels)))
+        for at, kernel in enumerate(kernels):
+            kernel.bind(library[f"enter_{at}"])
+
+
+class Unbuilt(list):
+    """The kernels of one case."""
+
+    waiting = []  # of all cases that have stopped for the others
+
+    def __init__(self, may_wait):
+        self.may_wait, self.has_waited = may_wait, False
+
+    def build(self):
+        if self.may_wait and not self.has_waited:
+            self.has_waited = True
+            self.waiting.extend(self)
+            raise BlockingIOError
+        own, self[:] = self[:], []
+        if self.has_waited and own[0] in self.waiting:
+            everyones, self.waiting[:] = self.waiting[:], []
+            build(everyones)
+        if left := [kernel for kernel in own if not kernel.entry]:
+            build(left)
+
+
 class Kernel:
     def __init__(self, unbuilt, usual, types, source):
         self.unbuilt, self.usual, self.types, self.source, self.entry = unbuilt, usual, types, source, None
@@ -51,11 +79,7 @@ class Kernel:
 
     def __call__(self, *args):
         if self in self.unbuilt:
-            kernels, self.unbuilt[:] = self.unbuilt[:], []
-            with contextlib.suppress(Exception):
-                library = Library.load("".join(kernel.text(at) for at, kernel in enumerate(kernels)))
-                for at, kernel in enumerate(kernels):
-                    kernel.bind(library[f"enter_{at}"])
+            self.unbuilt.build()
         if not (self.entry and len(args) == len(self.classes) and all(map(isinstance, args, self.classes))):
             built = self.usual(self.types, self.source)
             (built.result() if hasattr(built, "result") else built)(*args)
@@ -63,8 +87,8 @@ class Kernel:
             raise RuntimeError(error.decode())
 
 
-def joining(usual):
-    unbuilt = []
+def joining(usual, may_wait):
+    unbuilt = Unbuilt(may_wait)
     return lambda self, types, source: Kernel(unbuilt, usual.__get__(self), types, source)
 '''
 
@@ -84,8 +108,10 @@ with contextlib.suppress(ImportError, AttributeError):
 
 
 # As a module of inductor's own making, the text is no part of an error's place.
-JOINED_KERNELS = Switch(
-    "build the kernels of a graph as one file", _building_with(f"PyCodeCache.load({_JOINING!r}).joining(usual)")
+_JOINING_WITH = f"PyCodeCache.load({_JOINING!r}).joining"
+JOINED_KERNELS = Switch("build the kernels of a graph as one file", _building_with(f"{_JOINING_WITH}(usual, False)"))
+SHARED_KERNELS = Switch(
+    "build the kernels of several cases as one file", _building_with(f"{_JOINING_WITH}(usual, True)")
 )
 UNBUILT_KERNELS = Switch(
     "stop at the first kernel", _building_with('lambda *_: mock.Mock(side_effect=RuntimeError("no kernel was built"))')
