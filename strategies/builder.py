@@ -58,7 +58,8 @@ class Builder:
         self.memory = Memory()
         self.pool: list[Value] = []  # data that steps may use again, oldest first
         self.index_pool: list[tuple[Value, Indices]] = []
-        self.held: list[Value] = []  # outputs that no step may use, and whose memory none may write
+        self.held: list[Value] = []  # outputs that no further step may use, and whose memory none may write
+        self.recipe = ""  # the last that was tried
 
     @property
     def differentiating(self) -> bool:

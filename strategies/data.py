@@ -51,7 +51,11 @@ def _numbers(rng: Generator, dtype: DType, count: int, style: Style) -> Array:
     else:
         extremes = np.array([np.nan] if style == "nan" else [np.inf, -np.inf])
     # Only a few in a large array, or every sum over it would be NaN.
-    return np.where(rng.random(count) < min(0.2, 4 / (count + 1)), rng.choice(extremes, count), small)
+    luck = rng.random(count)
+    special = luck < min(0.2, 4 / (count + 1))
+    if count > 1:  # a small array would mostly have none
+        special[luck.argmin()] = True
+    return np.where(special, rng.choice(extremes, count), small)
 
 
 class Values:

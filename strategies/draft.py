@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import cycle
 from random import Random
 
 import numpy as np
@@ -84,13 +85,14 @@ class Draft:
             stages += [(variant, {}) for variant in self._resized(rng)]
         styles = _WITH_SPECIAL if features.special_values else _STYLES
         calls: list[Call] = []
+        in_turn = cycle(rng.sample(free, len(free)))
         for number in range(count):
             program, views = stages[number * len(stages) // count]
             sampler = Sampler(bulk, styles[number % len(styles)], *period)
             samplers = dict.fromkeys(program.inputs, sampler)
             # NaN in every input would make most results NaN, and hide where one leaks or is lost.
             if sampler.style in ("nan", "infinite") and free and rng.random() < _ONE_SPECIAL_INPUT:
-                samplers = dict.fromkeys(program.inputs, sampler._replace(style="small")) | {rng.choice(free): sampler}
+                samplers = dict.fromkeys(program.inputs, sampler._replace(style="small")) | {next(in_turn): sampler}
             arrays = {
                 name: np.asarray(self.roles[name].sample(samplers[name], type_.dtype, (), type_.shape))
                 for name, type_ in program.inputs.items()

@@ -8,8 +8,12 @@ from strategies import regions
 from strategies.builder import Builder, Value
 from strategies.operands import broadcastable, condition
 from strategies.recipe import Recipe, recipe
+from strategies.steps import add_step
 
 RegionOf = Callable[[Builder, Value, bool], regions.Region]
+
+# They count positions, or must match the size with a fixed one.
+_USING_A_SIZE = {"slice": 5, "binary": 7, "broadcast": 1, "concat": 1, "reshape": 1, "reduce": 1}
 
 
 def _read(kind: type[Read], region_of: RegionOf) -> Recipe:
@@ -30,9 +34,9 @@ def index(build: Builder, x: Value) -> Value:
 
 @recipe("gather", 3, makes="index")
 def mask(build: Builder, x: Value) -> Value:
-    """The size of a selection depends on data, which shows most in a step that counts positions in it."""
+    """The size of a selection depends on data, which shows only in a step that uses it."""
     selection = _read(Index, regions.mask_key)(build, x)
-    return _read(Index, regions.basic_key)(build, selection) if build.choose.chance(30) else selection
+    return (add_step(build, selection, _USING_A_SIZE) if build.choose.chance(80) else None) or selection
 
 
 @recipe("gather", 1)
@@ -44,4 +48,4 @@ recipe("gather", 4, "slice", makes="index")(_read(Index, regions.basic_key))
 recipe("gather", 2, "gather")(_read(Gather, regions.along_axis))
 recipe("gather", 3, "take")(_read(Take, regions.whole_slices))
 recipe("gather", 2, "gather_nd")(_read(GatherNd, regions.index_tuples))
-recipe("gather", 2, "window")(_read(Window, regions.window))
+recipe("gather", 3, "window")(_read(Window, regions.window))

@@ -65,8 +65,8 @@ def loop(build: Builder, x: Value) -> Value:
     axis = choose.below(x.rank) if x.rank and choose.chance(75) else None
     length = choose.between(1, 7) if axis is None else x.shape[axis]
     need(length)
-    step, stop = choose.pick((1, 1, 1, 2, 3, 4)), max(1, length - choose.below(2))
-    start = choose.below(min(stop, 3)) if choose.chance(30) else 0
+    step, stop = choose.pick((1, 1, 1, 1, 2, 3, 4)), max(1, length - choose.below(2))
+    start = min(choose.pick((1, 2)), stop - 1) if choose.chance(45) else 0
     stop = min(stop, start + step * _MOST_PASSES)
     inner, state = _inner(build, x, len(range(start, stop, step)))
     dtype: DType = choose.pick(("int32", "int64"))

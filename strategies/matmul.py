@@ -3,13 +3,13 @@
 import math
 from string import ascii_lowercase
 
-from oracles.dtypes import COMPLEXES
+from oracles.dtypes import COMPLEXES, DType
 from oracles.ops.gather import Index
 from oracles.ops.glue import Binary
 from oracles.ops.matmul import Addmm, Einsum, Matmul, Tensordot
 from oracles.tensor_type import Shape
 from strategies.builder import Builder, Value, need
-from strategies.glue import reduce
+from strategies.glue import reduce, unary
 from strategies.operands import narrowed, number, operand
 from strategies.recipe import recipe
 
@@ -25,28 +25,38 @@ def _free_sizes(build: Builder, x: Value, count: int) -> Shape:
 def _rows(build: Builder, x: Value) -> Value:
     """Now and then just one, as in decoding. Compilers write such a product as a multiplication and a sum."""
     x = number(build, x)
-    if x.rank > 1 and x.shape[-2] > 1 and build.choose.chance(15):
+    if x.rank > 1 and x.shape[-2] > 1 and build.choose.chance(25):
         return build.add(Index, x, key=("...", build.choose.pick((":1", "-1:")), ":"))
     return x
 
 
+def _bias(build: Builder, dtype: DType, shape: Shape) -> Value:
+    """Mostly one number for each column, as a vector or with the product's rank."""
+    row = (1,) * (len(shape) - 1) + shape[-1:]
+    return operand(build, dtype, build.choose.pick((shape[-1:], row, shape, narrowed(build, shape))))
+
+
 def _with_epilogue(build: Builder, product: Value) -> Value:
-    """In a batch that has them, a bias or a sum follows, which compilers fuse into the product."""
-    choose, recipes = build.choose, build.features.recipes
-    if "binary" in recipes and choose.chance(35):
-        bias = operand(build, product.dtype, narrowed(build, product.shape))
-        product = build.add(Binary, product, bias, fn="add")
-    return reduce(build, product) if product.rank and "reduce" in recipes and choose.chance(25) else product
+    """A bias, an activation and a sum may each follow, which compilers fuse into the product."""
+    choose = build.choose
+    if "binary" not in build.features.recipes and "reduce" not in build.features.recipes:
+        return product
+    if choose.chance(40):
+        product = build.add(Binary, product, _bias(build, product.dtype, product.shape), fn="add")
+    if choose.chance(15):
+        product = unary(build, product)
+    return reduce(build, product) if product.rank and choose.chance(25) else product
 
 
 @recipe("matmul", 7)
 def matmul(build: Builder, x: Value) -> Value:
     need(x.rank)
     choose, x = build.choose, _rows(build, x)
-    on_left, own_flag = not choose.chance(35), x.rank > 1 and choose.chance(25)
+    flagged = 50 if x.dtype in COMPLEXES else 33  # only a transpose can conjugate
+    on_left, own_flag = not choose.chance(35), x.rank > 1 and choose.chance(flagged)
     inner = x.shape[-1 if x.rank == 1 or on_left != own_flag else -2]
-    form = choose.weighted({"matrix": 5, "batch": 4 * (x.rank > 2), "vector": 2, "broadcast": 2})
-    other_flag = form != "vector" and choose.chance(25)
+    form = choose.weighted({"matrix": 5, "batch": 4 * (x.rank > 2), "vector": 3, "broadcast": 2})
+    other_flag = form != "vector" and choose.chance(flagged)
     (free,) = _free_sizes(build, x, 1)
     shape: Shape = (inner,) if form == "vector" else (inner, free) if on_left != other_flag else (free, inner)
     if form == "batch":
@@ -63,19 +73,18 @@ def matmul(build: Builder, x: Value) -> Value:
 
 @recipe("matmul", 3)
 def addmm(build: Builder, x: Value) -> Value:
-    need(x.rank in (2, 3))
-    choose, x = build.choose, _rows(build, x)
+    need(x.rank in (1, 2, 3))
+    choose, x = build.choose, _rows(build, x if x.rank > 1 else build.add(Index, x, key=(None,)))
     free = () if x.rank == 2 and choose.chance(20) else _free_sizes(build, x, 1)
     other = operand(build, x.dtype, (*x.shape[:-2], x.shape[-1], *free))
-    shape = x.shape[:-1] + free
-    bias = operand(build, x.dtype, narrowed(build, shape) if choose.chance(60) else shape)
-    return build.add(Addmm, bias, x, other, alpha=choose.pick((1, 1, 2, 1, 0)), beta=choose.pick((1, 1, 0, 2)))
+    bias = _bias(build, x.dtype, x.shape[:-1] + free)
+    return build.add(Addmm, bias, x, other, alpha=choose.pick((1, 1, 2, 1, 0)), beta=choose.pick((1, 0, 2)))
 
 
-@recipe("matmul", 2)
+@recipe("matmul", 3)
 def tensordot(build: Builder, x: Value) -> Value:
     choose, x = build.choose, number(build, x)
-    own = choose.shuffled(range(x.rank))[: choose.pick((1, 2, 1, 2, 0, 3))]
+    own = choose.shuffled(range(x.rank))[: choose.pick((1, 2, 2, 2, 0, 3))]  # `matmul` is also spelled with one
     sizes = [x.shape[axis] for axis in own] + list(_free_sizes(build, x, choose.pick((1, 0, 2))))
     order = choose.shuffled(range(len(sizes)))
     other = operand(build, x.dtype, tuple(sizes[place] for place in order))

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from oracles.case import Settings
 from oracles.dtypes import FLOATS, ORDERED, WIDEST, DType
+from oracles.ops.addressing import Bounds
 from oracles.ops.base import Family
 from strategies import attention, gather, loops, matmul, order, training, transform, update, views  # noqa: F401
 from strategies.choices import Choices
@@ -19,6 +20,7 @@ from strategies.recipe import RECIPES, recipes_of, weights_of
 # These join some of the others in a batch, seldom more than one at a time.
 _GUESTS: tuple[Family, ...] = ("order", "layout", "attention", "loop", "training")
 _GUEST_SHARE = 12  # percent
+_GUEST_WEIGHT = 2
 _DEFAULTS_SHARE = 7  # percent, for each flag
 _SIZE_WEIGHTS = {"small": 50, "vector": 34, "byte": 11, "huge": 5}
 _DTYPE_WEIGHTS: dict[DType, int] = {
@@ -26,6 +28,11 @@ _DTYPE_WEIGHTS: dict[DType, int] = {
     "complex64": 5, "complex128": 2, "int8": 4, "int16": 3, "uint8": 3, "bool": 4,
 }  # fmt: skip
 _INDEX_WEIGHTS: dict[DType, int] = {"int64": 48, "int32": 32, "int8": 8, "int16": 6, "uint8": 6}
+_BOUNDS_WEIGHTS: dict[tuple[Bounds, ...], int] = {
+    ("inside",): 42,
+    ("inside", "wrap"): 33,
+    ("wrap", "clip", "clip", "drop", "drop", "drop"): 25,
+}
 
 
 def _some_of(choose: Choices, recipes: dict[str, int], percent: int) -> dict[str, int]:
@@ -70,6 +77,8 @@ def choose_features(choose: Choices, families: Collection[Family] = FAMILIES) ->
     guests = [family for family in chosen if family in _GUESTS]
     opening = {name: weight for family in guests or chosen for name, weight in mixes[family].items()}
     recipes = {name: weight for mix in mixes.values() for name, weight in mix.items()}
+    # A guest comes seldom, so it must also meet itself, and get into the bodies of transforms.
+    recipes |= {name: _GUEST_WEIGHT * weight for family in guests for name, weight in mixes[family].items()}
     recipes |= _some_of(choose, weights_of(None), 40)
     size_class = choose.weighted(_SIZE_WEIGHTS)
     dtypes = [choose.weighted(_DTYPE_WEIGHTS) for _ in range(2)]
@@ -82,9 +91,9 @@ def choose_features(choose: Choices, families: Collection[Family] = FAMILIES) ->
         opening=opening,
         dtypes=(dtypes[0], *dtypes),
         index_dtypes=tuple(choose.weighted(_INDEX_WEIGHTS) for _ in range(2)),
-        bounds=choose.weighted({("inside",): 45, ("inside", "wrap"): 35, ("wrap", "clip", "clip", "drop"): 20}),
+        bounds=choose.weighted(_BOUNDS_WEIGHTS),
         long_sizes=SIZE_CLASSES[size_class],
-        common_size=choose.pick((2, 3, 3, 4)) if choose.chance(30) else None,
+        common_size=choose.pick((2, 3, 3, 4)) if choose.chance(35) else None,
         empty=choose.chance(14),
         in_place=choose.pick((0, 30, 60, 90)),
         special_values="derivative" not in recipes,
@@ -103,7 +112,11 @@ def choose_features(choose: Choices, families: Collection[Family] = FAMILIES) ->
 
 def focused(features: Features, operations: Collection[str], dtypes: tuple[DType, ...]) -> Features:
     """`features`, with a third of the steps going to `operations`, in whatever context the batch has."""
-    wanted = recipes_of(operations)
+    return favouring(features, recipes_of(operations), dtypes)
+
+
+def favouring(features: Features, wanted: Collection[str], dtypes: tuple[DType, ...] = ()) -> Features:
+    """The same for the recipes `wanted`."""
     features = _fitted_to(replace(features, misuse=False, dtypes=dtypes or features.dtypes), wanted)
     if "derivative" in wanted:
         features = _of_dtypes(features, FLOATS)

@@ -59,10 +59,10 @@ def elsewhere_in(build: Builder, x: Value, shape: Shape) -> Value | None:
     """A part of `x` itself, or all of it in another order, to be written back into it."""
     if not shape or not _holds(x, shape):
         return None
-    return _rearranged(build, x) if shape == x.shape else carved(build, x, shape)
+    return rearranged(build, x) if shape == x.shape else carved(build, x, shape)
 
 
-def _rearranged(build: Builder, x: Value) -> Value:
+def rearranged(build: Builder, x: Value) -> Value:
     if x.rank > 1 and x.shape == x.shape[::-1] and build.choose.chance(50):
         return build.add(glue.Transpose, x, axes=tuple(reversed(range(x.rank))))
     return build.add(glue.Flip, x, axis=build.choose.below(x.rank))
@@ -108,7 +108,7 @@ def counted_mask(build: Builder, shape: Shape) -> Value:
     """A mask whose number of True is known, so that it can select."""
     size = math.prod(shape)
     fewest = 0 if build.features.empty or not size else 1
-    trues = build.choose.pick((max(fewest, size // 2), max(fewest, size - 1), min(size, 2), size, fewest))
+    trues = max(fewest, build.choose.pick((size // 2, size - 1, (2 * size + 1) // 3, min(size, 2), size, 0)))
     if 0 < size <= LARGEST_CONSTANT and build.choose.chance(20):
         return drawn_constant(build, "bool", shape, Mask(trues))
     return build.argument(TensorType("bool", shape, trues), Mask(trues))

@@ -17,8 +17,10 @@ _LONGEST_PRODUCT = 17
 
 
 def _axis(build: Builder, x: Value) -> int:
+    """Often the longest, since a kernel is vectorised or split only along one that is long enough."""
     need(x.rank and x.dtype in (*ORDERED, "bool"))
-    return build.choose.pick((-1, build.choose.between(-x.rank, x.rank - 1)))
+    longest = build.choose.signed_axis(x.shape.index(max(x.shape)), x.rank)
+    return build.choose.pick((-1, longest, longest, build.choose.between(-x.rank, x.rank - 1)))
 
 
 def _sorting(build: Builder, x: Value) -> dict[str, Any]:
@@ -48,7 +50,7 @@ def argsort(build: Builder, x: Value) -> Value:
 def arg_reduce(build: Builder, x: Value) -> Value:
     axis = _axis(build, x)
     need(x.shape[axis] and not build.differentiating)
-    scores = condition(build, x) if build.choose.chance(20) else x
+    scores = condition(build, x) if build.choose.chance(35) else x  # of a mask, it finds the first True or False
     return build.add(
         order.ArgReduce, scores if scores.shape == x.shape else x, fn=build.choose.pick(("max", "min")), axis=axis
     )
@@ -70,16 +72,22 @@ def searchsorted(build: Builder, x: Value) -> Value:
 def cumulative(build: Builder, x: Value) -> Value:
     axis, choose = _axis(build, x), build.choose
     affordable = x.shape[axis] <= _LONGEST_PRODUCT and math.prod(x.shape) * build.lanes <= _MOST_RANKED
-    options = {"fn": "prod" if affordable and choose.chance(35) else "sum", "axis": axis, "reverse": choose.chance(15)}
+    multiplies = affordable and choose.chance(65 if build.differentiating else 30)  # a sum's derivative is constant
+    options = {"fn": "prod" if multiplies else "sum", "axis": axis, "reverse": choose.chance(15)}
     if x.dtype in ORDERED and not choose.chance(25):
         return build.add(order.Cumulative, x, **options)
     # Counting, as for positions: of a mask, or of a constant.
     dtype: DType = x.dtype if x.dtype in ORDERED else choose.pick(("int64", "int32", "float32"))
-    counted = x if x.dtype == "bool" else build.argument(TensorType("bool", x.shape))
-    if choose.chance(35):
+    if choose.chance(50):
         counted = scalar(build, choose.pick(("bool", "int32", "float32")), x.shape)
+    else:
+        counted = x if x.dtype == "bool" else build.argument(TensorType("bool", x.shape))
     counts = build.add(order.Cumulative, counted, dtype=dtype, **options)
-    return build.add(glue.Binary, x, counts, fn="mul") if x.dtype == dtype and choose.chance(50) else counts
+    if x.dtype != dtype or choose.chance(25):
+        return counts
+    if choose.chance(70):  # arithmetic promotes, which would hide a wrong dtype
+        build.held.append(counts)
+    return build.add(glue.Binary, x, counts, fn="mul")
 
 
 @recipe("order", 2)

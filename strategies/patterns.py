@@ -21,7 +21,7 @@ def _axis(build: Builder, x: Value) -> int:
 def pad(build: Builder, x: Value) -> Value:
     choose, axis = build.choose, _axis(build, x)
     length = x.shape[axis]
-    mode = choose.weighted({"constant": 6, "edge": bool(length), "reflect": length > 1, "wrap": bool(length)})
+    mode = choose.weighted({"constant": 3, "edge": bool(length), "reflect": length > 1, "wrap": bool(length)})
     most = {"reflect": length - 1, "wrap": length}.get(mode, math.inf)
     before, after = (min(build.size(least=1), most) if choose.chance(65) else 0 for _ in range(2))
     value = choose.pick((0, 1) if x.dtype == "bool" else (0, 0, 1, 7)) if mode == "constant" else 0

@@ -15,8 +15,7 @@ from strategies.draft import Draft
 from strategies.features import FAMILIES, Features
 from strategies.misuse import mistaken
 from strategies.mixing import choose_features
-from strategies.recipe import RECIPES
-from strategies.steps import ATTEMPTS
+from strategies.steps import ATTEMPTS, next_recipe
 
 _SEEDS = st.binary(min_size=4, max_size=4)
 
@@ -32,7 +31,7 @@ def _grow(assembly: Assembly) -> None:
         recipes = features.opening if number == opening else features.recipes
         for _ in range(ATTEMPTS):
             subject = build.pool[-1 - back % len(build.pool)]  # an attempt that fails may shorten the pool
-            if assembly.add(RECIPES[choose.weighted(recipes)].add, subject, returned=choose.chance(15)):
+            if assembly.add(next_recipe(build, recipes), subject, returned=choose.chance(15)):
                 break
         if number >= opening and assembly.operations() >= size:
             break

@@ -24,8 +24,9 @@ def _bounds(build: Builder, unique: bool) -> Bounds:
 
 
 def _axis(build: Builder, x: Value) -> int:
+    """Seldom one of size 1, where every index names the same element."""
     need(x.rank)
-    return build.choose.below(x.rank)
+    return build.choose.weighted({axis: 1 if size == 1 else 4 for axis, size in enumerate(x.shape)})
 
 
 def _index_shape(build: Builder, x: Value) -> Shape:
@@ -78,7 +79,7 @@ def window(build: Builder, x: Value, unique: bool) -> Region:
     axis = _axis(build, x)
     length = x.shape[axis]
     need(length)
-    size = build.choose.pick((max(1, length // 2), max(1, length - 1), 1, length))
+    size = max(1, build.choose.pick((length // 2, length - 1, length - 1, 2 * length // 3, 1, length)))
     start = indices(build, (), Indices((length,), build.choose.pick(("inside", "clip"))))
     return Region([start], {"axis": build.choose.signed_axis(axis, x.rank), "size": size}, True)
 

@@ -11,15 +11,18 @@ from strategies.steps import add_step, fill_body
 from strategies.transform import derivative_of, differentiable_body
 
 _READS = {"slice": 4, "unary": 3, "binary": 3, "take": 2, "flip": 1, "copy": 1, "reshape": 1, "transpose": 1}
+# Their derivatives are formulas of their own, which must be differentiable in turn.
+_BENDING = {"cumulative": 1, "softmax": 1, "segment": 1}
 
 
 def _curved(build: Builder, x: Value) -> Value:
     """Moving and adding have no second derivative to get wrong, so something must bend."""
     result = fill_body(build, x)
     need(result.dtype in FLOATS)
-    if build.choose.chance(25):
-        return result
-    return build.add(glue.Unary, result, fn=build.choose.pick(("square", "sin")))
+    form = build.choose.weighted({"as it is": 2, "elementwise": 5, "across": 4})
+    if form == "elementwise":
+        return build.add(glue.Unary, result, fn=build.choose.pick(("square", "sin")))
+    return (add_step(build, result, _BENDING) if form == "across" else None) or result
 
 
 @recipe("training", 3)

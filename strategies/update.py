@@ -16,7 +16,7 @@ from strategies.operands import broadcastable, condition, elsewhere_in, number, 
 from strategies.recipe import Recipe, recipe
 
 _MOST_DUPLICATES = 1200
-_COMBINE_WEIGHTS: dict[update.Combine, int] = {"set": 42, "add": 30, "mul": 12, "min": 8, "max": 8}
+_COMBINE_WEIGHTS: dict[update.Combine, int] = {"set": 42, "add": 30, "mul": 12, "min": 10, "max": 10}
 _SCATTERED_WEIGHTS: dict[update.Combine, int] = _COMBINE_WEIGHTS | {"mean": 8}  # of scatter and put
 
 
@@ -65,6 +65,16 @@ def _write(kind: type[update.Write], region_of: RegionOf) -> Recipe:
     return write
 
 
+def _buffer(build: Builder, dtype: DType, shape: Shape) -> Value:
+    """People scatter into data, into zeros, or into one row that is expanded to many."""
+    build.check_fits(shape)
+    form = build.choose.weighted({"data": 5, "filled": 2, "expanded": 3})
+    if form != "expanded":
+        return (operand if form == "data" else scalar)(build, dtype, shape)
+    row = with_size(shape, build.choose.below(len(shape)), 1)
+    return build.add(glue.Broadcast, build.choose.pick((operand, scalar))(build, dtype, row), shape=shape)
+
+
 def _into_another(kind: type[update.Scatter | update.Put], otherwise: Recipe) -> Recipe:
     """Sometimes `x` is what gets written, so that updates consume earlier results too."""
 
@@ -72,7 +82,7 @@ def _into_another(kind: type[update.Scatter | update.Put], otherwise: Recipe) ->
         if not x.rank or not build.choose.chance(30):
             return otherwise(build, x)
         axis, length = build.choose.below(x.rank), build.size(least=1)
-        target = operand(build, x.dtype, with_size(x.shape, axis, length))
+        target = _buffer(build, x.dtype, with_size(x.shape, axis, length))
         index = indices(build, x.shape if kind is update.Scatter else (x.shape[axis],), Indices((length,)))
         combine = _combiner(build, x.dtype, _SCATTERED_WEIGHTS | {"set": 10})
         need(_affordable(build, combine, x.shape))
@@ -98,7 +108,7 @@ def masked_fill(build: Builder, x: Value) -> Value:
     return finish_write(build, update.MaskedFill, x, [condition(build, x), value])
 
 
-@recipe("update", 2)
+@recipe("update", 3)
 def segment(build: Builder, x: Value) -> Value:
     need(x.rank)
     x, count = number(build, x), build.size(least=1)
@@ -131,4 +141,4 @@ recipe("update", 1, "assign_mask", makes="assign")(_write(update.Assign, regions
 recipe("update", 3, "scatter")(_into_another(update.Scatter, _write(update.Scatter, regions.along_axis)))
 recipe("update", 3, "put")(_into_another(update.Put, _write(update.Put, regions.whole_slices)))
 recipe("update", 2, "scatter_nd")(_write(update.ScatterNd, regions.index_tuples))
-recipe("update", 1, "put_window")(_write(update.PutWindow, regions.window))
+recipe("update", 2, "put_window")(_write(update.PutWindow, regions.window))

@@ -11,8 +11,9 @@ from strategies.builder import Builder, Value, need
 from strategies.choices import Choices
 from strategies.data import Indices, Mask
 from strategies.glue import reshape, transpose
-from strategies.operands import carved, exact_slice, operand, scalar
+from strategies.operands import carved, exact_slice, operand, rearranged, scalar
 from strategies.recipe import RECIPES, Recipe, recipe
+from strategies.update import finish_write
 
 
 def part_of(choose: Choices, shape: Shape) -> Shape:
@@ -30,16 +31,17 @@ def write_from(build: Builder, target: Value, source: Value, in_place: bool) -> 
     if in_place and build.memory.shared(source.name, target.name):
         source = build.add(glue.Copy, source)
     add = build.add_in_place if in_place else build.add
-    rows = shape[1:] == target.shape[1:]
-    form = choose.weighted({"slices": 11, "rows": 4 * rows, "mask": 2 * rows, "elements": 2})
+    cut = [axis for axis, size in enumerate(shape) if size != target.shape[axis]]
+    form = choose.weighted({"slices": 11, "rows": 4 * (len(cut) < 2), "mask": 2 * (cut in ([], [0])), "elements": 2})
     if form == "mask":
         mask = build.argument(TensorType("bool", target.shape[:1], shape[0]), Mask(shape[0]))
         return add(update.Assign, target, mask, source, key=("@",), combine=combine)
     if form != "slices":
-        kind, index_shape = (update.Put, shape[:1]) if form == "rows" else (update.Scatter, shape)
-        index = build.argument(TensorType("int64", index_shape), Indices(target.shape[:1], distinct_along=0))
-        return add(kind, target, index, source, axis=0, combine=combine)
-    if shape == target.shape and choose.chance(60):
+        axis = choose.pick(cut or range(target.rank))
+        kind, index_shape, along = (update.Put, (shape[axis],), 0) if form == "rows" else (update.Scatter, shape, axis)
+        index = build.argument(TensorType("int64", index_shape), Indices((target.shape[axis],), distinct_along=along))
+        return add(kind, target, index, source, axis=axis, combine=combine)
+    if shape == target.shape and choose.chance(40):
         return add(update.Assign, target, source, key=("...",), combine=combine)
     key = [exact_slice(build, *sizes) for sizes in zip(target.shape, shape, strict=True)]
     return add(update.Assign, target, source, key=tuple(key), combine=combine)
@@ -102,13 +104,33 @@ def any_part(build: Builder, x: Value) -> Value:
     return carved(build, x, part_of(build.choose, x.shape))
 
 
+def _axis_with_parts(build: Builder, x: Value) -> int:
+    axes = [axis for axis, size in enumerate(x.shape) if size > 1]
+    need(axes)
+    return build.choose.pick(axes)
+
+
+@recipe("update", 3)
+def assign_from_itself(build: Builder, x: Value) -> Value:
+    """Shift, mirror or transpose `x` onto itself. A compiler that saves the copy reads what it has overwritten."""
+    choose, axis = build.choose, _axis_with_parts(build, x)
+    if choose.chance(60):
+        by = choose.pick((1, 1, x.shape[axis] // 2))
+        written, taken = ((*[":"] * axis, item) for item in choose.shuffled([f"{by}:", f":{-by}"]))
+        source = build.add(Index, x, key=taken)
+    else:
+        written, source = ("...",), rearranged(build, x)
+    combine = choose.pick(("set", "add")) if x.dtype in NUMBERS else "set"
+    result = finish_write(build, update.Assign, x, [source], key=written, combine=combine)
+    # Whether a compiler writes in place depends on what it fuses the write with.
+    return reshape(build, result) if choose.chance(40) else result
+
+
 @recipe("update", 1)
 def assign_within(build: Builder, x: Value) -> Value:
     """One part of `x` to another that it does not overlap, with no copy between: `x[0] += x[1]`."""
-    axes = [axis for axis, size in enumerate(x.shape) if size > 1]
-    need(axes and build.writable(x))
-    choose = build.choose
-    axis = choose.pick(axes)
+    need(build.writable(x))
+    choose, axis = build.choose, _axis_with_parts(build, x)
     half = x.shape[axis] // 2
     pairs: tuple[list[int | str], ...] = ([0, -1], [f":{half}", f"{-half}:"], [f":{2 * half}:2", "1::2"])
     written, taken = ((*[":"] * axis, item) for item in choose.shuffled(choose.pick(pairs)))

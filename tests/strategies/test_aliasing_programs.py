@@ -17,6 +17,10 @@ def ingredients(draft):
     made_by = {step.out: step for step in steps}
     for step in steps:
         yield from (flag for flag in ("disjoint", "wide") if vars(step).get(flag))
+        if step.family == "update" and (target := made_by.get(step.args[0])) and target.op == "broadcast":
+            yield "expanded target"
+        if step.op == "assign" and (source := made_by.get(step.args[-1])) and source.args[:1] == step.args[:1]:
+            yield "shift" if source.op == "index" and {source.key[-1], step.key[-1]} == {"1:", ":-1"} else source.op
         view = None if step.out else made_by.get(step.args[0])
         while view and view.args and memory.shared(view.out, view.args[0]):
             yield "through itself" if vars(view).get("key") == ("...",) else f"through {view.op}"
@@ -27,7 +31,7 @@ def ingredients(draft):
 @cache
 def counted(enumerated):
     counts = Counter()
-    for seed in range(1500):
+    for seed in range(4000 if enumerated else 1500):
         choose = Choices(Random(seed).randrange)
         features = choose_features(choose)
         if enumerated:
@@ -47,7 +51,7 @@ def test_wirings_write_through_every_view(view):
 
 @pytest.mark.parametrize(
     "ingredient",
-    ["through reshape", "through reinterpret", "disjoint", "wide", "any_python", "x32"],
+    ["through reshape", "through reinterpret", "disjoint", "wide", "any_python", "x32", "expanded target", "shift"],
 )
 def test_drawn_programs_have_it(ingredient):
     assert counted(enumerated=False)[ingredient]

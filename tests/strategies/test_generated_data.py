@@ -35,6 +35,11 @@ def test_special_styles_bring_special_values():
     assert np.abs(sample(VALUES, "int64", (30,), "nan").astype(float)).max() > 2**62
 
 
+def test_a_small_array_always_gets_a_special_value():
+    samplers = [Sampler(np.random.default_rng(seed), "nan") for seed in range(30)]
+    assert all(np.isnan(VALUES.sample(sampler, "float32", (), (2,))).any() for sampler in samplers)
+
+
 @pytest.mark.parametrize(
     ("bounds", "reached"),
     [("inside", range(5)), ("wrap", range(-5, 5)), ("clip", range(-10, 10)), ("drop", range(-10, 10))],

@@ -109,7 +109,8 @@ def test_a_family_brings_no_other(family):
     programs = [draft.program for number in range(3) for draft in batch(5, number, features[number])]
     # Operands of any family may be sliced from earlier values.
     steps = [op for program in programs for op in program.operations() if op.op != "index" or not is_basic(op.key)]
-    needed = {"order": {"gather"}, "loop": {"gather", "update"}, "training": {"gather", "update"}}.get(family, set())
+    trained = {"gather", "update", "order", "attention"}
+    needed = {"order": {"gather"}, "loop": {"gather", "update"}, "training": trained}.get(family, set())
     assert {op.family for op in steps} <= {family, None, *needed}
     assert sum(family in program.families() for program in programs) > 0.85 * len(programs)
 
