@@ -34,6 +34,7 @@ class Effort(NamedTuple):
     operations: int = 20  # the most in a program; a long one costs more to compile and to reduce than it adds
     uneven: int = 100  # percent of its chances to split an axis unevenly that a sharded mode takes
     leaves_out: tuple[str, ...] = ()  # kinds of program that it could only refuse, and that are not drawn for it
+    favours: tuple[str, ...] = ()  # recipes for what it has passes of its own for; some batches are mostly of one
 
 
 class Parts(NamedTuple):

@@ -19,11 +19,13 @@ from strategies.choices import Choices
 from strategies.draft import Draft
 from strategies.features import Features
 from strategies.kernels import for_kernel
-from strategies.mixing import focused, without
+from strategies.mixing import favouring, focused, without
+from strategies.recipe import RECIPES
 from strategies.sharding import choose_mesh, sharded
 from strategies.wirings import for_wirings, wired_batch
 
 _OFFERS = 200  # of features for a user's function, which may decline nearly all
+_FAVOURED_SHARE = 33  # percent of the batches
 
 
 def _seed(batch: Batch) -> int:
@@ -52,6 +54,14 @@ class Drawer:
                 break
         return offer
 
+    def _favouring(self, batch: Batch, features: Features) -> Features:
+        """A target that has a cheap stage for its passes leaves this to that stage."""
+        turn, choose = batch.turn, _choices("favours", batch)
+        if turn.focus or turn.methods != (Method.SCREENING if mode_of(turn.target).screen else Method.NONE):
+            return features
+        favoured = [name for name in self.effort.favours if RECIPES[name].family in turn.families]
+        return favouring(features, [choose.pick(favoured)]) if favoured and choose.chance(_FAVOURED_SHARE) else features
+
     def _features(self, batch: Batch) -> Features:
         turn = batch.turn
         features = batches.batch_features(_seed(batch), batch.number, turn.families)
@@ -59,7 +69,7 @@ class Drawer:
             features = for_wirings(_choices("wirings", batch), features)
         if Method.SCREENING in turn.methods:  # the cheap stage keeps nothing from one layout or size to the next
             features = replace(features, later_calls="data", settings=features.settings.replace(dynamic=False))
-        features = without(features, self.effort.leaves_out)
+        features = without(self._favouring(batch, features), self.effort.leaves_out)
         for focus in turn.focus:
             if focus.replaced:
                 features = self._for_own_function(batch, focus, features)

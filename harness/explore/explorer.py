@@ -20,7 +20,7 @@ from harness.explore.turn import Batch, Turn
 from harness.worker.pool import OutOfTimeError, WorkerPool
 
 _SCREENED_KEEP = 0.7
-_SCREENED_DATA_SETS = 3  # a graph pass does not look at the data
+_SCREENED_DATA_SETS = 4  # one of each style, since a graph pass does not look at the data
 
 
 class _Stages(NamedTuple):

@@ -23,7 +23,7 @@ def shares_of(target: Target, allowed: Method) -> dict[Method, float]:
     """How the target's time is divided at the start of a run."""
     backend, shares = backends()[target.framework], {Method.NONE: 1.0}
     if mode_of(target).screen and Method.SCREENING in allowed:
-        shares |= {Method.SCREENING: 0.15, Method.SCREENING | Method.ENUMERATION: 0.5}
+        shares |= {Method.SCREENING: 0.35, Method.SCREENING | Method.ENUMERATION: 0.3}
     elif (
         mode_of(target).compiled and backend.has_views and not mode_of(target).sharded
     ):  # only then must a compiler track aliases

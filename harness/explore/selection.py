@@ -1,7 +1,8 @@
 """Which programs and spellings a target spends its time on: those least like its earlier ones, for what they cost."""
 
+import re
 from collections import Counter, defaultdict, deque
-from itertools import combinations_with_replacement
+from itertools import combinations
 from random import Random
 
 from harness.backends.mode import Effort
@@ -18,36 +19,36 @@ _DEFAULT_SPELLING_SHARE = 0.3
 _NOVELTY_POWER, _RARITY_POWER = 3, 2
 # Traits that change what code a step becomes, and so what it can be fused with.
 _KIND_TRAITS = ("fn=", "combine=", "in-", "mask", "array", "int", "self-source")
+# These count only by themselves. Their pairs are so many that they would drown those of a step's options.
+_UNPAIRED = re.compile("dtype=|index=|long|huge|empty|negative-axis|hinted|indexed|-family")
+_FADING = 1.5  # how fast a feature loses its worth; above 1, one that is new outweighs many that are not
 _PROGRAM_COST = 1  # in plain steps: passing arguments and checking results
-_LENGTH_PENALTY = 1.3  # above 1, since in a long program one bug hides another, and reducing takes longer
+_LENGTH_PENALTY = 1.5  # above 1, since in a long program one bug hides another, and reducing takes longer
 _CONTEXT_COST = {"vmap": 1.5, "derivative": 2.0}
 _CLASSES = ("loop", "attention", "derivative", "vmap", "order", "matmul")
 # The compilations that a program takes on average, by what changes between its calls.
 _RECOMPILATIONS = {"data": 1.0, "layout": 1.2, "size": 1.5}
 
-Group = set[object]
 
-
-def feature_groups(case: Case) -> list[Group]:
+def features_of(case: Case) -> list[object]:
     """For each step, what is special about it, and how it is wired to earlier steps."""
-    groups: list[Group] = []
+    features: list[object] = []
     made_by: dict[str, object] = defaultdict(lambda: "input")
-    read_by: dict[str, set[object]] = defaultdict(set)
+    read_by: dict[str, list[object]] = defaultdict(list)
     for step, traits in step_traits(case, with_data=False):
         kind = (step.op, *sorted(trait for trait in traits if trait.startswith(_KIND_TRAITS)))
         if isinstance(step, Transform):
             made_by.update(zip(step.body.params, (made_by[arg] for arg in step.args), strict=False))
-        if step.family:
-            groups.append({(step.op, *pair) for pair in combinations_with_replacement(sorted(traits), 2)})
-        wiring: Group = {(made_by[arg], place, kind) for place, arg in enumerate(step.args)}
+        options = sorted(trait for trait in traits if trait != step.op and not _UNPAIRED.search(trait))
+        features += [(step.op, *pair) for pair in combinations(options, 2)]
+        features += [(step.op, trait) for trait in sorted(traits) if step.family]
+        features += [(made_by[arg], place, kind) for place, arg in enumerate(step.args)]
         if step.out is None:  # a write in place must wait for whatever has read its target
-            wiring.update((reader, "before", kind) for reader in read_by[step.args[0]])
-        if wiring:  # `arange` may have no argument
-            groups.append(wiring)
+            features += [(reader, "before", kind) for reader in dict.fromkeys(read_by[step.args[0]])]
         for arg in step.args:
-            read_by[arg].add(kind)
+            read_by[arg].append(kind)
         made_by[step.out or step.args[0]] = kind
-    return groups
+    return features
 
 
 def compile_cost(program: Program) -> float:
@@ -76,23 +77,20 @@ class ProgramPicker:
         self._counts: Counter[object] = Counter()
         self._recent: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=_RECENT_SCORES))
 
-    def _novelty(self, group: Group) -> float:
-        return sum(float((1 + self._counts[feature]) ** -0.5) for feature in group) / len(group)
-
     def keeps(self, draft: Draft) -> bool:
         program, effort = draft.program, self.effort
         if len(program.operations()) > effort.operations:
             return False
         if effort.keep == 1:
             return True
-        groups = feature_groups(draft.blank)
+        features = features_of(draft.blank)
         cost = compile_cost(program) * _RECOMPILATIONS[draft.features.later_calls]
-        score = sum(map(self._novelty, groups)) / cost**_LENGTH_PENALTY
+        score = sum((1 + self._counts[feature]) ** -_FADING for feature in features) / cost**_LENGTH_PENALTY
         rivals = self._recent[_class_of(program)]
         rivals.append(score)
         if sum(other > score for other in rivals) >= effort.keep * len(rivals):
             return False
-        self._counts.update(feature for group in groups for feature in group)
+        self._counts.update(features)
         return True
 
 

@@ -1,6 +1,7 @@
 """Which programs a target runs, and how they share a compilation."""
 
 from collections import Counter
+from dataclasses import replace
 from random import Random
 
 import pytest
@@ -18,6 +19,8 @@ from harness.explore.counts import Counts
 from harness.explore.declines import Declines
 from harness.explore.draw import Drawer
 from harness.explore.explorer import Explorer
+from harness.explore.focus import parse_focus
+from harness.explore.methods import Method
 from harness.explore.packs import WaitingPacks, run_pack
 from harness.explore.selection import ProgramPicker, SpellingPicker
 from harness.explore.skipping import Frequent, Skipping
@@ -60,6 +63,40 @@ def test_a_program_that_keeps_coming_is_seldom_kept(drafts):
         picker.keeps(draft)
         repeated += picker.keeps(drafts[0])
     assert repeated < 15
+
+
+def test_options_that_have_not_met_are_kept_though_each_is_familiar(drafts):
+    def putting(**options):
+        types, data = {"x": "float32[2]", "i": "int64[1]", "v": "float32[1]"}, {"x": [1, 2], "i": [0], "v": [5]}
+        return replace(
+            drafts[0], program=case_of(types, [step("put", "y", "x", "i", "v", **options)], ["y"], data).program
+        )
+
+    picker, familiar = ProgramPicker(Effort(keep=0.25)), [putting(combine="max"), putting(combine="add", bounds="clip")]
+    for draft in familiar * 30:
+        picker.keeps(draft)
+    assert [picker.keeps(draft) for draft in (*familiar, putting(combine="max", bounds="clip"))] == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("target", "methods", "families", "favoured"),
+    [
+        ("tf:cpu:graph", Method.NONE, FAMILIES, True),
+        ("tf:cpu:graph", Method.NONE, ("gather",), False),
+        ("torch:cpu:inductor", Method.NONE, FAMILIES, False),
+        ("torch:cpu:inductor", Method.SCREENING, FAMILIES, True),
+    ],
+)
+def test_a_mode_gets_more_of_what_it_favours_unless_that_is_ruled_out_or_screened(target, methods, families, favoured):
+    def products(*favours):
+        turn = Turn(parse_target(target), 1, families, (), (), 600, None, methods=methods)
+        drawer = Drawer(Effort(favours=favours), Declines(), lambda case: True)
+        drawn = (
+            draft for number in range(12) for _, draft in drawer.drafts(Batch(turn, number, Random(0), Counts(), []))
+        )
+        return sum(each.op == "matmul" for draft in drawn for each in draft.program.operations())
+
+    assert products("matmul") > products() if favoured else products("matmul") == products()
 
 
 def test_spellings_are_tried_about_equally_and_the_default_most():
@@ -144,7 +181,7 @@ def test_quick_codegen_is_written_into_the_source_and_is_right(pool):
 
 def test_steering_inputs_change_once_while_the_data_always_does(drafts):
     def steered(draft):
-        return draft.steering and draft.features.later_calls == "data"
+        return draft.steering and draft.features.later_calls == "data" and draft.expand(1)
 
     changed = 0
     for draft in list(filter(steered, drafts))[:20]:
@@ -215,7 +252,9 @@ def test_other_forms_of_a_frequent_known_bug_resemble_it_too(pool):
 
 def test_skipped_programs_are_counted_under_their_finding(pool):
     everything, counts = Frequent("products", Match(kinds=["value"], steps=["matmul"])), Counts()
-    Explorer(pool, TORCH).explore(Turn(TORCH, 1, ("matmul",), tuple(range(20)), (everything,), 600, 50), counts, [])
+    focus = parse_focus(["matmul"], ["float32"], ["torch"])["torch"]  # a turn would end at a bug of other dtypes
+    turn = Turn(TORCH, 1, ("matmul",), tuple(range(20)), (everything,), 600, 20, focus)
+    Explorer(pool, TORCH).explore(turn, counts, [])
     assert list(counts.skipped) == ["products"]
 
 

@@ -72,7 +72,7 @@ class Jit(Mode):
     compiled = True
     compiler = "xla"
     quick_for_kernels = True  # one compilation for a whole kernel is quicker than one for each of its steps
-    effort = Effort(share=2.4, head_start=10.0, keep=0.5, pack=10, quick=0.7, reduce_seconds=60.0, operations=9)
+    effort = Effort(share=2.4, head_start=10.0, keep=0.25, pack=10, quick=0.7, reduce_seconds=60.0, operations=9)
     limits = _LIMITS
     settings = {"quick_codegen": "XLA uses its older emitters, and does not optimise the machine code"}
     releases_with = {"xla_cpu_use_fusion_emitters": _QUICK_RELEASES}

@@ -53,7 +53,7 @@ def tf_function(function: str, settings: Settings, inputs: InputTypes, options: 
 class Graph(Eager):
     builds_on = "eager"
     compiled = differentiable = True
-    effort = Effort(share=1.0, keep=0.6, pack=6, operations=9)
+    effort = Effort(share=1.3, keep=0.35, pack=6, operations=9, favours=("matmul",))
     spellings = _SPELLINGS
     settings = ANY_PYTHON_SETTING
     proof = f'assert not tf.executing_eagerly(), "{SELF_CHECK} not traced"'

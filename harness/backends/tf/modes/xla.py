@@ -117,7 +117,9 @@ class Xla(Graph):
     builds_on = "graph"
     compiler = "xla"
     checks_indices = False
-    effort = Effort(share=2.2, keep=0.45, pack=8, quick=0.8, specialises=True, reduce_seconds=90.0, operations=9)
+    effort = Effort(
+        share=2.5, keep=0.25, pack=8, quick=0.8, specialises=True, reduce_seconds=90.0, operations=9, favours=("mask",)
+    )
     limits = _LIMITS
     spellings = Spellings()
 

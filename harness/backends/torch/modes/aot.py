@@ -72,7 +72,7 @@ class Aot(Mode):
     builds_on = "eager"
     options = ("fullgraph", "dynamic")
     compiled = breaks_graphs = differentiable = checks_indices = sums_widely = True
-    effort = Effort(share=1.7, keep=0.25, pack=6, reduce_seconds=90.0, operations=9)
+    effort = Effort(share=2.1, keep=0.2, pack=6, reduce_seconds=90.0, operations=9, leaves_out=("drop",))
     proof = f'assert torch.compiler.is_compiling(), "{SELF_CHECK} not compiled"'
     cleanup = _CLEANUP
     settings = ANY_PYTHON_SETTING

@@ -106,6 +106,7 @@ class Inductor(Aot):
         reduce_seconds=240.0,
         operations=8,
         leaves_out=("drop",),
+        favours=("attention", "matmul", "addmm"),
     )
     settings = {"cpp_wrapper": "on the CPU, inductor builds one C++ file for the whole graph"}
     releases_with = {"cpp_wrapper_build_separate": _WRAPPER_RELEASES}

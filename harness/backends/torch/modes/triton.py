@@ -84,7 +84,7 @@ class Triton(Aot):
     releases = ">=2.10"
     needs = {"triton": "Triton is not installed; pip install 'tensorparity[triton]'"}
     effort = Effort(
-        share=2.0,
+        share=1.3,
         keep=0.25,
         pack=6,
         reduce_seconds=120.0,
