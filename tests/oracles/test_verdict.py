@@ -37,9 +37,9 @@ def test_a_right_result_passes(freedom):
 
 @pytest.mark.filterwarnings("error")
 def test_a_signalling_nan_passes_without_a_warning():
-    signalling = X.copy()
-    signalling.view(np.uint32)[0, 1] = 0x7F800001
-    assert verdicts(copied=signalling) == []
+    signalling = Tensor("float32", np.uint32([0x7F800001]).view(np.float32))
+    expected = expected_of({"x": np.float32([np.nan])}, step("copy", "y", "x"))
+    assert list(mismatches(expected, CallResult({"y": signalling}, {}, {}, ()), 0)) == []
 
 
 @pytest.mark.parametrize(
