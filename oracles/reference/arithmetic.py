@@ -67,6 +67,22 @@ def multiply(a: Estimate, b: Estimate) -> Estimate:
     return linked(result, link(a, b), link(b, a))
 
 
+def _doubled_on_the_way(x: Estimate) -> Estimate:
+    """`x`, open where twice it may overflow. So are its derivatives."""
+    result = open_where(x.detached(), 2 * (np.abs(x.value) + x.errors()) > PRECISION[x.dtype].largest)
+    return linked(result, Link(x, _doubled_on_the_way, _doubled_on_the_way))
+
+
+def square(x: Estimate) -> Estimate:
+    """Frameworks double the change or `x` before they multiply the two, which overflows sooner than `x * x` does."""
+    result = multiply(x.detached(), x.detached())
+
+    def carry(change: Estimate) -> Estimate:
+        return multiply(add(change, change), _doubled_on_the_way(x))
+
+    return linked(result, Link(x, lambda tangent: with_zero_tangents(carry(tangent), result), carry))
+
+
 def _divided(x: Estimate, count: Array | int) -> Estimate:
     inverse = np.asarray(1 / count, WORKING[x.dtype])
     return multiply(x, rounded(x.dtype, inverse, np.abs(inverse), 0.0, 2))

@@ -17,7 +17,7 @@ from oracles.reference.rules import Args, rule
 _UNARY: dict[str, Callable[[Estimate], Estimate]] = {
     "neg": arithmetic.negate,
     "abs": arithmetic.absolute,
-    "square": lambda x: arithmetic.multiply(x, x),
+    "square": arithmetic.square,
     "sin": arithmetic.sine,
     "conj": arithmetic.conjugate,
 }

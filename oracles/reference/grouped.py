@@ -6,7 +6,7 @@ import numpy as np
 
 from oracles.dtypes import COMPLEXES, INEXACT, Array
 from oracles.reference.estimate import Estimate, Link, linked, positions_of, reshape
-from oracles.reference.rounding import finite_magnitude, open_where, rounded, stays_exact
+from oracles.reference.rounding import finite_magnitude, left_open, open_where, rounded, stays_exact
 from oracles.tensor_type import Shape
 
 
@@ -74,9 +74,9 @@ def any_one(terms: Estimate, groups: Array, size: int) -> Estimate:
         return result
 
     def push(tangent: Estimate) -> Estimate:
-        return open_where(read(tangent, last), contested)
+        return left_open(read(tangent, last), contested)
 
     def pull(cotangent: Estimate) -> Estimate:
-        return open_where(read(cotangent, groups), contested[groups])
+        return left_open(read(cotangent, groups), contested[groups])
 
     return linked(result, Link(terms, push, pull))

@@ -12,7 +12,7 @@ from oracles.reference.arithmetic import FORMULA_ROUNDINGS, cast, nearly_one, sc
 from oracles.reference.estimate import Estimate, Link, exact, linked, positions_of, reshape
 from oracles.reference.grouped import read, rearrange
 from oracles.reference.products import product
-from oracles.reference.rounding import finite_magnitude, open_where, rounded, stays_exact
+from oracles.reference.rounding import finite_magnitude, left_open, open_where, rounded, stays_exact
 from oracles.reference.rules import Args, rule
 
 _MOST_CANDIDATES = 40  # with more, an index is simply open
@@ -105,8 +105,7 @@ def sorted_values(op: Sort, args: Args) -> Estimate:
 
         def carry(change: Estimate) -> Estimate:
             """Either of two tied elements may get the change, and so its own derivative too."""
-            opened = open_where(Estimate(change.dtype, change.value, change.error), tied)
-            return linked(opened, Link(change, carry, carry))
+            return left_open(change, tied)
 
         linked(result, Link(moved, carry, carry))
     return _axis_back(result, op.axis, op.count)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from oracles.dtypes import PRECISION, Array, DType
-from oracles.reference.estimate import Estimate
+from oracles.reference.estimate import Estimate, Link, linked
 
 
 def is_whole(x: Estimate) -> bool:
@@ -44,9 +44,20 @@ def open_where(x: Estimate, unknown: Array) -> Estimate:
     return x
 
 
+def left_open(x: Estimate, unknown: Array) -> Estimate:
+    """As `open_where`, for a step of a derivative: what is open in it is open in its own derivatives too."""
+    if not unknown.any():
+        return x
+
+    def carry(change: Estimate) -> Estimate:
+        return left_open(change, unknown)
+
+    return linked(open_where(x.detached(), unknown), Link(x, carry, carry))
+
+
 def with_zero_tangents(tangent: Estimate, product: Estimate) -> Estimate:
     """Forward mode may give a constant factor a tangent of 0, and multiply that by a factor that has overflowed."""
-    return open_where(tangent, ~np.isfinite(np.abs(product.value) + product.errors()))
+    return left_open(tangent, ~np.isfinite(np.abs(product.value) + product.errors()))
 
 
 def uncertain(*operands: Estimate) -> Array:

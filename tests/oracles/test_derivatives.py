@@ -174,3 +174,25 @@ def test_a_second_derivative_is_open_for_both_elements_of_a_tie_in_a_sort():
     inner = step("grad", "g", "a", body=body("b", *steps))
     second = result_of({"x": [3.0, 3.0, 1.0], "t": [1.0, 2.0, 3.0]}, step("jvp", "y", "x t", body=body("a", inner)))
     assert np.isinf(second.errors()).tolist() == [True, True, False]
+
+
+@pytest.mark.parametrize("outer", ["grad", "jvp"])
+def test_a_second_derivative_is_open_where_a_tie_leaves_an_index_a_choice(outer):
+    steps = (
+        step("argsort", "i", "b", axis=1, stable=False),
+        step("gather", "c", "b i", axis=1),
+        step("reduce", "s", "c", fn="sum", axes=[1]),
+        step("unary", "r", "s", fn="sin"),
+    )
+    inner = body("a", step("grad", "g", "a", body=body("b", *steps)))
+    x = np.array([[1.0, 1.0, 2.0], [1.0, 3.0, 2.0]])
+    second = result_of({"x": x, "t": np.ones((2, 3))}, step(outer, "y", "x t" if outer == "jvp" else "x", body=inner))
+    assert np.isinf(second.errors()).tolist() == [[True] * 3, [False] * 3]
+    assert second.value[1] == pytest.approx([-3 * np.sin(6)] * 3)
+
+
+@pytest.mark.parametrize(("x", "t", "is_open"), [(0.25, 40000, True), (40000, 0.25, True), (0.25, 20000, False)])
+def test_the_derivative_of_a_square_is_open_if_either_factor_overflows_when_doubled(x, t, is_open):
+    squared = body("a", step("unary", "r", "a", fn="square"))
+    pulled = result_of({"x": np.float16(x), "t": np.float16(t)}, step("vjp", "y", "x t", body=squared))
+    assert (pulled.value, np.isinf(pulled.errors())) == (2 * x * t, is_open)
