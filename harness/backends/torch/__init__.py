@@ -105,7 +105,6 @@ class Torch(Backend):
             "TORCHINDUCTOR_FX_GRAPH_CACHE": "0",
             "TORCHINDUCTOR_AUTOGRAD_CACHE": "0",
             "AOT_INDUCTOR_ENABLE_LINE_TABLES": "0",  # no debugging information
-            "SYMPY_CACHE_SIZE": "50000",  # at its 1,000, inductor simplifies the same indices again and again
             "OMP_WAIT_POLICY": "PASSIVE",
             "PYTORCH_NVML_BASED_CUDA_CHECK": "1",  # so an import that asks for a card does not start its driver
             **NO_TELEMETRY,  # in any mode, since a user's module may import ONNX Runtime
