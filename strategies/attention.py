@@ -14,8 +14,6 @@ from strategies.recipe import recipe
 _FACTORS = (0.5, 0.25, 0.125, 1.0, 0.375)
 _DIVISORS = (2.0, 4.0, 8.0, 1.0, 3.0)
 _MOST_PRODUCTS = 300_000
-# Percent, for each detail that no fused kernel has. A compiler errs by matching what is nearly its pattern.
-_NEAR_MISS = 30
 
 
 @recipe("attention", 3)
@@ -49,7 +47,7 @@ def attention(build: Builder, x: Value) -> Value:
     v = operand(build, q.dtype, (*batch, keys, features if choose.chance(80) else build.size(least=1)))
     divide = choose.chance(50)
     scales = _DIVISORS if divide else _FACTORS
-    if not choose.chance(_NEAR_MISS):
+    if choose.chance(75):
         args = [q, k, v, build.add(glue.Constant, dtype=q.dtype, values=(choose.pick(scales),))]
     else:
         args = [q, k, v, build.argument(TensorType(q.dtype, ()), Among(scales))]
@@ -59,5 +57,4 @@ def attention(build: Builder, x: Value) -> Value:
         # Mostly True, since a row with nothing to attend to is left open.
         kept = TensorType("bool", shape), Among((1, 1, 1, 0))
         args.append(build.argument(*kept) if form == "mask" else operand(build, q.dtype, shape))
-    over_queries = choose.chance(_NEAR_MISS)
-    return build.add(Attention, *args, divide=divide, causal=form == "causal", over_queries=over_queries)
+    return build.add(Attention, *args, divide=divide, causal=form == "causal", over_queries=choose.chance(10))

@@ -50,7 +50,7 @@ def argsort(build: Builder, x: Value) -> Value:
 def arg_reduce(build: Builder, x: Value) -> Value:
     axis = _axis(build, x)
     need(x.shape[axis] and not build.differentiating)
-    scores = condition(build, x) if build.choose.chance(35) else x  # of a mask, it finds the first True or False
+    scores = condition(build, x) if build.choose.chance(20) else x
     return build.add(
         order.ArgReduce, scores if scores.shape == x.shape else x, fn=build.choose.pick(("max", "min")), axis=axis
     )
@@ -78,16 +78,12 @@ def cumulative(build: Builder, x: Value) -> Value:
         return build.add(order.Cumulative, x, **options)
     # Counting, as for positions: of a mask, or of a constant.
     dtype: DType = x.dtype if x.dtype in ORDERED else choose.pick(("int64", "int32", "float32"))
-    if choose.chance(50):
+    if choose.chance(35):
         counted = scalar(build, choose.pick(("bool", "int32", "float32")), x.shape)
     else:
         counted = x if x.dtype == "bool" else build.argument(TensorType("bool", x.shape))
     counts = build.add(order.Cumulative, counted, dtype=dtype, **options)
-    if x.dtype != dtype or choose.chance(25):
-        return counts
-    if choose.chance(70):  # arithmetic promotes, which would hide a wrong dtype
-        build.held.append(counts)
-    return build.add(glue.Binary, x, counts, fn="mul")
+    return build.add(glue.Binary, x, counts, fn="mul") if x.dtype == dtype and choose.chance(50) else counts
 
 
 @recipe("order", 2)

@@ -2,7 +2,6 @@
 
 import enum
 
-from harness.backends import backends
 from harness.backends.site import Target
 from harness.backends.targets import mode_of
 
@@ -21,11 +20,9 @@ class Method(enum.Flag):
 
 def shares_of(target: Target, allowed: Method) -> dict[Method, float]:
     """How the target's time is divided at the start of a run."""
-    backend, shares = backends()[target.framework], {Method.NONE: 1.0}
-    if mode_of(target).screen and Method.SCREENING in allowed:
-        shares |= {Method.SCREENING: 0.35, Method.SCREENING | Method.ENUMERATION: 0.3}
-    elif (
-        mode_of(target).compiled and backend.has_views and not mode_of(target).sharded
-    ):  # only then must a compiler track aliases
+    mode, shares = mode_of(target), {Method.NONE: 1.0}
+    if mode.screen and Method.SCREENING in allowed:
+        shares |= {Method.ENUMERATION: 0.2, Method.SCREENING: 0.3, Method.SCREENING | Method.ENUMERATION: 0.2}
+    elif mode.compiled and mode.backend.has_views and not mode.sharded:  # only then must a compiler track aliases
         shares[Method.ENUMERATION] = 0.35
     return {methods: share for methods, share in shares.items() if methods in allowed}

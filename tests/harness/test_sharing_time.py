@@ -72,7 +72,7 @@ def test_methods_gain_time_by_finds_and_lose_it_by_triage_and_all_keep_some():
         return Counter(each for _, each in turns(Schedule([INDUCTOR], None, 0, BOTH), [INDUCTOR], 2000, **effects))
 
     even, lucky = of_inductor(), of_inductor(finds=lambda _, methods: 0.1 * (methods == BOTH))
-    assert lucky[BOTH] > 1.8 * even[BOTH]
+    assert lucky[BOTH] > 2 * even[BOTH]
     assert even[BOTH] > 1.5 * of_inductor(triage=lambda methods: 2 * (methods == BOTH))[BOTH]
     assert all(lucky[methods] > 0.5 * even[methods] > 0 for methods in shares_of(INDUCTOR, BOTH))
 
@@ -80,7 +80,7 @@ def test_methods_gain_time_by_finds_and_lose_it_by_triage_and_all_keep_some():
 @pytest.mark.parametrize(
     ("target", "allowed", "names"),
     [
-        (INDUCTOR, BOTH, ["drawn", "drawn, screened", "enumerated, screened"]),
+        (INDUCTOR, BOTH, ["drawn", "enumerated", "drawn, screened", "enumerated, screened"]),
         (INDUCTOR, Method.SCREENING, ["drawn", "drawn, screened"]),
         (INDUCTOR, Method.ENUMERATION, ["drawn", "enumerated"]),
         (INDUCTOR, Method.NONE, ["drawn"]),
