@@ -117,6 +117,10 @@ class Backend:
         ones in `scratch`."""
         return {}
 
+    def reproducer_environment(self, empty: str) -> dict[str, str]:
+        """Variables that keep a reproducer from a workers' cache that can change a result. `empty` is a new path."""
+        return {}
+
     def facts(self, device: str) -> str:
         """Source that binds `version` and `device`, or raises if the device is missing."""
         return f"import {self.module}\nversion, device = {self.module}.__version__, ''"

@@ -6,11 +6,13 @@ import re
 import signal
 import subprocess
 import time
+import uuid
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import psutil
 
+from harness.backends import backends
 from harness.backends.site import Target
 from harness.backends.targets import compiler_of, mode_of, simpler_modes
 from harness.check.case import check_case
@@ -69,13 +71,14 @@ def run_reproducer(pool: WorkerPool, text: str, target: Target, mismatch: Mismat
     (folder / "repro.py").write_text(text, encoding="utf-8")
     pool.time_for(target)
     allowed = min(pool.options.timeout(target) + _START_ALLOWANCE, pool.deadline - time.monotonic())
+    apart = backends()[target.framework].reproducer_environment(str(folder / uuid.uuid4().hex))
     with subprocess.Popen(
         [pool.options.python(target), "-X", "faulthandler", str(folder / "repro.py")],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         cwd=pool.options.own.folder,
-        env=os.environ | pool.environment(target),
+        env=os.environ | pool.environment(target) | apart,
         text=True,
         errors="replace",
         start_new_session=True,

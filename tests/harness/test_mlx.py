@@ -8,6 +8,7 @@ from harness.bisect.environments import package_of
 from harness.check.case import check_case
 from harness.commands.nightly import _selection
 from harness.experiments.reduce import Reduction, reduce_case
+from harness.experiments.verify import run_reproducer
 from harness.given.builds import parse_builds
 from harness.script.writer import script
 from harness.worker.pool import WorkerPool
@@ -123,3 +124,16 @@ def test_a_crash_is_not_reduced_to_a_case_that_only_follows_a_corrupting_one(mon
         start = Reduction(case, EAGER, check_case(pool, case, EAGER).mismatches[0], complete=False)
         reduced = reduce_case(pool, start, seconds=60).case
     assert [each.fn for each in reduced.program.steps] == ["sin", "square"]
+
+
+def test_a_reproducer_is_not_confirmed_by_a_kernel_that_another_program_left(pool):
+    def affine(factor, shift):
+        numbers = [step("constant", name, dtype="float32", values=[n]) for name, n in (("a", factor), ("b", shift))]
+        steps = [*numbers, step("binary", "c", "x", "a", fn="mul"), step("binary", "y", "c", "b", fn="add")]
+        return case_of({"x": "float32[2]"}, steps, ["y"], {"x": [1, 2]})
+
+    target, case = parse_target("mlx:cpu:compiled"), affine(71, 3)
+    assert not check_case(pool, affine(7, 13), target).mismatches
+    if not (mismatches := check_case(pool, case, target).mismatches):
+        pytest.skip("this release gives the two kernels different names")
+    assert not run_reproducer(pool, script(case, target, mismatches[0], bare=True), target, mismatches[0])

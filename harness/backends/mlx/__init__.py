@@ -76,3 +76,6 @@ class Mlx(Backend):
     def worker_environment(self, cache: str, scratch: str) -> dict[str, str]:
         # A kernel is kept under the name of its graph, so a shared folder would give one build another's code.
         return dict.fromkeys(("MLX_CPU_CACHE_DIR", KERNEL_FOLDER), f"{scratch}/mlx")
+
+    def reproducer_environment(self, empty: str) -> dict[str, str]:
+        return {"MLX_CPU_CACHE_DIR": empty}  # the kernels of two programs can have one name
