@@ -82,6 +82,9 @@ class Backend:
     # Forking is safe only before anything has been computed, and before the driver of a card has been started.
     preload: str = ""
     forks_on: tuple[str, ...] = ("cpu",)  # the devices for which `preload` is known to be safe
+    # A wrong result may have come with a stray write, of which a later case would die. Where a new fork is as quick as
+    # an old one, the worker is therefore replaced.
+    forks_anew_when_wrong: bool = False
     full_precision: str = ""  # statements without which a GPU's matmul rounds more than its dtype does
     read_late: tuple[str, ...] = ()  # variables of `environment` that nothing in `preload` reads
     has_views: bool = False  # otherwise writes in place are lowered to functional ones

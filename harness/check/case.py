@@ -64,6 +64,8 @@ def check_source(
 ) -> Verdict:
     """While `exploring`, a user's function gets only some of its guards."""
     verdict = _judged(pool, source, target, expected, exploring)
+    if backends()[target.framework].forks_anew_when_wrong and any(not found.failure for found in verdict.mismatches):
+        pool.renew(target)
     if verdict.hangs and _is_too_slow(pool, source, target, expected):
         return Verdict(limit=TOO_SLOW, results=verdict.results)
     return verdict

@@ -46,8 +46,11 @@ def _second_bug(trail: Trail, causes: Causes) -> Question | None:
     cures, tried = sorted(observations.failing(reduced).cured_by), observations.switched(isolated)
     if not cures or any(tried.get(name) for name in cures):
         return None
-    untried = tuple(name for name in cures if name not in tried)
-    return Question("switch", isolated, untried[:1]) if untried else Question("reduce", isolated, (cures[0],))
+    if untried := tuple(name for name in cures if name not in tried):
+        return Question("switch", isolated, untried[:1])
+    # A switch that brings a failure of its own says nothing.
+    in_vain = tuple(name for name in cures if name in observations.not_cures(isolated))
+    return Question("reduce", isolated, in_vain[:1]) if in_vain else None
 
 
 def keeps_its_id(first: Observation, remembered: Mapping[str, Finding]) -> bool:

@@ -116,6 +116,16 @@ mx.square = lambda x: os.abort() if spoiled else square(x)
 """
 
 
+def test_a_case_does_not_die_of_what_a_wrong_one_before_it_has_spoiled(monkeypatch, tmp_path):
+    monkeypatch.setenv(*faulty("mlx.core", tmp_path, _CORRUPTING).popitem())
+    cases = [
+        case_of({"x": "float32[2]"}, [step("unary", "y", "x", fn=fn)], ["y"], {"x": [1, 2]}) for fn in ("sin", "square")
+    ]
+    with WorkerPool() as pool:
+        kinds = [[found.kind for found in check_case(pool, case, EAGER).mismatches] for case in cases]
+    assert kinds == [["value"], []]
+
+
 def test_a_crash_is_not_reduced_to_a_case_that_only_follows_a_corrupting_one(monkeypatch, tmp_path):
     monkeypatch.setenv(*faulty("mlx.core", tmp_path, _CORRUPTING).popitem())
     steps = [step("unary", "a", "x", fn="sin"), step("unary", "y", "a", fn="square")]

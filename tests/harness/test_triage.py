@@ -7,16 +7,19 @@ import pytest
 from harness.backends import backends
 from harness.backends.backend import Limit
 from harness.backends.emit import emit
+from harness.backends.targets import parse_target
 from harness.check.case import check_case
-from harness.experiments.sample import separate_mismatches
+from harness.experiments.sample import sample_of, separate_mismatches
 from harness.reduce import reducer as edits
 from harness.reduce.naming import with_tidy_names
 from harness.reduce.simplifications import plain_attributes
+from harness.triage.grouping import group
 from harness.triage.signature import source_signature
+from harness.triage.trails import Observations, switch_names
 from harness.worker.pool import WorkerPool
 from oracles.program import walk
 from oracles.reference import expectations
-from oracles.verdict import Failure
+from oracles.verdict import Failure, Mismatch
 from reports.finding import Signature
 from tests.harness.shorthand import TORCH, case_of, faulty_torch, seeded_cases, step
 from tests.harness.triaging import SHIPPED_CASES
@@ -124,3 +127,25 @@ def test_a_second_bug_in_a_program_is_kept_and_what_follows_from_the_first_is_no
     case = case_of({"x": "float32[2]"}, steps, ["a", "b", "c"], {"x": [1, 2]}, {"x": [3, 4]})
     with WorkerPool() as pool:
         assert [found.name for found in separate_mismatches(case, check_case(pool, case, TORCH))] == ["a", "c"]
+
+
+@pytest.mark.parametrize(("with_the_cure", "is_asked"), [("value", True), ("exception", False), (None, False)])
+def test_a_second_bug_is_sought_only_if_the_original_fails_as_before_with_the_cure(with_the_cure, is_asked):
+    target, error = parse_target("torch:cpu:inductor"), Failure("exception", "RuntimeError: no such pass")
+    failures = {"value": Mismatch("value", 0, "wrong"), "exception": Mismatch("exception", 0, "", failure=error)}
+    steps = [step("flip", "a", "x"), step("copy", "y", "a")]
+    whole, small = (case_of({"x": "float32[2]"}, steps[:n], [out], {"x": [1, 2]}) for n, out in ((2, "y"), (1, "a")))
+    observations = Observations()
+
+    def observed(how, case, kind, **fields):
+        observations.add(observation := sample_of(how, case, target, failures.get(kind), **fields).observation)
+        return observation
+
+    first = observed("explored", whole, "value")
+    isolated = observed("isolated", whole, "value", of=first.id)
+    reduced = observed("reduced", small, "value", of=isolated.id, complete=True)
+    for name in switch_names(str(target)):
+        observed("switched", small, None if name == "fusion" else "value", of=reduced.id, switch=name)
+    observed("switched", whole, with_the_cure, of=isolated.id, switch="fusion")
+    question = group(observations, [], {}, {str(target): "2.13.0"}).question(first, {})
+    assert question == (("reduce", isolated, ("fusion",)) if is_asked else None)

@@ -59,7 +59,7 @@ class Mlx(Backend):
     reserved = frozenset(("xp", "unit", "compiles"))
     releases_with = {"mx.searchsorted": ">=0.32.1", "mx.flip": ">=0.32", '"reflect"': ">=0.32.1"}
     preload = "import mlx.core"  # its threads start only with the first computation
-    has_methods = True
+    has_methods = forks_anew_when_wrong = True
 
     def prelude(self, device: str, settings: Settings) -> str:
         return _PRELUDE
