@@ -175,7 +175,9 @@ def main() -> int:
             with WorkerPool() as stock:  # one framework's workers at a time
                 for fault in group:
                     # Its reproducer is run here, so there is no need to wait until the campaign confirms it.
-                    found = hunt(fault, stock, options.out / fault.name, limits, options.linger, attrgetter("reduced"))
+                    # But only the campaign can blame the reference, which it does last.
+                    is_enough = attrgetter("reference_suspect" if fault.in_reference else "reduced")
+                    found = hunt(fault, stock, options.out / fault.name, limits, options.linger, is_enough)
                     recorded.append(scorer.submit(record, fault, found))
         for future in recorded:
             future.result()
