@@ -266,5 +266,6 @@ def test_the_pallas_example(monkeypatch):
 
 def test_a_bug_in_a_tensorflow_kernel(monkeypatch):
     monkeypatch.chdir(ROOT)
-    with pytest.raises(AssertionError, match="wrong shape"):
+    # Where the function is part of a longer spelling, its short result makes the next call raise.
+    with pytest.raises(AssertionError, match=r"wrong shape|must be broadcastable"):
         assert_replaces("tf.math.unsorted_segment_sum", "benchmarks.kernels.in_tf:segment_sum.sized_by_largest_id")
