@@ -147,7 +147,7 @@ class Mode:
         return case.settings
 
     def quick_build(self) -> Switch | None:
-        """Builds the same code sooner, for packs and experiments. Unlike a setting, it is no part of a case."""
+        """Builds the same code sooner, for a case that runs alone. Unlike a setting, it is no part of a case."""
         return None
 
     def shared_build(self, settings: Settings) -> Switch | None:

@@ -127,6 +127,8 @@ def test_a_case_does_not_die_of_what_a_wrong_one_before_it_has_spoiled(monkeypat
 
 
 def test_a_crash_is_not_reduced_to_a_case_that_only_follows_a_corrupting_one(monkeypatch, tmp_path):
+    # As in the frameworks whose workers outlive a wrong result, the reducer must then see to it.
+    monkeypatch.setattr(mode_of(EAGER).backend, "forks_anew_when_wrong", False)
     monkeypatch.setenv(*faulty("mlx.core", tmp_path, _CORRUPTING).popitem())
     steps = [step("unary", "a", "x", fn="sin"), step("unary", "y", "a", fn="square")]
     case = case_of({"x": "float32[2]"}, steps, ["y"], {"x": [1, 2]})

@@ -53,7 +53,7 @@ class Unbuilt(list):
             self.waiting.extend(self)
             raise BlockingIOError
         own, self[:] = self[:], []
-        if self.has_waited and own[0] in self.waiting:
+        if own[0] in self.waiting:
             everyones, self.waiting[:] = self.waiting[:], []
             build(everyones)
         if left := [kernel for kernel in own if not kernel.entry]:
